@@ -1,0 +1,29 @@
+package model
+
+import "time"
+
+// Failure is the kind of an [Error]. It tells the runtime what to do next.
+type Failure int
+
+// The kinds of failure.
+const (
+	// Transient may pass by itself: a rate limit, a server error, a cut stream. The request is tried again.
+	Transient Failure = iota
+	// Unavailable needs an operator: a bad key, no credit, an unknown model. The turn waits, and nothing is lost.
+	Unavailable
+	// TooLong means that the request does not fit the model's context. The history is compacted.
+	TooLong
+	// Refused means that the provider will never take this input. The guilty message is parked.
+	Refused
+)
+
+// An Error is a failed attempt.
+type Error struct {
+	Kind       Failure
+	RetryAfter time.Duration // how long the provider asked to be left alone, if it did
+	Err        error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }

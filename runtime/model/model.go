@@ -1,0 +1,124 @@
+// Package model is the interface between the runtime and a language model. Each provider is a package below it, so a
+// program links only the ones that it imports.
+//
+// A provider makes one attempt and says what kind of failure it met. Retrying, compacting and parking are the
+// runtime's work.
+package model
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+)
+
+// A Model answers requests. It is safe for concurrent use.
+type Model interface {
+	// Generate makes one attempt. A failure that is not an [*Error] counts as [Transient].
+	Generate(ctx context.Context, req Request) (Response, error)
+	Info() Info
+}
+
+// Info names a model and gives its limits.
+type Info struct {
+	Provider      string
+	ID            string
+	ContextTokens int // no request is larger; 0 means [DefaultContextTokens]
+	MaxTokens     int // the longest answer; 0 means [DefaultMaxTokens]
+}
+
+// The limits of a model that states none.
+const (
+	DefaultContextTokens = 200_000
+	DefaultMaxTokens     = 4096
+)
+
+// A Request asks for the next assistant message. The provider must not change it.
+type Request struct {
+	System string
+	// Messages begin and end with the user's, and roles alternate. The results of an assistant message's calls are in
+	// the message after it.
+	Messages []Message
+	// Tools have unique names that match [A-Za-z0-9_-]{1,64}, and object schemas that every provider takes.
+	Tools     []content.Tool
+	MaxTokens int
+	// OnText, when set, is given the answer's text piece by piece, on the goroutine that called Generate.
+	OnText func(string)
+}
+
+// Role says who a [Message] is from.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// A Message is one side's part of an exchange. Its JSON form is what the store keeps.
+type Message struct {
+	Role    Role            `json:"role"`
+	Results []ToolResult    `json:"results,omitempty"` // the user's; they come before Content
+	Content []content.Block `json:"content,omitempty"`
+	Calls   []ToolCall      `json:"calls,omitempty"` // the assistant's; they come after Content
+	// Native is an assistant message as its provider gave it, kept when it holds what the fields above cannot, such as
+	// signed thinking. The same provider sends it back untouched; any other ignores it.
+	Native *Native `json:"native,omitempty"`
+}
+
+// Text returns the message's text blocks, joined by newlines.
+func (m Message) Text() string { return content.JoinText(m.Content) }
+
+// Native is a message in one provider's own form.
+type Native struct {
+	Provider string          `json:"provider"`
+	Data     json.RawMessage `json:"data"`
+}
+
+// A ToolCall is the model's wish to run a tool.
+type ToolCall struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Input is valid JSON: an object, or a string that holds whatever the model sent in place of one.
+	Input json.RawMessage `json:"input"`
+}
+
+// A ToolResult answers the call that has its CallID.
+type ToolResult struct {
+	CallID string `json:"callId"`
+	content.Result
+}
+
+// A Response is the model's answer.
+type Response struct {
+	Message Message
+	Stop    StopReason
+	Usage   Usage
+}
+
+// StopReason says why the model stopped.
+type StopReason string
+
+// The reasons to stop.
+const (
+	StopEnd       StopReason = "end"
+	StopTools     StopReason = "tools"
+	StopMaxTokens StopReason = "max_tokens"
+	StopRefusal   StopReason = "refusal" // the model itself declined to answer
+)
+
+// Usage counts tokens. Input leaves out those read from or written to a prompt cache.
+type Usage struct {
+	Input      int `json:"input"`
+	Output     int `json:"output"`
+	CacheRead  int `json:"cache_read"`
+	CacheWrite int `json:"cache_write"`
+}
+
+// Add returns the sum of u and v.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
+}
+
+// Total counts every token.
+func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
