@@ -1,0 +1,46 @@
+package wasmabi
+
+// A Decision answers a [Route]. It is checked whole, then applied whole and in order.
+type Decision struct {
+	Actions  []Action
+	State    []byte // replaces the channel's state when SetState is true
+	SetState bool
+	Reason   string // shown to the operator
+}
+
+// ActionKind says which action an [Action] is.
+type ActionKind int32
+
+// The kinds of action, each with the fields of [Action] that it uses.
+const (
+	ActionSpawn    ActionKind = iota + 1 // Key, Agent, Scope, Blank
+	ActionDeliver                        // Key, Wake, Text, HasText, Thread
+	ActionStop                           // Key, and Text as the closing prompt
+	ActionSetTimer                       // Name, AtMS
+	ActionReply                          // Text
+)
+
+// An Action is one step of a [Decision]. It is one flat struct so that decoding a decision allocates once.
+type Action struct {
+	Kind    ActionKind
+	Key     string
+	Agent   string
+	Scope   Scope
+	Blank   bool
+	Wake    bool
+	HasText bool // on a delivery, Text replaces the message's text blocks
+	Text    string
+	Thread  string
+	Name    string
+	AtMS    int64
+}
+
+// Scope says which channels share a conversation.
+type Scope int32
+
+// The scopes.
+const (
+	ScopeChannel Scope = iota // this channel alone
+	ScopeShared               // every channel that spawns this agent and key
+	ScopeTrunk                // the agent's trunk; only where the channel's kind is [KindNone]
+)
