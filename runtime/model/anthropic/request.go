@@ -1,0 +1,123 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/model/internal/provider"
+)
+
+// params builds a request. Of the four cache marks that it may hold, the tools and the system prompt take one each,
+// so that all conversations of an agent share them. The last two messages of the user take the others: the newer
+// writes the cache, and the older finds the previous request's entry however many blocks came since.
+func (c *client) params(req model.Request, history []provider.Message) sdk.MessageNewParams {
+	cached := sdk.NewCacheControlEphemeralParam()
+	maxTokens := cmp.Or(req.MaxTokens, c.settings.MaxTokens)
+	p := sdk.MessageNewParams{Model: sdk.Model(c.settings.ID), MaxTokens: int64(maxTokens)}
+	if strings.TrimSpace(req.System) != "" {
+		p.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: cached}}
+	}
+	for i, t := range req.Tools {
+		tool := sdk.ToolParam{Name: t.Name, InputSchema: param.Override[sdk.ToolInputSchemaParam](provider.Schema(t.InputSchema))}
+		if t.Description != "" {
+			tool.Description = sdk.String(t.Description)
+		}
+		if i == len(req.Tools)-1 {
+			tool.CacheControl = cached
+		}
+		p.Tools = append(p.Tools, sdk.ToolUnionParam{OfTool: &tool})
+	}
+	for i, m := range history {
+		if m.Role == model.Assistant {
+			p.Messages = append(p.Messages, sdk.NewAssistantMessage(assistantBlocks(m)...))
+			continue
+		}
+		blocks := userBlocks(m)
+		if i >= len(history)-3 {
+			*blocks[len(blocks)-1].GetCacheControl() = cached
+		}
+		p.Messages = append(p.Messages, sdk.NewUserMessage(blocks...))
+	}
+	switch {
+	case c.thinkingTokens > 0 && c.thinkingTokens < maxTokens:
+		// Set as an override: given the plain form, the SDK prints advice on stderr.
+		budget := sdk.ThinkingConfigEnabledParam{BudgetTokens: int64(c.thinkingTokens)}
+		p.Thinking = param.Override[sdk.ThinkingConfigParamUnion](budget)
+	case c.effort != "":
+		p.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{}
+	}
+	p.OutputConfig.Effort = sdk.OutputConfigEffort(c.effort)
+	return p
+}
+
+func userBlocks(m provider.Message) []sdk.ContentBlockParamUnion {
+	var blocks []sdk.ContentBlockParamUnion
+	for _, r := range m.Results {
+		result := sdk.ToolResultBlockParam{ToolUseID: r.CallID}
+		if r.IsError {
+			result.IsError = sdk.Bool(true)
+		}
+		for _, b := range partBlocks(r.Parts) {
+			result.Content = append(result.Content, sdk.ToolResultBlockParamContentUnion{OfText: b.OfText, OfImage: b.OfImage})
+		}
+		blocks = append(blocks, sdk.ContentBlockParamUnion{OfToolResult: &result})
+	}
+	return append(blocks, partBlocks(m.Parts)...)
+}
+
+func partBlocks(parts []provider.Part) []sdk.ContentBlockParamUnion {
+	blocks := make([]sdk.ContentBlockParamUnion, len(parts))
+	for i, part := range parts {
+		if part.MIMEType != "" {
+			blocks[i] = sdk.NewImageBlockBase64(part.MIMEType, part.Base64)
+		} else {
+			blocks[i] = sdk.NewTextBlock(part.Text)
+		}
+	}
+	return blocks
+}
+
+func assistantBlocks(m provider.Message) []sdk.ContentBlockParamUnion {
+	if blocks, ok := nativeBlocks(m); ok {
+		return blocks
+	}
+	blocks := partBlocks(m.Parts)
+	for _, call := range m.Calls {
+		blocks = append(blocks, sdk.NewToolUseBlock(call.ID, call.Input, call.Name))
+	}
+	return blocks
+}
+
+// nativeBlocks returns a message as the provider gave it, unless its calls are no longer the ones that have results.
+func nativeBlocks(m provider.Message) ([]sdk.ContentBlockParamUnion, bool) {
+	var native []block
+	if json.Unmarshal(m.Native, &native) != nil || len(native) == 0 {
+		return nil, false
+	}
+	var blocks []sdk.ContentBlockParamUnion
+	calls := m.Calls
+	for _, b := range native {
+		switch b.Type {
+		case typeThinking:
+			blocks = append(blocks, sdk.NewThinkingBlock(b.Signature, b.Thinking))
+		case typeRedactedThinking:
+			blocks = append(blocks, sdk.NewRedactedThinkingBlock(b.Data))
+		case typeText:
+			blocks = append(blocks, sdk.NewTextBlock(b.Text))
+		case typeToolUse:
+			if len(calls) == 0 || calls[0].ID != b.ID {
+				return nil, false
+			}
+			blocks, calls = append(blocks, sdk.NewToolUseBlock(b.ID, calls[0].Input, calls[0].Name)), calls[1:]
+		}
+	}
+	// A message may not end with thinking.
+	last := native[len(native)-1].Type
+	return blocks, len(calls) == 0 && slices.Contains([]string{typeText, typeToolUse}, last)
+}

@@ -1,0 +1,137 @@
+package anthropic
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/model/internal/provider"
+)
+
+const (
+	typeText             = "text"
+	typeThinking         = "thinking"
+	typeRedactedThinking = "redacted_thinking"
+	typeToolUse          = "tool_use"
+)
+
+// A block is one piece of an answer that holds thinking. The store keeps a list of them as the message's native form.
+type block struct {
+	Type      string `json:"type"`
+	Text      string `json:"text,omitempty"`
+	Thinking  string `json:"thinking,omitempty"`
+	Signature string `json:"signature,omitempty"`
+	Data      string `json:"data,omitempty"`
+	ID        string `json:"id,omitempty"`
+}
+
+// read follows a stream to its end. Only message_stop makes an answer whole.
+func read(stream *ssestream.Stream[sdk.MessageStreamEventUnion], onText func(string)) (model.Response, error) {
+	var (
+		message   sdk.Message
+		arguments = map[int][]byte{} // as streamed: the SDK turns broken arguments into none
+		lastText  = -1
+		whole     bool
+	)
+	for stream.Next() {
+		event := stream.Current()
+		if err := message.Accumulate(event); err != nil {
+			return model.Response{}, err
+		}
+		index, text := int(event.Index), event.ContentBlock.Text+event.Delta.Text
+		switch {
+		case event.Type == "message_stop":
+			whole = true
+		case event.Delta.PartialJSON != "":
+			arguments[index] = append(arguments[index], event.Delta.PartialJSON...)
+		case text != "" && onText != nil:
+			if lastText >= 0 && lastText != index {
+				text = "\n" + text // as Message.Text joins blocks
+			}
+			lastText = index
+			onText(text)
+		}
+	}
+	if whole {
+		return response(message, arguments), nil
+	}
+	if stated, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
+		return model.Response{}, &provider.Rejection{Status: statusOf(string(stated.Type())), Body: []byte(stated.RawJSON())}
+	}
+	if err := stream.Err(); err != nil {
+		return model.Response{}, err
+	}
+	return model.Response{}, provider.ErrCut
+}
+
+// statusOf gives an error that came inside a stream the status that it has outside one.
+func statusOf(errorType string) int {
+	switch errorType {
+	case "invalid_request_error":
+		return http.StatusBadRequest
+	case "authentication_error":
+		return http.StatusUnauthorized
+	case "billing_error":
+		return http.StatusPaymentRequired
+	case "permission_error":
+		return http.StatusForbidden
+	case "not_found_error":
+		return http.StatusNotFound
+	case "request_too_large":
+		return http.StatusRequestEntityTooLarge
+	case "rate_limit_error":
+		return http.StatusTooManyRequests
+	}
+	return http.StatusServiceUnavailable
+}
+
+func response(message sdk.Message, arguments map[int][]byte) model.Response {
+	out := model.Message{Role: model.Assistant}
+	var native []block
+	var thought bool
+	for i, b := range message.Content {
+		switch {
+		case b.Type == typeText && strings.TrimSpace(b.Text) != "":
+			out.Content = append(out.Content, content.Text(b.Text))
+			native = append(native, block{Type: b.Type, Text: b.Text})
+		case b.Type == typeToolUse:
+			input, streamed := arguments[i]
+			if !streamed {
+				input = b.Input
+			}
+			call := provider.NewCall(out.Calls, b.ID, b.Name, string(input))
+			out.Calls = append(out.Calls, call)
+			native = append(native, block{Type: b.Type, ID: call.ID})
+		case b.Type == typeThinking && b.Signature != "", b.Type == typeRedactedThinking:
+			thought = true
+			native = append(native, block{Type: b.Type, Thinking: b.Thinking, Signature: b.Signature, Data: b.Data})
+		}
+	}
+	if thought {
+		data, _ := json.Marshal(native)
+		out.Native = &model.Native{Provider: providerName, Data: data}
+	}
+	u := message.Usage
+	return provider.Finish(model.Response{Message: out, Stop: stopReason(message.StopReason), Usage: model.Usage{
+		Input: int(u.InputTokens), Output: int(u.OutputTokens),
+		CacheRead: int(u.CacheReadInputTokens), CacheWrite: int(u.CacheCreationInputTokens),
+	}})
+}
+
+func stopReason(reason sdk.StopReason) model.StopReason {
+	switch reason {
+	case sdk.StopReasonToolUse:
+		return model.StopTools
+	case sdk.StopReasonMaxTokens, sdk.StopReasonModelContextWindowExceeded:
+		return model.StopMaxTokens
+	case sdk.StopReasonRefusal:
+		return model.StopRefusal
+	}
+	return model.StopEnd
+}

@@ -1,0 +1,88 @@
+// Package provider is the work that every HTTP provider shares: bounding an attempt, sorting its failure into a kind,
+// and turning a history into parts that a provider takes.
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/model"
+)
+
+// DefaultTimeout bounds one attempt, from its request to the end of its stream.
+const DefaultTimeout = 10 * time.Minute
+
+// Settings are the ones that all providers have.
+type Settings struct {
+	model.Info
+	Key     string
+	BaseURL string
+	Headers map[string]string
+	Timeout time.Duration
+	HTTP    *http.Client
+}
+
+// FillDefaults gives each setting that was left out its default.
+func (s *Settings) FillDefaults(baseURL string) {
+	s.BaseURL = strings.TrimRight(cmp.Or(s.BaseURL, baseURL), "/")
+	s.ContextTokens = cmp.Or(s.ContextTokens, model.DefaultContextTokens)
+	s.MaxTokens = cmp.Or(s.MaxTokens, model.DefaultMaxTokens)
+	s.Timeout = cmp.Or(s.Timeout, DefaultTimeout)
+	if s.HTTP == nil {
+		s.HTTP = newClient()
+	}
+}
+
+// Send makes one HTTP exchange for a history. It reports a failure that the provider stated as a [*Rejection].
+type Send func(ctx context.Context, history []Message) (model.Response, error)
+
+// Attempt runs send under the timeout. When the provider objects to an image or to earlier thinking, it sends again
+// without them: they stay in the history, and would otherwise fail every later request of the conversation.
+func (s *Settings) Attempt(ctx context.Context, req model.Request, send Send) (model.Response, error) {
+	bounded, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	var omit omissions
+	for {
+		history, holds := prepare(req.Messages, s.Provider, omit)
+		response, err := send(bounded, history)
+		switch {
+		case err == nil:
+			return response, nil
+		case ctx.Err() != nil:
+			return model.Response{}, ctx.Err()
+		case bounded.Err() != nil:
+			err = fmt.Errorf("no whole answer within the timeout of %s", s.Timeout)
+		}
+		if rejection, ok := errors.AsType[*Rejection](err); !ok || !omit.widen(rejection, holds) {
+			return model.Response{}, s.failure(err)
+		}
+	}
+}
+
+// omissions are what a request leaves out of its history.
+type omissions struct {
+	doubtfulImages bool // those whose bytes are of no known format
+	images         bool
+	native         bool
+}
+
+// widen leaves out more, if the request holds something that the rejection blames.
+func (o *omissions) widen(r *Rejection, holds omissions) bool {
+	images := r.blames("image", "vision", "multimodal", "multi-modal")
+	switch {
+	case images && holds.doubtfulImages:
+		o.doubtfulImages = true
+	case images && holds.images:
+		o.images = true
+	case holds.native && r.blames("thinking", "signature", "reasoning_content"):
+		o.native = true
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,202 @@
+package providertest
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+)
+
+// Key is the API key that a [Suite] expects its models to have.
+const Key = "sk-the-secret-key"
+
+// A Suite tests what every provider must do.
+type Suite struct {
+	New   func(url string, timeout time.Duration) model.Model
+	Hello []string // the events of a whole answer, up to the one that completes it
+}
+
+// Run runs each test as a subtest.
+func (s Suite) Run(t *testing.T) {
+	t.Run("failures are sorted by what can mend them", s.failures)
+	t.Run("a failure is not retried, and carries Retry-After", s.retryAfter)
+	t.Run("a cut stream is never an answer", s.cutStream)
+	t.Run("an attempt ends at its timeout or with its context", s.timeout)
+	t.Run("a redirect is not followed with the key", s.redirect)
+	t.Run("content that cannot be sent becomes a stub", s.stubs)
+	t.Run("a refused image is left out, the doubtful ones first", s.refusedImages)
+	t.Run("a history from elsewhere is made acceptable", s.foreignHistory)
+}
+
+func (s Suite) fail(t *testing.T, e *Endpoint, timeout time.Duration) *model.Error {
+	t.Helper()
+	_, err := s.New(e.URL, timeout).Generate(t.Context(), Ask(content.Text("hi")))
+	failure, ok := errors.AsType[*model.Error](err)
+	if !ok {
+		t.Fatalf("got %v, want a model.Error", err)
+	}
+	return failure
+}
+
+// sent returns the body of the last request that it took to get an answer.
+func (s Suite) sent(t *testing.T, req model.Request, refusals ...http.HandlerFunc) string {
+	t.Helper()
+	e := Serve(t, append(refusals, Stream(s.Hello...))...)
+	if _, err := s.New(e.URL, 0).Generate(t.Context(), req); err != nil {
+		t.Fatal(err)
+	}
+	return e.Requests()[len(refusals)].Body
+}
+
+func (s Suite) failures(t *testing.T) {
+	for _, c := range []struct {
+		status  int
+		message string
+		want    model.Failure
+	}{
+		{400, "messages.0.content: this text cannot be processed", model.Refused},
+		{422, "unprocessable", model.Refused},
+		{403, "your input was flagged", model.Refused},
+		{400, "prompt is too long: 210000 tokens > 200000 maximum", model.TooLong},
+		{400, "This model's maximum context length is 8192 tokens", model.TooLong},
+		{413, "", model.TooLong},
+		{400, "Your credit balance is too low", model.Unavailable},
+		{400, "x/y is not a valid model ID", model.Unavailable},
+		{400, "max_tokens: 99999 > 8192", model.Unavailable},
+		{400, "tools.3.custom.input_schema: invalid", model.Unavailable},
+		{401, "Incorrect key provided: " + Key, model.Unavailable},
+		{402, "pay", model.Unavailable},
+		{403, "forbidden", model.Unavailable},
+		{404, "model: nonesuch", model.Unavailable},
+		{429, "insufficient_quota", model.Unavailable},
+		{429, "too many tokens this minute", model.Transient},
+		{408, "timeout", model.Transient},
+		{500, "oops", model.Transient},
+		{529, "Overloaded", model.Transient},
+	} {
+		failure := s.fail(t, Serve(t, Status(c.status, fmt.Sprintf(`{"error":{"message":%q}}`, c.message))), 0)
+		words := strings.ReplaceAll(c.message, Key, "[redacted]")
+		if failure.Kind != c.want || !strings.Contains(failure.Error(), words) || strings.Contains(failure.Error(), Key) {
+			t.Errorf("%d %q: got kind %d, %q; want kind %d", c.status, c.message, failure.Kind, failure, c.want)
+		}
+	}
+}
+
+func (s Suite) retryAfter(t *testing.T) {
+	for _, c := range []struct {
+		header, value string
+		least, most   time.Duration
+	}{
+		{"Retry-After", "7", 7 * time.Second, 7 * time.Second},
+		{"Retry-After-Ms", "1500", 1500 * time.Millisecond, 1500 * time.Millisecond},
+		{"Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat), 50 * time.Minute, time.Hour},
+		{"Retry-After", "1e99", time.Hour, 24 * time.Hour},
+		{"Retry-After", "-3", 0, 0},
+		{"Retry-After", "NaN", 0, 0},
+	} {
+		e := Serve(t, Status(429, "<html>slow down</html>", c.header, c.value))
+		if got := s.fail(t, e, 0).RetryAfter; got < c.least || got > c.most || len(e.Requests()) != 1 {
+			t.Errorf("%s: %s: got %s after %d requests", c.header, c.value, got, len(e.Requests()))
+		}
+	}
+}
+
+func (s Suite) cutStream(t *testing.T) {
+	for n := range s.Hello {
+		if failure := s.fail(t, Serve(t, Stream(s.Hello[:n]...)), 0); failure.Kind != model.Transient {
+			t.Errorf("cut after %d events: %v", n, failure)
+		}
+	}
+}
+
+func (s Suite) timeout(t *testing.T) {
+	stall := func(w http.ResponseWriter, r *http.Request) {
+		Stream(s.Hello[:len(s.Hello)-1]...)(w, r)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
+	failure := s.fail(t, Serve(t, stall), 30*time.Millisecond)
+	if failure.Kind != model.Transient || !strings.Contains(failure.Error(), "timeout of 30ms") {
+		t.Errorf("got %v", failure)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	req := Ask(content.Text("hi"))
+	req.OnText = func(string) { cancel() }
+	if _, err := s.New(Serve(t, stall).URL, 0).Generate(ctx, req); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: got %v", err)
+	}
+}
+
+func (s Suite) redirect(t *testing.T) {
+	elsewhere := Serve(t, Stream(s.Hello...))
+	failure := s.fail(t, Serve(t, Status(307, "", "Location", elsewhere.URL)), 0)
+	if failure.Kind != model.Unavailable || len(elsewhere.Requests()) > 0 {
+		t.Errorf("got %v, and %d requests elsewhere", failure, len(elsewhere.Requests()))
+	}
+}
+
+func (s Suite) stubs(t *testing.T) {
+	body := s.sent(t, Ask(
+		content.Block{Type: content.TypeImage, MIMEType: "image/jpeg", Data: PNG},
+		content.Block{Type: content.TypeImage, MIMEType: "image/tiff", Data: []byte("II*")},
+		content.Block{Type: content.TypeImage, MIMEType: "image/png", Data: append(PNG[:8:8], make([]byte, 4<<20)...)},
+		content.Block{Type: content.TypeAudio, MIMEType: "audio/ogg", Data: []byte("OggS")},
+		content.Block{Type: content.TypeResource, URI: "file:///a.txt", Text: "embedded words"},
+		content.Block{Type: content.TypeResource, URI: "file:///b.csv", MIMEType: "text/csv", Data: []byte("x,y")},
+		content.Block{Type: content.TypeResource, URI: "file:///linked"},
+	))
+	Holds(t, body, "image/png", base64.StdEncoding.EncodeToString(PNG), "image/tiff", "it is too large", "audio/ogg",
+		"embedded words", "x,y", "file:///linked")
+	if strings.Contains(body, "image/jpeg") || len(body) > 4000 {
+		t.Errorf("a mislabelled or oversized image was sent: %.1000s", body)
+	}
+}
+
+func (s Suite) refusedImages(t *testing.T) {
+	req := Ask(content.Block{Type: content.TypeImage, MIMEType: "image/png", Data: PNG},
+		content.Block{Type: content.TypeImage, MIMEType: "image/png", Data: []byte("junk")})
+	refuse := Status(400, `{"error":{"message":"Could not process image"}}`)
+	for refusals := range 3 {
+		body := s.sent(t, req, []http.HandlerFunc{refuse, refuse}[:refusals]...)
+		if got := strings.Count(body, "left out"); got != refusals {
+			t.Errorf("after %d refusals: %s", refusals, body)
+		}
+	}
+}
+
+func (s Suite) foreignHistory(t *testing.T) {
+	call := func(input string) model.Message {
+		return model.Message{Role: model.Assistant, Native: &model.Native{Provider: "other", Data: []byte(`"private"`)},
+			Calls: []model.ToolCall{{ID: "functions.look:0", Name: "look", Input: []byte(input)}}}
+	}
+	result := model.Message{Role: model.User, Results: []model.ToolResult{{CallID: "functions.look:0"}}}
+	body := s.sent(t, model.Request{Messages: []model.Message{
+		{Role: model.User, Content: []content.Block{content.Text(" \n"), content.Text("bad \xff byte")}},
+		{Role: model.Assistant}, {Role: model.User},
+		call(`"{broken"`), result, call(`{"half":"\ud83d"}`), result,
+	}})
+	for _, refused := range []string{"functions.look", "private", "broken", "ud83d", "\xff", `" \n`} {
+		if strings.Contains(body, refused) {
+			t.Errorf("%q was sent: %s", refused, body)
+		}
+	}
+	Holds(t, body, "[no output]", "[nothing said]")
+}
+
+// Holds fails the test unless body has each of wants.
+func Holds(t *testing.T, body string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(body, want) {
+			t.Errorf("no %s in %.3000s", want, body)
+		}
+	}
+}
