@@ -1,0 +1,156 @@
+// Package record describes what a store holds, for those who read it. A [Reader] comes from a running runtime, or from
+// package inspect for a data directory.
+package record
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// A Reader reads a store. It is safe for concurrent use, and each call sees one moment. It may gain methods.
+type Reader interface {
+	// Explain tells what became of each message that has id as its messageId or eventId, the oldest first.
+	Explain(ctx context.Context, id string) ([]Story, error)
+	// Conversations lists conversations, the newest first.
+	Conversations(ctx context.Context, filter Filter) ([]Conversation, error)
+	// History lists a page of a conversation's own entries, the oldest first.
+	History(ctx context.Context, conversation int64, page Page) ([]Entry, error)
+	// Parked lists a page of what is parked, the oldest first.
+	Parked(ctx context.Context, page Page) ([]Parked, error)
+	// Usage lists the tokens used on each day from since on.
+	Usage(ctx context.Context, since time.Time) ([]Usage, error)
+	// Policies lists the policies that have been in force, the oldest first.
+	Policies(ctx context.Context) ([]Policy, error)
+	// Routings yields every recorded decision, in order, with the event that it was about. total is their number.
+	Routings(ctx context.Context) (routings iter.Seq2[Routing, error], total int64, err error)
+	// Backup writes a consistent copy of the store to a new file.
+	Backup(ctx context.Context, file string) error
+}
+
+// ErrNotFound is returned for a conversation, channel or parked item that the store does not hold.
+var ErrNotFound = errors.New("not found")
+
+// A Page selects the newest Limit items whose ids are below Before.
+type Page struct {
+	Before int64 // 0 means no bound
+	Limit  int   // 0 means 100; at most 1,000
+}
+
+// A Filter selects conversations. Zero fields select all.
+type Filter struct {
+	ID      int64
+	Agent   string
+	Server  string
+	Channel string
+	Stopped bool // list stopped ones too
+	Page    Page
+}
+
+// A Channel is a place on a server. Its ID is empty for events of no channel.
+type Channel struct {
+	Server string `json:"server"`
+	ID     string `json:"id"`
+	Kind   string `json:"kind"` // none, dm, group_dm or channel
+	Label  string `json:"label,omitempty"`
+}
+
+// A Conversation is one history.
+type Conversation struct {
+	ID           int64     `json:"id"`
+	Agent        string    `json:"agent"`
+	Scope        string    `json:"scope"` // channel, shared or trunk
+	Key          string    `json:"key"`
+	Generation   int       `json:"generation"`
+	Live         bool      `json:"live"`
+	Channels     []Channel `json:"channels"` // at most 100
+	Created      time.Time `json:"created"`
+	LastDelivery time.Time `json:"last_delivery"`
+	Turns        int       `json:"turns"`
+	Unread       int       `json:"unread"`
+	Busy         bool      `json:"busy"` // a turn has begun and not ended
+}
+
+// EntryKind says what an [Entry] is.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	EntryMessage   EntryKind = "message" // from a channel, a server, a module or a policy
+	EntryNotice    EntryKind = "notice"  // from the runtime, or a module's seed
+	EntryAssistant EntryKind = "assistant"
+	EntryResult    EntryKind = "result"  // of one tool call
+	EntrySummary   EntryKind = "summary" // stands in for earlier entries, which stay stored
+)
+
+// An Entry is one item of a history.
+type Entry struct {
+	ID      int64         `json:"id"`
+	Turn    int64         `json:"turn,omitempty"`
+	Kind    EntryKind     `json:"kind"`
+	Time    time.Time     `json:"time"`
+	Author  string        `json:"author,omitempty"`
+	Text    string        `json:"text"`             // for people: a message without its frame, or a result's text
+	Message model.Message `json:"message"`          // as the model is given it, less the bytes of images
+	Hidden  bool          `json:"hidden,omitempty"` // the provider refused it, and it is left out of requests
+}
+
+// ParkedKind says at which step something was parked.
+type ParkedKind string
+
+// The kinds of parked item.
+const (
+	ParkedEvent ParkedKind = "event" // the policy faulted, or the spawn failed
+	ParkedInput ParkedKind = "input" // the provider refused it
+	ParkedReply ParkedKind = "reply" // the server refused it, or is gone
+)
+
+// A Parked item waits for a retry.
+type Parked struct {
+	ID           int64      `json:"id"`
+	Kind         ParkedKind `json:"kind"`
+	Time         time.Time  `json:"time"`
+	Cause        string     `json:"cause"`
+	Channel      Channel    `json:"channel"`
+	MessageID    string     `json:"message_id,omitempty"`
+	Conversation int64      `json:"conversation,omitempty"`
+	Text         string     `json:"text"` // its first 1,000 characters
+}
+
+// Usage is what one agent used of one model on one day.
+type Usage struct {
+	Day      string `json:"day"`   // UTC, as 2006-01-02
+	Agent    string `json:"agent"` // server/ID for a server's inference requests
+	Model    string `json:"model"`
+	Requests int    `json:"requests"`
+	model.Usage
+}
+
+// A Policy is one span in which a policy and its settings were in force.
+type Policy struct {
+	Epoch   int64     `json:"epoch"`
+	Name    string    `json:"name"`
+	Version string    `json:"version"`
+	File    string    `json:"file"`
+	Hash    string    `json:"hash"` // of the guest, its settings and the agents' names
+	Since   time.Time `json:"since"`
+}
+
+// A Routing is one recorded decision, with what is needed to ask for it again.
+type Routing struct {
+	Seq      int64
+	Epoch    int64
+	Event    int64 // the same for each try of a parked event
+	NowMS    int64
+	Seed     uint64
+	Channel  wasmabi.Channel
+	Message  *wasmabi.Message // nil for a timer
+	Timer    *wasmabi.Timer
+	Erased   bool              // the message's content was forgotten or has expired
+	Decision *wasmabi.Decision // nil when the policy faulted; each spawn names its agent
+	Fault    string            // why the event was parked, if it was
+}

@@ -1,0 +1,87 @@
+package record
+
+import (
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/model"
+)
+
+// Outcome is what became of a message.
+type Outcome string
+
+// The outcomes. All but pending are final, unless an operator retries what is parked.
+const (
+	OutcomePending  Outcome = "pending"
+	OutcomeReplied  Outcome = "replied"
+	OutcomeSkipped  Outcome = "skipped"  // it reached an agent, but woke none or got no answer
+	OutcomeUnrouted Outcome = "unrouted" // it reached no agent
+	OutcomeParked   Outcome = "parked"
+)
+
+// A Story is everything that happened to one message.
+type Story struct {
+	Outcome Outcome `json:"outcome"`
+	Why     string  `json:"why"` // the outcome's cause, in a sentence
+
+	MessageID  string    `json:"message_id"`
+	EventID    string    `json:"event_id,omitempty"`
+	Channel    Channel   `json:"channel"`
+	Thread     string    `json:"thread,omitempty"`
+	AuthorID   string    `json:"author_id,omitempty"`
+	AuthorName string    `json:"author_name,omitempty"`
+	Text       string    `json:"text"`
+	Tags       []string  `json:"tags"`
+	Admitted   time.Time `json:"admitted"`
+	Coalesced  string    `json:"coalesced,omitempty"` // first, replaced, appended, ...
+	Erased     bool      `json:"erased,omitempty"`
+
+	Decisions  []Decision `json:"decisions"` // more than one when it was parked and retried
+	Deliveries []Delivery `json:"deliveries"`
+	Replies    []Reply    `json:"replies"` // the policy's own, and those of the turns that it woke
+}
+
+// A Decision is a policy's answer about a message.
+type Decision struct {
+	Seq     int64     `json:"seq"`
+	Time    time.Time `json:"time"`
+	Policy  Policy    `json:"policy"`
+	Actions []string  `json:"actions"`
+	Reason  string    `json:"reason"`
+	Fault   string    `json:"fault,omitempty"` // why the event was parked instead
+}
+
+// A Delivery is a message's arrival in one conversation.
+type Delivery struct {
+	Conversation int64  `json:"conversation"`
+	Agent        string `json:"agent"`
+	// State is unread, read, left_out, superseded, withheld or parked.
+	State string    `json:"state"`
+	Asked bool      `json:"asked"`          // the policy asked for a turn
+	Woke  bool      `json:"woke"`           // and the gate let it through, now or later
+	Gate  string    `json:"gate,omitempty"` // the rule or limit that applied
+	Due   time.Time `json:"due,omitzero"`
+	Turn  *Turn     `json:"turn,omitempty"`
+}
+
+// A Turn is one answer of an agent, with its tool rounds.
+type Turn struct {
+	ID      int64       `json:"id"`
+	Outcome string      `json:"outcome"` // running, replied, silent, aborted or parked
+	Detail  string      `json:"detail,omitempty"`
+	Started time.Time   `json:"started"`
+	Ended   time.Time   `json:"ended,omitzero"`
+	Retry   time.Time   `json:"retry,omitzero"` // when a running turn will next try its provider
+	Usage   model.Usage `json:"usage"`
+}
+
+// A Reply is text on its way to a channel.
+type Reply struct {
+	Channel Channel `json:"channel"`
+	Thread  string  `json:"thread,omitempty"`
+	Text    string  `json:"text"`
+	// State is pending, sent (but not confirmed), delivered, parked or discarded.
+	State     string    `json:"state"`
+	Resent    bool      `json:"resent,omitempty"` // an unconfirmed send was repeated, so the channel may show it twice
+	Error     string    `json:"error,omitempty"`
+	Delivered time.Time `json:"delivered,omitzero"`
+}
