@@ -1,5 +1,7 @@
 package wasmabi
 
+import "strconv"
+
 // A Decision answers a [Route]. It is checked whole, then applied whole and in order.
 type Decision struct {
 	Actions  []Action
@@ -44,3 +46,44 @@ const (
 	ScopeShared               // every channel that spawns this agent and key
 	ScopeTrunk                // the agent's trunk; only where the channel's kind is [KindNone]
 )
+
+// String returns "channel", "shared" or "trunk".
+func (s Scope) String() string { return enumName(int32(s), "channel", "shared", "trunk") }
+
+// String returns the action's name in abi.proto, such as "spawn" or "set_timer".
+func (k ActionKind) String() string {
+	return enumName(int32(k), "none", "spawn", "deliver", "stop", "set_timer", "reply")
+}
+
+// String describes the action in one line, such as `deliver "ops" wake text="hello"`.
+func (a Action) String() string {
+	s := a.Kind.String()
+	add := func(when bool, part string) {
+		if when {
+			s += " " + part
+		}
+	}
+	key, text := strconv.Quote(a.Key), strconv.Quote(a.Text)
+	switch a.Kind {
+	case ActionSpawn:
+		add(true, key)
+		add(a.Agent != "", "agent="+a.Agent)
+		add(a.Scope != ScopeChannel, a.Scope.String())
+		add(a.Blank, "blank")
+	case ActionDeliver:
+		add(true, key)
+		add(a.Wake, "wake")
+		add(a.HasText, "text="+text)
+		add(a.Thread != "", "thread="+strconv.Quote(a.Thread))
+	case ActionStop:
+		add(true, key)
+		add(a.Text != "", "closing")
+	case ActionSetTimer:
+		add(true, strconv.Quote(a.Name))
+		add(a.AtMS == 0, "cancel")
+		add(a.AtMS != 0, "at="+strconv.FormatInt(a.AtMS, 10))
+	case ActionReply:
+		add(true, text)
+	}
+	return s
+}

@@ -76,3 +76,6 @@ type Binding struct {
 	LastWakeMS     int64 // likewise, for a delivery that asked to wake
 	Scope          Scope
 }
+
+// String returns "none", "dm", "group_dm" or "channel".
+func (k ChannelKind) String() string { return enumName(int32(k), "none", "dm", "group_dm", "channel") }

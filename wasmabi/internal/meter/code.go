@@ -1,0 +1,321 @@
+package meter
+
+const (
+	// maxUnpaid is the most work between two checks. A check charges for the longest path that leads to it, so a
+	// lower figure counts more exactly, and a higher one runs faster.
+	maxUnpaid = 600
+
+	// An engine's time and memory for compiling grow with these.
+	maxFunctionLocals = 50_000
+	maxFunctionBytes  = 1 << 20
+	maxLocals         = 2_000_000
+	maxMerges         = 50_000_000
+	maxNesting        = 10_000
+)
+
+// dead is the unpaid work of a place that no path reaches.
+const dead = -1 << 30
+
+// A label is an open block, loop or if.
+type label struct {
+	op      byte
+	unpaid  int // the most on any branch to its end
+	skipped int // for an if, on the path that skips its first arm
+	jumps   *jumpTable
+	serial  int
+}
+
+// A function rewrites one body after another.
+//
+// Work is paid for at function entry, before each branch back to a loop, and wherever more than maxUnpaid has
+// gathered; the entry pays in advance for what is unpaid on return. The body is wrapped in a block, so that every way
+// out passes the code that gives its stack frame back.
+type function struct {
+	*rewriter
+	index int
+
+	r       *reader
+	code    []byte
+	copied  int // r.src up to here is in code
+	labels  []label
+	opened  int // labels so far
+	nLocals int
+	unpaid  int
+	values  int  // an estimate of how many the engine may keep in the frame
+	calls   bool // a function that makes none cannot deepen the stack any further
+	bulk    bool // it needs the added local
+	head    []byte
+	targets []uint32
+}
+
+func (f *function) rewrite(section *reader) {
+	r := section.part()
+	if size := len(r.src) - r.pos; size > maxFunctionBytes {
+		refuse("a function has %d bytes of code, and the limit is %d", size, maxFunctionBytes)
+	}
+	signature := f.types[f.functions[f.index]]
+	*f = function{rewriter: f.rewriter, index: f.index + 1, r: r, nLocals: len(signature.Params),
+		code: f.code[:0], labels: f.labels[:0], head: f.head[:0], targets: f.targets}
+
+	groups := r.count()
+	start := r.pos
+	for range groups {
+		n := r.u32()
+		if uint64(f.nLocals)+uint64(n) > maxFunctionLocals {
+			refuse("a function has more than %d locals", maxFunctionLocals)
+		}
+		f.nLocals += int(n)
+		r.valueType()
+	}
+	locals := r.since(start)
+
+	f.copied = r.pos
+	f.open(opBlock)
+	f.instructions()
+	f.flush(r.pos)
+	r.finish()
+	f.locals += f.nLocals
+	f.merges += f.nLocals * f.opened
+	if f.locals > maxLocals || f.merges > maxMerges {
+		refuse("its functions have too many locals and blocks to compile: build it with optimisation")
+	}
+
+	if f.bulk {
+		f.head = append(append(appendU32(f.head, groups+1), locals...), 1, typeI32)
+	} else {
+		f.head = append(appendU32(f.head, groups), locals...)
+	}
+	f.enclose(signature)
+	out := &f.out[sectionCode]
+	out.items = append(appendU32(out.items, len(f.head)+len(f.code)), f.head...)
+	out.add(f.code...)
+}
+
+// enclose writes what runs before and after the body.
+func (f *function) enclose(signature Signature) {
+	head := f.add(f.head, f.work, -(max(f.unpaid, 0) + costCheck))
+	if f.calls {
+		frame := 48 + 8*f.nLocals + f.values
+		head = f.add(head, f.stack, -frame)
+		head = append(f.get(f.get(head, f.work), f.stack), opI64Or)
+		f.code = f.add(f.code, f.stack, frame)
+	} else {
+		head = f.get(head, f.work)
+	}
+	f.code = append(f.code, opEnd)
+	head = append(f.refuelIfNegative(head), opBlock)
+	switch results := signature.Results; len(results) {
+	case 0:
+		f.head = append(head, typeEmpty)
+	case 1:
+		f.head = append(head, results...)
+	default:
+		t, ok := f.resultTypes[results]
+		if !ok {
+			t = f.addType(Signature{Results: results})
+			f.resultTypes[results] = t
+		}
+		f.head = appendSigned(head, int64(t))
+	}
+}
+
+func (f *function) instructions() {
+	r := f.r
+	var set assignment
+	for len(f.labels) > 0 {
+		at := r.pos
+		if f.unpaid > maxUnpaid {
+			f.pay(at)
+		}
+		f.values++
+		f.unpaid++
+		switch op := r.byte(); op {
+		case opLocalGet, opLocalTee:
+			r.index(f.nLocals, "local")
+		case opI32Const:
+			set = assignment{value: r.signed(32)}
+			set.constEnd = r.pos
+		case opLocalSet:
+			if local := r.index(f.nLocals, "local"); set.constEnd == at {
+				set.local, set.end = local, r.pos
+			}
+		case opGlobalGet, opGlobalSet:
+			r.index(f.globals, "global")
+		case opBlock, opLoop, opIf:
+			f.block(op)
+		case opElse:
+			top := &f.labels[len(f.labels)-1]
+			top.unpaid = max(top.unpaid, f.unpaid)
+			f.unpaid, top.skipped = top.skipped, dead
+		case opEnd:
+			top := f.labels[len(f.labels)-1]
+			f.labels = f.labels[:len(f.labels)-1]
+			f.unpaid = max(f.unpaid, top.unpaid, top.skipped)
+		case opBr:
+			depth := r.index(len(f.labels), "label")
+			if set.end == at {
+				depth = f.shortcut(depth, set)
+			}
+			f.jump(at, depth)
+		case opReturn:
+			f.jump(at, uint32(len(f.labels)-1))
+		case opBrIf:
+			f.branch(at, r.index(len(f.labels), "label"))
+		case opBrTable:
+			f.targets = f.targets[:0]
+			for range r.count() + 1 {
+				f.targets = append(f.targets, r.index(len(f.labels), "label"))
+			}
+			f.branch(at, f.targets...)
+			f.unpaid = dead
+		case opUnreachable:
+			f.unpaid = dead
+		case opCall:
+			callee := r.index(len(f.functions), "function")
+			f.replace(at, opCall, f.moved(callee))
+			f.call(f.types[f.functions[callee]])
+		case opCallIndirect:
+			f.call(f.types[r.index(len(f.types), "type")])
+			r.u32()
+		case opRefFunc:
+			f.replace(at, opGlobalGet, f.refGlobal(f.function(r)))
+		case opMisc:
+			f.misc(at)
+		default:
+			f.unpaid += skipPlain(r, op) - 1
+		}
+	}
+}
+
+func (f *function) block(op byte) {
+	r := f.r
+	start := r.pos
+	first := r.byte()
+	switch r.pos = start; {
+	case first == typeEmpty:
+		r.byte()
+	case first&0xc0 == 0x40: // a negative number of one byte
+		r.valueType()
+	default:
+		t := r.signed(33)
+		if t < 0 || t >= int64(len(f.types)) {
+			r.malformed("no such type")
+		}
+		f.move(f.types[t])
+	}
+	f.open(op)
+	if op == opLoop && first == typeEmpty {
+		f.labels[len(f.labels)-1].jumps = readJumpTable(*r)
+	}
+	if op == opBlock {
+		f.unpaid-- // it is only a label
+	}
+}
+
+func (f *function) open(op byte) {
+	if len(f.labels) == maxNesting {
+		refuse("a function's blocks are nested more than %d deep", maxNesting)
+	}
+	l := label{op: op, unpaid: dead, skipped: dead, serial: f.opened}
+	if op == opIf {
+		l.skipped = f.unpaid
+	}
+	f.labels = append(f.labels, l)
+	f.opened++
+}
+
+// jump writes the instruction that began at the given offset as an unconditional branch.
+func (f *function) jump(at int, depth uint32) {
+	f.branch(at, depth)
+	f.replace(at, opBr, depth)
+	f.unpaid = dead
+}
+
+func (f *function) branch(at int, depths ...uint32) {
+	for _, depth := range depths {
+		if target := &f.labels[len(f.labels)-1-int(depth)]; target.op != opLoop {
+			target.unpaid = max(target.unpaid, f.unpaid)
+		} else if f.unpaid > 0 {
+			f.pay(at)
+		}
+	}
+}
+
+func (f *function) call(s Signature) {
+	f.calls = true
+	f.unpaid += costCall
+	f.move(s)
+}
+
+// move accounts for the values that a call or a block takes and gives.
+func (f *function) move(s Signature) {
+	f.unpaid += len(s.Params) + len(s.Results)
+	f.values += len(s.Params) + len(s.Results)
+}
+
+// misc charges a bulk instruction by its length, which is its last operand.
+func (f *function) misc(at int) {
+	op := f.r.u32()
+	f.unpaid += skipMisc(f.r, op)
+	var scale []byte
+	switch op {
+	case miscMemoryInit, miscMemoryCopy, miscMemoryFill:
+		scale = []byte{opI64Const, 2, opI64ShrU}
+	case miscTableInit, miscTableCopy, miscTableFill:
+		scale = []byte{opI64Const, 5, opI64Shl}
+	default:
+		return
+	}
+	f.flush(at)
+	f.bulk = true
+	code := f.get(appendU32(append(f.code, opLocalTee), f.nLocals), f.work)
+	code = append(appendU32(append(code, opLocalGet), f.nLocals), opI64ExtendI32U)
+	f.code = appendU32(append(append(code, scale...), opI64Sub, opGlobalSet), f.work)
+	f.pay(at)
+}
+
+// refGlobal returns a global that holds a reference to a function. wazero allocates for each ref.func that it runs,
+// and keeps that memory as long as the instance.
+func (f *function) refGlobal(function uint32) uint32 {
+	global, ok := f.refGlobals[function]
+	if !ok {
+		global = f.out[sectionGlobal].add(append(appendU32([]byte{typeFuncref, 0, opRefFunc}, function), opEnd)...)
+		f.refGlobals[function] = global
+	}
+	return global
+}
+
+// pay inserts a check before the instruction that began at the given offset.
+func (f *function) pay(at int) {
+	f.flush(at)
+	f.code = f.refuelIfNegative(f.get(f.add(f.code, f.work, -(max(f.unpaid, 0)+costCheck)), f.work))
+	f.unpaid = 0
+}
+
+func (f *function) flush(upTo int) {
+	f.code = append(f.code, f.r.src[f.copied:upTo]...)
+	f.copied = upTo
+}
+
+// replace writes another instruction in place of the one that began at the given offset.
+func (f *function) replace(at int, op byte, operand uint32) {
+	f.flush(at)
+	f.code = appendU32(append(f.code, op), operand)
+	f.copied = f.r.pos
+}
+
+func (f *function) get(dst []byte, global uint32) []byte {
+	return appendU32(append(dst, opGlobalGet), global)
+}
+
+func (f *function) add(dst []byte, global uint32, amount int) []byte {
+	dst = appendSigned(append(f.get(dst, global), opI64Const), int64(amount))
+	return appendU32(append(dst, opI64Add, opGlobalSet), global)
+}
+
+// refuelIfNegative consumes the i64 on top of the stack.
+func (f *function) refuelIfNegative(dst []byte) []byte {
+	dst = f.get(f.get(append(dst, opI64Const, 0, opI64LtS, opIf, typeEmpty), f.work), f.stack)
+	dst = appendU32(append(dst, opCall), len(f.result.Imports))
+	return append(appendU32(append(dst, opGlobalSet), f.work), opEnd)
+}

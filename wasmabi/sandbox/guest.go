@@ -1,0 +1,100 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
+)
+
+// ErrClosed is returned by a call of a guest that is closed.
+var ErrClosed = errors.New("the guest is closed")
+
+// A Guest is a loaded policy or module. It is safe for concurrent use.
+type Guest struct {
+	name     string
+	hash     string
+	limits   Limits
+	init     wasmabi.Init
+	manifest wasmabi.Manifest
+	log      *guestLog
+
+	code        engine.Code
+	imports     []importFunc
+	callsHost   bool
+	initializes bool
+	isProgram   bool
+
+	pool      *pool
+	closeOnce sync.Once
+}
+
+// Name returns the name of the guest's [Source].
+func (g *Guest) Name() string { return g.name }
+
+// Manifest returns what the guest answered to Init.
+func (g *Guest) Manifest() wasmabi.Manifest {
+	m := g.manifest
+	m.Requires, m.Handles = slices.Clone(m.Requires), slices.Clone(m.Handles)
+	return m
+}
+
+// Hash identifies the guest's wasm, entry, config and agents.
+func (g *Guest) Hash() string { return g.hash }
+
+// Limits returns the guest's limits, with defaults filled in.
+func (g *Guest) Limits() Limits { return g.limits }
+
+// Route asks a policy for a decision, which overwrites d and reuses the capacity of d.Actions. It checks the
+// decision's size and encoding, and leaves its meaning to the caller. The error is ctx's, [ErrClosed] or a [*Fault].
+func (g *Guest) Route(ctx context.Context, route *wasmabi.Route, d *wasmabi.Decision) error {
+	in, err := g.pool.get(ctx)
+	if err != nil {
+		return err
+	}
+	in.begin(ctx, route.NowMS, route.Seed, nil)
+	response := wasmabi.Response{Decision: d}
+	err = in.exchange(&wasmabi.Request{Route: route}, &response)
+	if err == nil && response.Decision == nil {
+		err = errors.New("it gave no decision")
+	}
+	return g.release(in, err)
+}
+
+// A HostFunc answers a module's host call. Both messages are encoded, and the request is valid only until it returns.
+// An error faults the module's call.
+type HostFunc func(ctx context.Context, request []byte) (response []byte, err error)
+
+// Call sends a module a request, during which its host calls go to host. The error is ctx's, [ErrClosed] or a [*Fault].
+func (g *Guest) Call(ctx context.Context, request *wasmabi.Request, host HostFunc) (wasmabi.Response, error) {
+	var response wasmabi.Response
+	in, err := g.pool.get(ctx)
+	if err != nil {
+		return response, err
+	}
+	in.begin(ctx, time.Now().UnixMilli(), 0, host)
+	err = g.release(in, in.exchange(request, &response))
+	return response, err
+}
+
+func (g *Guest) release(in *instance, err error) error {
+	err = in.end(err)
+	g.pool.put(in, err == nil && !in.bloated())
+	return err
+}
+
+// DropIdle drops the instances that are not in use, so that the next call gets a fresh one.
+func (g *Guest) DropIdle() { g.pool.trim(0) }
+
+// Close waits for the calls in flight, then frees the guest's instances and compiled code.
+func (g *Guest) Close() error {
+	g.closeOnce.Do(func() {
+		g.pool.close()
+		g.code.Close()
+	})
+	return nil
+}

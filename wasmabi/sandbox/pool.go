@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// patience is how long a call waits for a busy instance before it starts another. Most calls take microseconds,
+	// while starting an instance takes milliseconds and megabytes.
+	patience = 2 * time.Millisecond
+	// spareLife is how long the instances beyond the first are kept.
+	spareLife = 30 * time.Second
+)
+
+// A pool lends a bounded number of instances. It starts one at a time, and only when those it has stay busy.
+type pool struct {
+	most  int
+	start func(context.Context) (*instance, error)
+
+	mu       sync.Mutex
+	idle     []*instance
+	live     int // idle, lent, starting or closing
+	starting bool
+	closed   bool
+	changed  chan struct{} // closed at the next change; nil while nobody waits
+	trimmer  *time.Timer
+}
+
+func newPool(most int, first *instance, start func(context.Context) (*instance, error)) *pool {
+	return &pool{most: most, start: start, idle: []*instance{first}, live: 1}
+}
+
+func (p *pool) get(ctx context.Context) (*instance, error) {
+	var waiting <-chan time.Time
+	for waited := false; ; {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		p.mu.Lock()
+		switch last := len(p.idle) - 1; {
+		case p.closed:
+			p.mu.Unlock()
+			return nil, ErrClosed
+		case last >= 0:
+			in := p.idle[last]
+			p.idle[last], p.idle = nil, p.idle[:last]
+			p.mu.Unlock()
+			return in, nil
+		case p.live == 0 || waited && !p.starting && p.live < p.most:
+			p.live, p.starting = p.live+1, true
+			p.mu.Unlock()
+			return p.grow(ctx)
+		}
+		changed := p.nextChange()
+		p.mu.Unlock()
+		if waiting == nil {
+			waiting = time.After(patience)
+		}
+		select {
+		case <-changed:
+		case <-waiting:
+			waited = true
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (p *pool) grow(ctx context.Context) (*instance, error) {
+	in, err := p.start(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.starting = false; err != nil {
+		p.live--
+	}
+	p.armTrimmer()
+	p.notify()
+	return in, err
+}
+
+// put takes an instance back, to lend it again or to drop it.
+func (p *pool) put(in *instance, reuse bool) {
+	if !reuse {
+		p.drop(in)
+		return
+	}
+	p.mu.Lock()
+	p.idle = append(p.idle, in)
+	p.notify()
+	p.mu.Unlock()
+}
+
+func (p *pool) drop(in *instance) {
+	in.wasm.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.live--
+	p.notify()
+}
+
+// trim drops the idle instances beyond keep.
+func (p *pool) trim(keep int) {
+	p.mu.Lock()
+	n := max(0, len(p.idle)-keep)
+	spare := slices.Clone(p.idle[:n])
+	p.idle = slices.Delete(p.idle, 0, n)
+	p.mu.Unlock()
+	for _, in := range spare {
+		p.drop(in)
+	}
+}
+
+func (p *pool) armTrimmer() {
+	if p.trimmer != nil || p.live <= 1 || p.closed {
+		return
+	}
+	p.trimmer = time.AfterFunc(spareLife, func() {
+		p.trim(1)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.trimmer = nil
+		p.armTrimmer()
+	})
+}
+
+// close returns once every instance has come back and is dropped.
+func (p *pool) close() {
+	p.mu.Lock()
+	p.closed = true
+	if p.trimmer != nil {
+		p.trimmer.Stop()
+	}
+	p.notify()
+	for p.live > 0 {
+		changed := p.nextChange()
+		p.mu.Unlock()
+		p.trim(0)
+		<-changed
+		p.mu.Lock()
+	}
+	p.mu.Unlock()
+}
+
+func (p *pool) nextChange() <-chan struct{} {
+	if p.changed == nil {
+		p.changed = make(chan struct{})
+	}
+	return p.changed
+}
+
+func (p *pool) notify() {
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}
