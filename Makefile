@@ -15,3 +15,8 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv $(TOOLS)/golangci-lint $@
+
+# Rebuilds the embedded guests whose sources have changed.
+.PHONY: guests
+guests:
+	go test ./guests/builtin -count=1 -run NotStale -rebuild

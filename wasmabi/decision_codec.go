@@ -6,7 +6,7 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/wire"
 )
 
-var errNoKind = errors.New("Action: it is of no kind")
+var errNoKind = errors.New("it is of no kind")
 
 // AppendTo appends the encoding of the Decision message alone to dst.
 func (d *Decision) AppendTo(dst []byte) []byte {
@@ -76,9 +76,6 @@ func (a *Action) appendTo(dst []byte) []byte {
 }
 
 func (a *Action) decode(src string) error {
-	if src == "" {
-		return errNoKind
-	}
 	r := wire.Read(src)
 	for r.Next() {
 		switch {
@@ -90,6 +87,9 @@ func (a *Action) decode(src string) error {
 			a.Kind = ActionKind(r.Field)
 			r.Fail(a.decodeKind(r.Raw()))
 		}
+	}
+	if a.Kind == 0 {
+		r.Fail(errNoKind)
 	}
 	return r.Err("Action")
 }

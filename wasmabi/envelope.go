@@ -6,6 +6,7 @@ import "github.com/ganglion-rt/ganglion/wasmabi/internal/wire"
 type Request struct {
 	Init  *Init
 	Route *Route
+	Hook  *Hook
 }
 
 // AppendTo appends the request's encoding to dst.
@@ -18,6 +19,9 @@ func (q *Request) AppendTo(dst []byte) []byte {
 	case q.Route != nil:
 		dst, mark = wire.Begin(dst, 2)
 		dst = q.Route.appendTo(dst)
+	case q.Hook != nil:
+		dst, mark = wire.Begin(dst, 3)
+		dst = q.Hook.appendTo(dst)
 	default:
 		return dst
 	}
@@ -40,6 +44,9 @@ func (q *Request) Unmarshal(src []byte) error {
 				q.Route = new(Route)
 			}
 			r.Fail(q.Route.decode(r.Raw()))
+		case 3:
+			q.Hook = new(Hook)
+			r.Fail(q.Hook.decode(r.Raw()))
 		}
 	}
 	return r.Err("Request")
@@ -50,6 +57,7 @@ type Response struct {
 	Error    string // a fault
 	Manifest *Manifest
 	Decision *Decision
+	Result   *Result
 }
 
 // AppendTo appends the response's encoding to dst.
@@ -64,6 +72,9 @@ func (p *Response) AppendTo(dst []byte) []byte {
 	case p.Decision != nil:
 		dst, mark = wire.Begin(dst, 3)
 		dst = p.Decision.AppendTo(dst)
+	case p.Result != nil:
+		dst, mark = wire.Begin(dst, 4)
+		dst = p.Result.appendTo(dst)
 	default:
 		return dst
 	}
@@ -94,6 +105,9 @@ func (p *Response) Unmarshal(src []byte) error {
 				p.Decision = new(Decision)
 			}
 			r.Fail(p.Decision.decode(r.Raw()))
+		case 4:
+			p.Result = new(Result)
+			r.Fail(p.Result.decode(r.Raw()))
 		default:
 			r.Unknown()
 		}

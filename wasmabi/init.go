@@ -45,6 +45,7 @@ type Manifest struct {
 	Role     Role
 	Requires []string // features and permissions; the guest is refused at load if one is unmet
 	Handles  []string // the optional calls and events that it wants
+	Tools    []Tool   // a module's
 }
 
 func enumName(value int32, names ...string) string {
@@ -108,7 +109,11 @@ func (m *Manifest) appendTo(dst []byte) []byte {
 	dst = wire.String(dst, 2, m.Version)
 	dst = wire.Int(dst, 3, int64(m.Role))
 	dst = wire.Strings(dst, 4, m.Requires)
-	return wire.Strings(dst, 5, m.Handles)
+	dst = wire.Strings(dst, 5, m.Handles)
+	for i := range m.Tools {
+		dst = m.Tools[i].appendField(dst, 6)
+	}
+	return dst
 }
 
 // decode skips unknown fields: a guest that cannot do without a newer host says so in Requires.
@@ -126,6 +131,9 @@ func (m *Manifest) decode(src string) error {
 			m.Requires = append(m.Requires, r.Text())
 		case 5:
 			m.Handles = append(m.Handles, r.Text())
+		case 6:
+			m.Tools = append(m.Tools, Tool{})
+			r.Fail(m.Tools[len(m.Tools)-1].decode(r.Raw()))
 		}
 	}
 	return r.Err("Manifest")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
@@ -39,7 +38,7 @@ func (g *Guest) Name() string { return g.name }
 // Manifest returns what the guest answered to Init.
 func (g *Guest) Manifest() wasmabi.Manifest {
 	m := g.manifest
-	m.Requires, m.Handles = slices.Clone(m.Requires), slices.Clone(m.Handles)
+	m.Requires, m.Handles, m.Tools = slices.Clone(m.Requires), slices.Clone(m.Handles), slices.Clone(m.Tools)
 	return m
 }
 
@@ -65,20 +64,26 @@ func (g *Guest) Route(ctx context.Context, route *wasmabi.Route, d *wasmabi.Deci
 	return g.release(in, err)
 }
 
-// A HostFunc answers a module's host call. Both messages are encoded, and the request is valid only until it returns.
-// An error faults the module's call.
-type HostFunc func(ctx context.Context, request []byte) (response []byte, err error)
+// A HostFunc answers a module's host call. An error faults the module's call.
+type HostFunc func(context.Context, *wasmabi.HostCall) (wasmabi.HostAnswer, error)
 
-// Call sends a module a request, during which its host calls go to host. The error is ctx's, [ErrClosed] or a [*Fault].
-func (g *Guest) Call(ctx context.Context, request *wasmabi.Request, host HostFunc) (wasmabi.Response, error) {
-	var response wasmabi.Response
+// Call runs one hook of a module, whose host calls go to host. The result is nil if the module did not handle the
+// hook. The error is ctx's, [ErrClosed] or a [*Fault].
+func (g *Guest) Call(ctx context.Context, hook *wasmabi.Hook, host HostFunc) (*wasmabi.Result, error) {
 	in, err := g.pool.get(ctx)
 	if err != nil {
-		return response, err
+		return nil, err
 	}
-	in.begin(ctx, time.Now().UnixMilli(), 0, host)
-	err = g.release(in, in.exchange(request, &response))
-	return response, err
+	in.begin(ctx, hook.NowMS, 0, host)
+	var response wasmabi.Response
+	err = in.exchange(&wasmabi.Request{Hook: hook}, &response)
+	if err == nil && (response.Manifest != nil || response.Decision != nil) {
+		err = errors.New("it gave the answer to another call")
+	}
+	if err := g.release(in, err); err != nil {
+		return nil, err
+	}
+	return response.Result, nil
 }
 
 func (g *Guest) release(in *instance, err error) error {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/meter"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/wasi"
 )
@@ -111,10 +112,16 @@ func (in *instance) callHost(memory []byte, stack []uint64) error {
 	if err := in.touch(len(request)); err != nil {
 		return err
 	}
+	var call wasmabi.HostCall
+	if err := call.Unmarshal(request); err != nil {
+		return fmt.Errorf("its host call is invalid: %w", err)
+	}
 	start := time.Now()
-	if in.answer, err = in.host(in.ctx, request); err != nil {
+	answer, err := in.host(in.ctx, &call)
+	if err != nil {
 		return err
 	}
+	in.answer = answer.AppendTo(in.answer[:0])
 	in.deadline = in.deadline.Add(time.Since(start)) // waiting for the host is not running
 	stack[0] = uint64(len(in.answer))
 	return in.spend(costHostCall + costOfByte*int64(len(in.answer)))

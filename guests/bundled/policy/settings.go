@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/guests/guest"
+	"github.com/ganglion-rt/ganglion/guests/policy"
+)
+
+const defaultClosingPrompt = "This conversation has been idle and is now closing. If anything in it should be " +
+	"remembered or handed on, do that now with your tools. What you write in this turn is posted nowhere."
+
+// A trigger says which messages bind or wake.
+type trigger string
+
+const (
+	always  trigger = "always"
+	mention trigger = "mention"
+	never   trigger = "never"
+)
+
+// triggers holds one for each kind of channel.
+type triggers [policy.KindChannel + 1]trigger
+
+type agentRule struct{ server, channel, agent string }
+
+type settings struct {
+	scope         string
+	idle          time.Duration // 0: conversations never close
+	bind, wake    triggers
+	agents        []agentRule
+	defaultAgent  string
+	allow, deny   []string
+	allowAll      bool
+	closingPrompt string
+	blank         bool
+	maxBindings   int
+	maxStops      int // in one decision, with room for a spawn, a delivery and the timer
+}
+
+func configure(setup policy.Setup) (policy.Func, error) {
+	c := setup.Config
+	s := &settings{
+		scope:         c.OneOf("scope", "channel", "channel", "thread", "agent"),
+		idle:          c.Duration("idle_ttl", 12*time.Hour),
+		bind:          readTriggers(c.Object("bind"), always),
+		wake:          readTriggers(c.Object("wake"), mention),
+		allow:         c.Strings("allow"),
+		allowAll:      !c.Has("allow"),
+		deny:          c.Strings("deny"),
+		closingPrompt: c.String("closing_prompt", defaultClosingPrompt),
+		blank:         !c.Bool("fork_from_trunk", true),
+		maxBindings:   cmp.Or(setup.Limits.Bindings, math.MaxInt32),
+		maxStops:      max(1, cmp.Or(setup.Limits.Actions, math.MaxInt32)-3),
+	}
+	if len(setup.Agents) > 0 {
+		s.defaultAgent = setup.Agents[0]
+	}
+	for _, rule := range c.Objects("agents") {
+		rule.Require("agent")
+		s.agents = append(s.agents, agentRule{
+			server:  rule.String("server", "*"),
+			channel: rule.String("channel", ""),
+			agent:   rule.OneOf("agent", s.defaultAgent, setup.Agents...),
+		})
+	}
+	return s.route, nil
+}
+
+func readTriggers(table *guest.Object, groupDM trigger) triggers {
+	read := func(key string, fallback trigger) trigger {
+		return trigger(table.OneOf(key, string(fallback), string(always), string(mention), string(never)))
+	}
+	return triggers{
+		policy.KindDM:      read("dm", always),
+		policy.KindGroupDM: read("group_dm", groupDM),
+		policy.KindChannel: read("channel", mention),
+	}
+}
+
+func (t *triggers) fires(e *policy.Event) bool {
+	switch t[min(e.Channel.Kind, policy.KindChannel)] {
+	case always:
+		return true
+	case mention:
+		return e.Addressed()
+	}
+	return false
+}
+
+// agentFor returns the agent of the first rule that matches. A channel is matched by its id or its label.
+func (s *settings) agentFor(c *policy.Channel) string {
+	for _, rule := range s.agents {
+		if guest.Match(rule.server, c.Server) &&
+			(rule.channel == "" || guest.Match(rule.channel, c.ID) || c.Label != "" && guest.Match(rule.channel, c.Label)) {
+			return rule.agent
+		}
+	}
+	return s.defaultAgent
+}
+
+// listed matches patterns of the form ID or SERVER/ID against the author. Names are not matched, since anyone can take one.
+func listed(patterns []string, e *policy.Event) bool {
+	for _, pattern := range patterns {
+		if server, id, ok := strings.Cut(pattern, "/"); ok {
+			if guest.Match(server, e.Channel.Server) && guest.Match(id, e.Message.AuthorID) {
+				return true
+			}
+		} else if guest.Match(pattern, e.Message.AuthorID) {
+			return true
+		}
+	}
+	return false
+}
