@@ -1,0 +1,108 @@
+package router
+
+import (
+	"slices"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// minRearmMS is the soonest that a timer fires when a timer set it, so that a policy cannot spin the host.
+const minRearmMS = 1000
+
+// An applier writes a batch's decisions.
+type applier struct {
+	tx       Tx
+	bindings []Binding
+	outdated []int64 // conversations that another channel has delivered to since the policy looked
+}
+
+// apply writes steps that were decided on the bindings in seen, if those still stand.
+func apply(tx Tx, seen []Binding, steps []step) error {
+	a := applier{tx: tx, bindings: tx.Bindings()}
+	if len(a.bindings) != len(seen) {
+		return ErrConflict
+	}
+	for i, now := range a.bindings {
+		if now.Key != seen[i].Key || now.Conversation.ID != seen[i].Conversation.ID {
+			return ErrConflict
+		}
+		if now.Deliveries != seen[i].Deliveries {
+			a.outdated = append(a.outdated, now.Conversation.ID)
+		}
+	}
+	for i := range steps {
+		s := &steps[i]
+		if s.decision != nil && s.fault == nil {
+			if err := a.decision(s); err != nil {
+				return err
+			}
+		}
+		tx.Finish(s.event, s.decision, s.fault)
+	}
+	return nil
+}
+
+func (a *applier) decision(s *step) error {
+	if s.event.Timer != nil {
+		a.tx.SetTimer(s.event.Timer.Name, 0, 0)
+	}
+	for i := range s.decision.Actions {
+		if err := a.action(s, i); err != nil {
+			return err
+		}
+	}
+	if s.decision.SetState {
+		a.tx.SetState(s.decision.State)
+	}
+	return nil
+}
+
+func (a *applier) action(s *step, index int) error {
+	action := &s.decision.Actions[index]
+	at, bound := findBinding(a.bindings, action.Key)
+	switch action.Kind {
+	case wasmabi.ActionSpawn:
+		if !bound {
+			return a.spawn(s, index, at)
+		}
+	case wasmabi.ActionDeliver:
+		a.tx.Deliver(s.event, a.bindings[at].Conversation, action)
+	case wasmabi.ActionStop:
+		if !bound {
+			return nil
+		}
+		c := a.bindings[at].Conversation
+		if slices.Contains(a.outdated, c.ID) {
+			return ErrConflict
+		}
+		a.tx.Stop(s.event, c, action.Text)
+		a.bindings = slices.Delete(a.bindings, at, at+1)
+	case wasmabi.ActionSetTimer:
+		dueMS := action.AtMS
+		if s.event.Timer != nil {
+			dueMS = max(dueMS, s.event.NowMS+minRearmMS)
+		}
+		a.tx.SetTimer(action.Name, action.AtMS, dueMS)
+	case wasmabi.ActionReply:
+		a.tx.Reply(s.event, action.Text)
+	}
+	return nil
+}
+
+// spawn binds an action's key, which belongs at position at, and creates the conversation unless it is live.
+func (a *applier) spawn(s *step, index, at int) error {
+	action := &s.decision.Actions[index]
+	id := identity(action)
+	c, live := a.tx.Latest(id)
+	if !live {
+		seed, ready := s.seeds[index]
+		if !ready { // the conversation that it meant to join has just been stopped
+			return ErrConflict
+		}
+		c = Conversation{Identity: id, Generation: c.Generation + 1}
+		c.ID = a.tx.Create(s.event, c, action.Blank, seed)
+	}
+	a.tx.Bind(action.Key, c)
+	a.bindings = slices.Insert(a.bindings, at, Binding{Key: action.Key, Conversation: c})
+	return nil
+}

@@ -1,0 +1,118 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+const (
+	batchEvents = 128
+	batchTime   = 20 * time.Millisecond // a slow policy commits as it goes
+)
+
+// A PolicyError is a trap, an overrun or an invalid decision.
+type PolicyError struct{ Err error }
+
+func (e *PolicyError) Error() string { return "the policy faulted: " + e.Err.Error() }
+
+func (e *PolicyError) Unwrap() error { return e.Err }
+
+// A step is an event and what is to be done with it.
+type step struct {
+	event    *Event
+	decision *wasmabi.Decision // nil for a stale timer, or when the policy faulted
+	fault    error
+	plan     plan
+	seeds    map[int][]byte // by action, for the spawns that are ready to create a conversation
+}
+
+// A batch is a run of one channel's decisions that commit together. Each is made on the view that those before it
+// leave, so only the last may bind or unbind.
+type batch struct {
+	router *Router
+	policy *Policy
+	view   View
+	seen   []Binding // the bindings before the first step
+	steps  []step
+	route  wasmabi.Route // reused for each call
+}
+
+// routeBatch routes the first events of a queue, and reports whether more may be waiting.
+func (r *Router) routeBatch(ctx context.Context, queue Queue) (more bool, err error) {
+	policy := r.policy.Load()
+	view, events, err := r.store.Next(ctx, queue, batchEvents)
+	if err != nil || len(events) == 0 {
+		return false, err
+	}
+	if r.isPaused() { // checked after the read, so that a pause holds whatever arrived during it
+		return true, nil
+	}
+
+	b := batch{router: r, policy: policy, view: view, seen: slices.Clone(view.Bindings), steps: make([]step, 0, len(events))}
+	start := time.Now()
+	for i := range events {
+		s, err := b.decide(ctx, &events[i])
+		if err != nil {
+			return true, err
+		}
+		more = i+1 < len(events) || view.More
+		if len(s.plan.spawns) > 0 {
+			return more, b.spawn(ctx, s)
+		}
+		b.add(s)
+		if s.plan.stops || time.Since(start) > batchTime {
+			break
+		}
+	}
+	return more, b.commit(ctx)
+}
+
+// decide asks the policy about an event, and once more on a fresh instance if it faults.
+func (b *batch) decide(ctx context.Context, event *Event) (step, error) {
+	if b.view.stale(event) {
+		return step{event: event}, nil
+	}
+	b.view.describe(event, &b.route)
+	var fault error
+	for range 2 {
+		s := step{event: event, decision: new(wasmabi.Decision)}
+		err := b.policy.Guest.Route(ctx, &b.route, s.decision)
+		if err == nil {
+			if s.plan, err = check(b.policy, &b.view, event, s.decision); err == nil {
+				return s, nil
+			}
+		}
+		if ctx.Err() != nil {
+			return step{}, ctx.Err()
+		}
+		if errors.Is(err, sandbox.ErrClosed) && b.router.policy.Load() != b.policy {
+			return step{}, ErrConflict
+		}
+		fault = &PolicyError{err}
+		b.router.failed(b.view.Channel, event, fault)
+		b.policy.Guest.DropIdle()
+	}
+	return step{event: event, fault: fault}, nil
+}
+
+func (b *batch) add(s step) {
+	b.steps = append(b.steps, s)
+	if s.decision != nil && s.fault == nil {
+		b.view.advance(s.event, s.decision)
+	}
+}
+
+// commit applies the steps so far, and leaves the batch empty.
+func (b *batch) commit(ctx context.Context) error {
+	if len(b.steps) == 0 {
+		return nil
+	}
+	err := b.router.store.Update(ctx, &b.view, b.policy.Epoch, func(tx Tx) error { return apply(tx, b.seen, b.steps) })
+	b.steps, b.seen = nil, slices.Clone(b.view.Bindings)
+	return err
+}

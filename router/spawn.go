@@ -1,0 +1,126 @@
+package router
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+const (
+	spawnTries = 3
+	spawnRetry = 100 * time.Millisecond // and four times that before the third try
+)
+
+// A SpawnError is a failure of [Options].Seed.
+type SpawnError struct {
+	Agent string
+	Err   error
+}
+
+func (e *SpawnError) Error() string { return fmt.Sprintf("the spawn of %s failed: %v", e.Agent, e.Err) }
+
+func (e *SpawnError) Unwrap() error { return e.Err }
+
+// spawn ends a batch with a step that binds keys. The steps before it commit first, since it may be slow.
+func (b *batch) spawn(ctx context.Context, s step) error {
+	if err := b.commit(ctx); err != nil {
+		return err
+	}
+	unlock, err := b.router.spawns.lock(ctx, s.plan.spawns)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	s.seeds = map[int][]byte{}
+	for _, spawn := range s.plan.spawns {
+		if !spawn.fresh {
+			live, err := b.router.store.Live(ctx, spawn.id)
+			if err != nil {
+				return err
+			}
+			if live {
+				continue
+			}
+		}
+		if s.seeds[spawn.action], s.fault = b.seed(ctx, s.event, spawn.id); s.fault != nil {
+			break
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	b.add(s)
+	return b.commit(ctx)
+}
+
+func (b *batch) seed(ctx context.Context, cause *Event, id Identity) ([]byte, error) {
+	if b.router.opts.Seed == nil {
+		return nil, nil
+	}
+	for try, wait := 1, spawnRetry; ; try, wait = try+1, wait*4 {
+		seed, err := b.router.opts.Seed(ctx, b.view.Channel, cause, id)
+		if err == nil || ctx.Err() != nil {
+			return seed, err
+		}
+		err = &SpawnError{Agent: id.Agent, Err: err}
+		b.router.failed(b.view.Channel, cause, err)
+		if try == spawnTries || pause(ctx, wait) != nil {
+			return nil, err
+		}
+	}
+}
+
+// spawnLocks lets one spawn at a time be in flight for each conversation that channels can share.
+type spawnLocks struct {
+	mu   sync.Mutex
+	held map[Identity]chan struct{} // closed on release
+}
+
+// lock takes the locks of all the spawns at once, so that two decisions cannot each hold what the other needs.
+func (l *spawnLocks) lock(ctx context.Context, spawns []plannedSpawn) (unlock func(), err error) {
+	var ids []Identity
+	for _, s := range spawns {
+		if s.id.Scope != wasmabi.ScopeChannel && !slices.Contains(ids, s.id) {
+			ids = append(ids, s.id)
+		}
+	}
+	released := make(chan struct{})
+	for busy := l.tryLock(ids, released); busy != nil; busy = l.tryLock(ids, released) {
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for _, id := range ids {
+			delete(l.held, id)
+		}
+		close(released)
+	}, nil
+}
+
+// tryLock returns nil when it has taken the locks, and otherwise what to wait for.
+func (l *spawnLocks) tryLock(ids []Identity, released chan struct{}) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, id := range ids {
+		if busy, held := l.held[id]; held {
+			return busy
+		}
+	}
+	if l.held == nil {
+		l.held = map[Identity]chan struct{}{}
+	}
+	for _, id := range ids {
+		l.held[id] = released
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+// Config says what a runtime is made of. It needs Dir and one agent; every other zero value works. It owns no
+// resources, and must not be changed once it has been handed over.
+type Config struct {
+	Dir          string // the data directory, which is created if need be
+	Agents       []Agent
+	DefaultAgent string // optional with one agent
+	Servers      []mcpl.Server
+	Policy       Policy
+	Modules      []Module
+	Gate         gate.Config
+	Limits       Limits
+	Engine       sandbox.Engine // nil means wazero
+
+	// Retention is how long finished messages and conversations are kept. 0 keeps everything.
+	Retention time.Duration
+	// ApproveTool, when set, is asked before each tool call. An error vetoes the call, and the model is told its text.
+	ApproveTool func(context.Context, ToolCall) error
+
+	// A reload changes neither of these.
+	Logger  *zap.Logger // nil means silence
+	Version string      // the program's version, as servers are told it
+}
+
+// An Agent is a template for conversations.
+type Agent struct {
+	Name   string
+	Model  model.Model
+	System string
+	Tools  []Tool
+
+	// EnabledTools and DisabledTools filter every tool by patterns on its name, such as "files--read_*". An empty
+	// EnabledTools lets everything in, and DisabledTools wins.
+	EnabledTools  []string
+	DisabledTools []string
+	// Home is where the text of the trunk's turns is posted. Without one it is posted nowhere.
+	Home Channel
+	// Reach holds patterns, as "SERVER/CHANNEL", of the channels that a fork may list, open, close and post to besides
+	// its own. The trunk reaches all.
+	Reach []string
+	// RefusalNotice, when set, is posted to the channel when a message is parked because the provider refuses it.
+	RefusalNotice string
+
+	MaxToolRounds int           // in one turn; 0 means 25
+	ToolTimeout   time.Duration // for one call; 0 means 5 min
+	MaxUnread     int           // the most messages that a turn reads besides those that woke it; 0 means 50
+}
+
+// A Channel is a place on a server.
+type Channel = modules.Channel
+
+// A Policy is the guest that routes events. The zero Policy is the bundled one with its default settings.
+type Policy struct {
+	// Source is the guest. With no Wasm it is the bundled policy, and only Config counts.
+	Source sandbox.Source
+	Limits sandbox.Limits
+}
+
+// A Module is a named extension: either a Go value or a guest. The name owns its state and timers.
+type Module struct {
+	Name string
+	// Go is kept by a reload that brings an equal value, so it is best a pointer.
+	Go   modules.Module
+	Wasm *modules.Wasm
+}
+
+// Limits bound the runtime's own work.
+type Limits struct {
+	Turns       int           // turns at once; 0 means 16
+	Backlog     int           // a server's unrouted events, past which admission waits; 0 means 10,000
+	HookTimeout time.Duration // for a module's start, stop or hook, or a reply handler; 0 means 30 s
+}
+
+// A ToolCall is a call that a model wants to make.
+type ToolCall struct {
+	Turn  Turn
+	Name  string // SERVER--TOOL, MODULE--TOOL, or the name of a Go or built-in tool; never an alias
+	Input json.RawMessage
+}
+
+// A Turn says on whose behalf a tool runs.
+type Turn = modules.Turn
+
+// A Tool is a function that a model can call. [Func] makes one from a typed function.
+type Tool = modules.Tool

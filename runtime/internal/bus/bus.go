@@ -1,0 +1,102 @@
+// Package bus hands trace events to subscribers without ever waiting for one.
+package bus
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// A Bus is safe for concurrent use. The zero Bus is ready.
+type Bus struct {
+	mu          sync.Mutex
+	subscribers []*Subscriber
+	closed      bool
+	counts      map[trace.Kind]uint64
+	usage       model.Usage
+}
+
+// A Subscriber has a bounded buffer, and misses the events that do not fit.
+type Subscriber struct {
+	bus     *Bus
+	wants   func(*trace.Event) bool
+	events  chan trace.Event
+	dropped atomic.Uint64
+}
+
+// Subscribe adds a subscriber to the events that wants picks. wants runs under the bus's lock, and must be quick.
+func (b *Bus) Subscribe(buffer int, wants func(*trace.Event) bool) *Subscriber {
+	s := &Subscriber{bus: b, wants: wants, events: make(chan trace.Event, buffer)}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		close(s.events)
+	} else {
+		b.subscribers = append(b.subscribers, s)
+	}
+	return s
+}
+
+// Emit reports an event, and stamps it unless it has a time.
+func (b *Bus) Emit(e *trace.Event) {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.counts == nil {
+		b.counts = map[trace.Kind]uint64{}
+	}
+	b.counts[e.Kind]++
+	if e.Kind == trace.ModelAnswered {
+		b.usage = b.usage.Add(e.Usage)
+	}
+	for _, s := range b.subscribers {
+		if !s.wants(e) {
+			continue
+		}
+		select {
+		case s.events <- *e:
+		default:
+			s.dropped.Add(1)
+		}
+	}
+}
+
+// Totals returns how many events of each kind there have been, and the tokens that they reported.
+func (b *Bus) Totals() (map[trace.Kind]uint64, model.Usage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return maps.Clone(b.counts), b.usage
+}
+
+// Close ends every subscription, now and later.
+func (b *Bus) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, s := range b.subscribers {
+		close(s.events)
+	}
+	b.subscribers, b.closed = nil, true
+}
+
+// Events is closed when the subscriber or the bus is.
+func (s *Subscriber) Events() <-chan trace.Event { return s.events }
+
+// Dropped counts the events that did not fit.
+func (s *Subscriber) Dropped() uint64 { return s.dropped.Load() }
+
+// Close ends the subscription. It may be called more than once.
+func (s *Subscriber) Close() {
+	s.bus.mu.Lock()
+	defer s.bus.mu.Unlock()
+	if i := slices.Index(s.bus.subscribers, s); i >= 0 {
+		s.bus.subscribers = slices.Delete(s.bus.subscribers, i, i+1)
+		close(s.events)
+	}
+}
