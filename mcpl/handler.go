@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 )
 
 // A Handler is the host behind a [Registry]. Its methods are called with no lock held, and at once for different
@@ -24,10 +26,11 @@ type Handler interface {
 	Model() ModelInfo
 	// LoadState returns what SaveState last stored under a server and feature set, or nil.
 	LoadState(ctx context.Context, server, featureSet string) ([]byte, error)
-	// SaveState stores a feature set's checkpoints, in a form that only this package reads.
+	// SaveState stores a feature set's checkpoints, in a form that only this package reads. A server's use of its
+	// inference budget is kept the same way, under a name that no feature set may have.
 	SaveState(ctx context.Context, server, featureSet string, state []byte) error
-	// Changed reports a change in a server. It must return promptly. [Connected] is reported before any of that
-	// connection's data is admitted.
+	// Changed reports a change in a server. It must return promptly, without waiting on the registry for that
+	// server. [Connected] is reported before any of that connection's data is admitted.
 	Changed(Change)
 }
 
@@ -65,8 +68,11 @@ const (
 // An Event is a channel message or a push, with every server's dialect taken out.
 type Event struct {
 	Lane Lane
-	// ID is the server's messageId or eventId. It is unique at most within a channel, and may be empty.
+	// ID is the server's messageId when there is one, or else its eventId. It is unique at most within a channel, and
+	// may be empty.
 	ID string
+	// EventID is the server's eventId, when it gave one.
+	EventID string
 	// Variant tells apart different events that share an ID, such as two edits of a message. Events of one server and
 	// channel with the same ID and Variant are retries of each other, by whichever lane they came.
 	Variant string
@@ -83,6 +89,9 @@ type Event struct {
 	FeatureSet string
 	Coalesce   *Coalesce
 }
+
+// ExpandTags returns tags as an [Event] has them: with what the core tags imply, sorted, and without repeats.
+func ExpandTags(tags []string) []string { return dialect.Expand(slices.Clone(tags)) }
 
 // Coalesce marks an [Event] as one version of a subject that later events may replace.
 type Coalesce struct {
@@ -157,6 +166,8 @@ const (
 	Dropped      ChangeKind = "dropped"       // a connection or an attempt ended, and another will follow
 	Closed       ChangeKind = "closed"        // closed for good
 	ToolsChanged ChangeKind = "tools_changed" // after the first list of a connection
+	// ManifestChanged is reported once for each change to what the server says about itself.
+	ManifestChanged ChangeKind = "manifest_changed"
 )
 
 // A Change is something that happened to a server.
@@ -164,4 +175,16 @@ type Change struct {
 	Server string
 	Kind   ChangeKind
 	Err    error // why it dropped or closed, unless it was asked to
+	// Impacts say what a changed manifest meant for the grant.
+	Impacts []Impact
+}
+
+// An Impact is one consequence of a changed manifest, in MCPL's words.
+type Impact struct {
+	// Kind is capability-revoked, capability-expansion-pending, feature-degraded or feature-restored.
+	Kind string `json:"kind"`
+	// Subject is the capability's path or the feature set's name.
+	Subject string `json:"subject"`
+	// Disposition is applied, informational, or decision-needed when only the operator can grant it.
+	Disposition string `json:"disposition"`
 }

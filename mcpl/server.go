@@ -1,7 +1,25 @@
-// Package mcpl is the host side of MCP and MCPL.
 package mcpl
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/sdk"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
+)
+
+// revisions lists the revisions of MCP that [Server.Protocol] may name.
+var revisions = []string{"2024-11-05", "2025-03-26", "2025-06-18", defaultRevision, sdk.Stateless}
+
+const defaultRevision = "2025-11-25"
 
 // A Server says how to reach a server and what it may do. It needs an ID and either a Command or a URL.
 type Server struct {
@@ -14,6 +32,9 @@ type Server struct {
 	Dir     string
 	URL     string // http(s):// for MCP; ws(s):// or mcpl:// for MCPL
 	Headers map[string]string
+	// Protocol is the revision of MCP to ask for. Empty offers 2025-11-25 and takes what the server answers.
+	// "2026-07-28", which has no initialize and so no MCPL, is used only when it is named here.
+	Protocol string
 
 	NoReconnect    bool
 	ReconnectMin   time.Duration // 0 means 1 s
@@ -27,7 +48,8 @@ type Server struct {
 	// Strict refuses the leniency that a server gets when it does not know the policy exchange.
 	Strict bool
 
-	// The filters hold patterns. An empty Enabled list lets everything in, and Disabled wins.
+	// The filters hold patterns, in which * is any run of characters.
+	// An empty Enabled list lets everything in, and Disabled wins.
 	EnabledFeatureSets  []string
 	DisabledFeatureSets []string
 	EnabledTools        []string
@@ -40,4 +62,46 @@ type Server struct {
 	Stream     bool     // send replies piece by piece as well, through channels/outgoing
 
 	InferenceTokensPerDay int // the budget of inference/request; 0 means 100,000
+}
+
+// Validate reports every mistake in the settings.
+func (s Server) Validate() error {
+	var errs []error
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			errs = append(errs, fmt.Errorf("server %q: %s", s.ID, fmt.Sprintf(format, args...)))
+		}
+	}
+	require(s.ID != "", "it needs an id")
+	require(!strings.ContainsFunc(s.ID, unicode.IsControl), "its id may not hold control characters")
+	require(s.Command != "" || s.URL != "", "it needs a command or a url")
+	require(s.Command == "" || s.URL == "", "it may have a command or a url, but not both")
+	if s.Command == "" && s.URL != "" {
+		_, err := transport.Resolve(s.URL)
+		require(err == nil, "url: %v", err)
+		require(len(s.Args) == 0 && len(s.Env) == 0, "args and env need a command; with a url, use headers")
+	}
+	require(s.URL != "" || len(s.Headers) == 0, "headers need a url; with a command, use env")
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		require(name != "" && !strings.ContainsAny(name, "=\x00"), "env: %q is not a variable's name", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		require(httpguts.ValidHeaderFieldName(name), "headers: %q is not a header's name", name)
+		require(httpguts.ValidHeaderFieldValue(s.Headers[name]), "headers: the value of %s holds a control character", name)
+	}
+	require(s.Protocol == "" || slices.Contains(revisions, s.Protocol),
+		"protocol %q is not one of %s", s.Protocol, strings.Join(revisions, ", "))
+	require(min(s.ReconnectMin, s.ReconnectMax, s.RequestTimeout) >= 0, "a duration may not be negative")
+	require(s.ReconnectMax <= 0 || s.ReconnectMin <= s.ReconnectMax, "the shortest wait to reconnect exceeds the longest")
+	require(s.InferenceTokensPerDay >= 0, "the inference budget may not be negative")
+	for _, pattern := range slices.Concat(s.Allow, s.Deny) {
+		require(grant.Covered(pattern) != 0, "%q names no capability; they are %s", pattern, grant.Covered("*"))
+	}
+	return errors.Join(errs...)
+}
+
+// sameLaunch reports whether a process or connection that was started for s can serve other too.
+func (s Server) sameLaunch(other Server) bool {
+	return s.Command == other.Command && slices.Equal(s.Args, other.Args) && maps.Equal(s.Env, other.Env) &&
+		s.Dir == other.Dir && s.URL == other.URL && maps.Equal(s.Headers, other.Headers) && s.Protocol == other.Protocol
 }

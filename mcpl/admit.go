@@ -1,0 +1,204 @@
+package mcpl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+)
+
+// A verdict is the answer about one message: the whole result of a push, or one entry of a batch's.
+type verdict struct {
+	MessageID string          `json:"messageId,omitempty"`
+	Accepted  bool            `json:"accepted"`
+	Reason    string          `json:"reason,omitempty"`
+	Detail    string          `json:"detail,omitempty"`
+	Coalesce  *coalesceResult `json:"coalesce,omitempty"`
+}
+
+type coalesceResult struct {
+	Outcome      Outcome `json:"outcome"`
+	PriorEventID string  `json:"priorEventId,omitempty"`
+}
+
+// An admission is a request whose answer waits for the handler.
+type admission struct {
+	item
+	verdicts []verdict
+}
+
+// admit authorises adjacent data requests, has the handler store what passes in one call, and only then answers.
+func (c *conn) admit(items []item) {
+	c.discover(items)
+	total := 0
+	for _, it := range items {
+		total += len(it.messages)
+	}
+	events, waiting := make([]Event, 0, total), make([]admission, 0, len(items))
+	for _, it := range items {
+		a := admission{item: it}
+		refusal := c.screen(it)
+		if refusal == nil && it.lane == LanePush {
+			a.verdicts = []verdict{{Accepted: true}}
+			events, refusal = c.appendPush(events, &it.messages[0])
+		} else if refusal == nil {
+			events, a.verdicts = c.appendIncoming(events, it.messages)
+		}
+		if refusal != nil {
+			c.refuse(it.req, refusal)
+		} else {
+			waiting = append(waiting, a)
+		}
+	}
+	receipts, err := c.store(events)
+	for _, a := range waiting {
+		if err != nil {
+			c.refuse(a.req, tryLater("the host could not store this"))
+		} else {
+			receipts = a.answer(receipts)
+		}
+	}
+}
+
+// screen applies the checks that concern a request as a whole.
+func (c *conn) screen(it item) *jsonrpc.Error {
+	// A notification cannot be asked to come again, so even during a stop the handler gets the chance to keep it.
+	if c.entry.registry.stopping() && it.req.ID != nil {
+		return tryLater("the host is stopping")
+	}
+	capability := grant.Incoming
+	if it.lane == LanePush {
+		capability = grant.PushEvents
+	}
+	if denial := c.grant.Load().Check(capability); denial != nil {
+		return denied(denial)
+	}
+	if it.flaw != nil {
+		return invalidParams(it.flaw)
+	}
+	return nil
+}
+
+func (c *conn) store(events []Event) ([]Receipt, error) {
+	if len(events) == 0 || c.ctx.Err() != nil {
+		return nil, c.ctx.Err()
+	}
+	receipts, err := c.handler.Admit(c.ctx, c.entry.id, events)
+	if err == nil && len(receipts) != len(events) {
+		err = fmt.Errorf("the handler gave %d receipts for %d events", len(receipts), len(events))
+	}
+	if err != nil && c.ctx.Err() == nil && !errors.Is(err, ErrBusy) {
+		c.log.Error("could not admit events", zap.Int("events", len(events)), zap.Error(err))
+	}
+	return receipts, err
+}
+
+// answer uses up one receipt for each accepted message, and returns the rest.
+func (a admission) answer(receipts []Receipt) []Receipt {
+	for i := range a.verdicts {
+		if !a.verdicts[i].Accepted {
+			continue
+		}
+		if r := receipts[0]; a.messages[i].Coalesce != nil && r.Outcome != "" {
+			a.verdicts[i].Coalesce = &coalesceResult{Outcome: r.Outcome, PriorEventID: r.PriorEventID}
+		}
+		receipts = receipts[1:]
+	}
+	if a.lane == LanePush {
+		a.req.Reply(a.verdicts[0])
+	} else {
+		a.req.Reply(itemised[verdict]{a.verdicts})
+	}
+	return receipts
+}
+
+type itemised[T any] struct {
+	Results []T `json:"results"`
+}
+
+func (c *conn) appendIncoming(events []Event, messages []dialect.Message) ([]Event, []verdict) {
+	verdicts := make([]verdict, len(messages))
+	for i := range messages {
+		m, v := &messages[i], &verdicts[i]
+		v.MessageID = m.ID
+		switch d, registered := c.channels.find(m.ChannelID); {
+		case m.Flaw != nil && m.Flaw.Coalesce:
+			v.Reason, v.Detail = "coalesce_invalid", m.Flaw.Error()
+		case m.Flaw != nil:
+			v.Reason, v.Detail = "invalid_message", m.Flaw.Error()
+		case !c.settings().allowsChannel(m.ChannelID):
+			v.Reason = "channel_not_permitted"
+			continue // the operator knows
+		case !registered:
+			v.Reason, v.Detail = "unknown_channel", fmt.Sprintf("channel %q is not registered", m.ChannelID)
+		default:
+			v.Accepted, events = true, append(events, newEvent(LaneIncoming, m, d, d.ID))
+			continue
+		}
+		c.warn("a message was refused: %s", v.Detail)
+	}
+	return events, verdicts
+}
+
+// appendPush finds out where a push belongs. One that names a channel is a message of that channel, and needs the
+// same authority as any other, because that is how servers deliver mentions on channels that are closed.
+func (c *conn) appendPush(events []Event, m *dialect.Message) ([]Event, *jsonrpc.Error) {
+	if denial := c.authorise(m.FeatureSet, grant.PushEvents); denial != nil {
+		return events, denied(denial)
+	}
+	scope := scopeOf(m)
+	d, registered := c.channels.locate(m)
+	if !registered {
+		d = dialect.Descriptor{ID: cmp.Or(scope, m.ChannelID)} // it can be replied to, but is never opened
+	}
+	switch data := (errorData{ChannelID: d.ID}); {
+	case d.ID == "":
+	case !c.mayOn(d.ID, grant.Incoming):
+		return events, wireError(codeChannelNotPermitted, "Channel not permitted: "+d.ID, data)
+	case scope != "" && !registered:
+		return events, wireError(codeUnknownChannel, "Unknown channel: "+d.ID, data)
+	}
+	event := newEvent(LanePush, m, d, scope)
+	if d.ID == "" && m.RawChannel != "" {
+		event.Unroutable = fmt.Sprintf("it names channel %q, which the server has not registered", m.RawChannel)
+	}
+	return append(events, event), nil
+}
+
+// scopeOf returns the channel to which a push's subject is scoped, if any.
+func scopeOf(m *dialect.Message) string {
+	if m.Coalesce == nil {
+		return ""
+	}
+	return m.Coalesce.ChannelID
+}
+
+// newEvent builds an event on a channel, which may be none. Its subject is scoped to the given channel, or else to its
+// feature set.
+func newEvent(lane Lane, m *dialect.Message, d dialect.Descriptor, scope string) Event {
+	e := Event{
+		Lane: lane, ID: m.ID, EventID: m.EventID, Variant: m.Variant, AuthorID: m.AuthorID, AuthorName: m.AuthorName,
+		Time: m.Time, Content: m.Content, Metadata: m.Metadata, FeatureSet: m.FeatureSet,
+	}
+	d.Kind, e.Tags = m.Classify(d.Kind)
+	if d.ID != "" {
+		e.Channel, e.Thread = channelOf(d), m.Thread
+	}
+	if wish := m.Coalesce; wish != nil {
+		subject := "channel " + strconv.Quote(scope)
+		if scope == "" {
+			subject = "set " + strconv.Quote(m.FeatureSet)
+		}
+		e.Coalesce = &Coalesce{
+			Subject: subject + " " + wish.Key, Key: wish.Key, ChannelID: scope,
+			Initial: wish.Initial, Deferred: wish.Deferred, Retract: wish.Retract, Data: wish.Data,
+		}
+	}
+	return e
+}

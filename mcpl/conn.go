@@ -1,0 +1,263 @@
+package mcpl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
+)
+
+const (
+	// drainTime is how long data that arrived before a drop may take to be stored.
+	drainTime = 2 * time.Second
+	// shortestSilence is the least time for which a server must say nothing before it is taken for dead.
+	shortestSilence = time.Minute
+	maxWarnings     = 16
+)
+
+// A session is the project's own peer or the SDK's client.
+type session interface {
+	Call(ctx context.Context, method string, params any) (gjson.Result, error)
+	Heard() int64
+	Done() <-chan struct{}
+	Err() error
+	Close()
+	Wait()
+}
+
+// A conn is one attempt to reach a server, and the connection that comes of it.
+type conn struct {
+	entry   *entry
+	handler Handler
+	log     *zap.Logger
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	current atomic.Pointer[settings]
+	grant   atomic.Pointer[grant.Grant] // what is in force
+	workers sync.WaitGroup
+
+	// Set by the supervisor before anything else can use the connection.
+	transport        transport.Transport // nil for Streamable HTTP
+	session          session
+	peer             *jsonrpc.Peer // the session, unless that is the SDK's, whose servers are granted only tools
+	readyAt, endedAt time.Time
+
+	inbox      *inbox
+	channels   channelTable
+	progress   progressTable
+	inferences inferenceQueue
+	hooks      atomic.Int32 // hooks and renders that the server has not answered yet
+
+	policyDue, manifestDue, toolsDue, probeDue signal
+
+	mu       sync.Mutex
+	terms    terms
+	pid      int
+	warnings []string
+}
+
+func newConn(e *entry) *conn {
+	c := &conn{
+		entry: e, handler: e.registry.handler, log: e.log, inbox: newInbox(),
+		policyDue: newSignal(), manifestDue: newSignal(), toolsDue: newSignal(), probeDue: newSignal(),
+	}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	c.current.Store(e.settings.Load())
+	c.grant.Store(&grant.Grant{})
+	c.channels.openDue, c.inferences.waiting = newSignal(), make(chan *inferenceJob, maxInferences)
+	return c
+}
+
+func (c *conn) settings() *settings { return c.current.Load() }
+
+// run connects and serves, and returns why that ended: nil if the host asked for it.
+func (c *conn) run() error {
+	if err := c.connect(); err != nil {
+		c.end(err)
+	} else {
+		select {
+		case <-c.ctx.Done():
+		case <-c.session.Done():
+		}
+	}
+	c.endedAt = time.Now()
+	cause := context.Cause(c.ctx)
+	if cause == nil {
+		cause = c.session.Err()
+	}
+	if errors.Is(cause, errAsked) {
+		return nil
+	}
+	if c.readyAt.IsZero() && c.transport != nil { // a server that fails to start says why there
+		if words := c.entry.stderr.lastOf(c); words != "" {
+			cause = fmt.Errorf("%w; its standard error ends with: %s", cause, words)
+		}
+	}
+	return c.settings().redact(cause)
+}
+
+func (c *conn) connect() error {
+	if err := c.open(); err != nil {
+		return err
+	}
+	c.workers.Go(c.takeIn)
+	if err := c.handshake(); err != nil {
+		return err
+	}
+	if err := c.exchangePolicy(); err != nil {
+		return err
+	}
+	if c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	c.readyAt = time.Now()
+	c.entry.change(func() {
+		c.entry.state = StateConnected
+		c.entry.tools.asked++
+	})
+	c.log.Info("server connected", zap.Stringer("grant", c.grant.Load().Set))
+	c.entry.report(Change{Kind: Connected})
+	c.inbox.release()
+	c.toolsDue.raise()
+	c.workers.Go(c.keepTools)
+	c.workers.Go(c.keepWatch)
+	if c.extended() {
+		c.workers.Go(c.keepPolicy)
+		c.workers.Go(c.keepManifest)
+		c.workers.Go(c.keepOpen)
+		c.workers.Go(c.serveInferences)
+	}
+	return nil
+}
+
+func (c *conn) alive() bool {
+	select {
+	case <-c.ctx.Done():
+	case <-c.session.Done():
+	default:
+		return true
+	}
+	return false
+}
+
+// stop ends the connection's work. If the server will be back, what it sent before it dropped is stored first, since
+// it does not send a notification twice.
+func (c *conn) stop(comesBack bool) {
+	if c.session == nil {
+		return
+	}
+	c.inbox.close()
+	if comesBack {
+		select {
+		case <-c.inbox.drained:
+		case <-c.ctx.Done():
+		case <-time.After(drainTime):
+		}
+	}
+	c.end(errAsked)
+	for _, item := range c.inbox.take(everything) {
+		c.refuse(item.req, tryLater("the connection is closing"))
+	}
+	c.session.Close()
+}
+
+// close closes the transport, and then waits for the connection's goroutines. After an error it may be called again.
+func (c *conn) close() error {
+	if c.transport != nil {
+		if err := c.transport.Close(); err != nil {
+			return err
+		}
+	}
+	if c.session != nil {
+		c.session.Wait()
+	}
+	c.workers.Wait()
+	return nil
+}
+
+// A timeoutError says that a server did not answer in time.
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return fmt.Sprintf("no answer within %s", time.Duration(e)) }
+
+func (timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
+
+// bound returns a context that also ends with the connection, and after a timeout.
+func (c *conn) bound(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
+	stop := context.AfterFunc(c.ctx, func() { cancel(errors.New("the connection ended: " + context.Cause(c.ctx).Error())) })
+	return ctx, func() {
+		timer.Stop()
+		stop()
+		cancel(nil)
+	}
+}
+
+// call sends a request, under the server's timeout.
+func (c *conn) call(ctx context.Context, method string, params any) (gjson.Result, error) {
+	return c.callWithin(ctx, c.settings().RequestTimeout, method, params)
+}
+
+func (c *conn) callWithin(ctx context.Context, timeout time.Duration, method string, params any) (gjson.Result, error) {
+	bounded, cancel := c.bound(ctx, timeout)
+	defer cancel()
+	result, err := c.session.Call(bounded, method, params)
+	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered && !errors.Is(err, context.Canceled) {
+		c.probeDue.raise()
+	}
+	return result, err
+}
+
+// keepWatch ends a connection on which a request failed, and a ping then meets nothing but silence. Any frame is a
+// sign of life: many servers answer a ping with an error.
+func (c *conn) keepWatch() {
+	for c.probeDue.wait(c.ctx) {
+		heard := c.session.Heard()
+		ctx, cancel := c.bound(c.ctx, max(c.settings().RequestTimeout, shortestSilence))
+		_, err := c.session.Call(ctx, "ping", nil)
+		if errors.Is(err, jsonrpc.ErrNotSent) { // it may only be slow to read
+			select {
+			case <-ctx.Done():
+			case <-c.session.Done():
+			}
+		}
+		cancel()
+		if err != nil && c.session.Heard() == heard && c.alive() {
+			c.end(fmt.Errorf("the server has stopped answering: %w", err))
+		}
+	}
+}
+
+// warn tells the operator of something wrong that the connection survives, in the log and in the status. A server
+// cannot flood either: a warning is not repeated, and after the first few they are logged only for debugging.
+func (c *conn) warn(format string, args ...any) {
+	warning := c.printable(fmt.Sprintf(format, args...))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.Contains(c.warnings, warning) {
+		return
+	}
+	level := zap.WarnLevel
+	if len(c.warnings) == maxWarnings {
+		c.warnings, level = c.warnings[1:], zap.DebugLevel
+	}
+	c.warnings = append(c.warnings, warning)
+	c.log.Log(level, "server misbehaves", zap.String("what", warning))
+}
+
+// printable makes a server's text fit for the log and the status.
+func (c *conn) printable(text string) string {
+	return dialect.Clip(c.settings().secrets.Replace(text[:min(len(text), 16<<10)]), 1000)
+}

@@ -1,0 +1,11 @@
+// Package mcpl is the host side of MCP and MCPL. It can be used without the rest of Ganglion.
+//
+// A [Registry] keeps servers connected, over a child's pipes, a WebSocket or Streamable HTTP. What they send is
+// authorised against their grant, freed of their dialects, and given to a [Handler] as [Event] values; a server hears
+// that an event was accepted only after the handler has stored it. In the other direction the registry calls tools,
+// publishes to channels, and runs the servers' hooks around an inference.
+//
+// Inside, each server is an entry, which one goroutine supervises and which outlives its connections. A connection
+// starts with nothing granted and its data on hold in an inbox; the policy exchange releases it, and one goroutine
+// then takes the inbox in order. Whatever a connection knew, such as its grant and its channels, ends with it.
+package mcpl

@@ -1,0 +1,157 @@
+package mcpl
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/sdk"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
+)
+
+const keepAlive = 30 * time.Second
+
+// hostCapabilities says what the host can do. What one server may do is in its grant.
+const hostCapabilities = `{"experimental": {"mcpl": {
+	"version": "0.5",
+	"pushEvents": true,
+	"contextHooks": {"beforeInference": true},
+	"inferenceLifecycle": true,
+	"inferenceRequest": {"streaming": true},
+	"modelInfo": true,
+	"channels": {
+		"register": true, "lifecycle": true, "publish": true, "incoming": true,
+		"streaming": true, "acknowledge": true, "typing": true
+	},
+	"featureSets": true,
+	"eventCoalescing": true
+}}}`
+
+type implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+type initializeParams struct {
+	ProtocolVersion string          `json:"protocolVersion"`
+	Capabilities    json.RawMessage `json:"capabilities"`
+	ClientInfo      implementation  `json:"clientInfo"`
+}
+
+func openTransport(ctx context.Context, s *settings, stderr func(string)) (transport.Transport, error) {
+	if s.Command != "" {
+		return transport.Start(transport.Command{Path: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir, Stderr: stderr})
+	}
+	return transport.Dial(ctx, transport.Socket{URL: s.endpoint.Target, Headers: s.Headers, KeepAlive: keepAlive})
+}
+
+// open starts the process or dials, and puts a session on top.
+func (c *conn) open() error {
+	e, s := c.entry, c.settings()
+	launched := func() { e.change(func() { e.launched = e.begun }) }
+	if s.URL != "" {
+		launched() // nobody waits for the network
+	}
+	if !s.endpoint.HTTP {
+		ctx, cancel := c.bound(c.ctx, s.RequestTimeout)
+		defer cancel()
+		t, err := e.registry.open(ctx, s, c.overhear)
+		if err != nil {
+			return err
+		}
+		c.transport = t
+		if process, ok := t.(*transport.Process); ok {
+			c.mu.Lock()
+			c.pid = process.PID()
+			c.mu.Unlock()
+		}
+		launched()
+	}
+	host := e.registry.options
+	options := sdk.Options{Name: host.Name, Version: host.Version, Revision: s.Protocol, Notified: c.receive}
+	switch {
+	case s.endpoint.HTTP:
+		c.session = sdk.New(sdk.HTTP(s.URL, s.Headers), options)
+	case s.Protocol == sdk.Stateless:
+		c.session = sdk.New(sdk.Frames(c.transport, c.skip), options)
+	default:
+		c.peer = jsonrpc.New(c.transport, jsonrpc.Handlers{Request: c.receive, Junk: c.skip})
+		c.session = c.peer
+		c.peer.Start()
+	}
+	return nil
+}
+
+func (c *conn) overhear(line string) {
+	line = c.printable(line)
+	c.entry.stderr.add(c, line)
+	c.log.Debug("server's standard error", zap.String("line", line))
+}
+
+func (c *conn) skip(line string) {
+	c.log.Info("skipped output that is not JSON-RPC", zap.String("line", c.printable(line)))
+}
+
+// handshake learns what the server offers.
+func (c *conn) handshake() error {
+	result, err := c.initialize()
+	if err == nil && !result.IsObject() {
+		err = errors.New("the answer is not an object")
+	}
+	if err != nil {
+		return fmt.Errorf("initialize: %w", err)
+	}
+	text := func(path string) string { return dialect.Clip(result.Get(path).String(), 100) }
+	t := terms{
+		protocol: text("protocolVersion"),
+		software: strings.TrimSpace(text("serverInfo.name") + " " + text("serverInfo.version")),
+	}
+	tools := result.Get("capabilities.tools")
+	t.hasTools = tools.IsObject() || tools.Type == gjson.True
+
+	switch raw, s := result.Get("capabilities.experimental.mcpl"), c.settings(); {
+	case raw.Type != gjson.Null && c.peer == nil:
+		c.warn("it offers MCPL, which needs stdio or a WebSocket and a revision with initialize; only its tools are used")
+	case raw.Type != gjson.Null:
+		if t.manifest, err = manifest.Parse(raw); err != nil {
+			c.warn("only its tools are used: %v", err)
+		}
+		t.extended = err == nil
+		c.checkRevision(t.manifest)
+	case s.endpoint.Canonical != "" && s.Strict:
+		return errors.New("the server at this mcpl:// URL does not speak MCPL")
+	case s.endpoint.Canonical != "":
+		c.warn("its URL says mcpl://, but it speaks only MCP; only its tools are used")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.terms = t
+	return nil
+}
+
+func (c *conn) initialize() (gjson.Result, error) {
+	ctx, cancel := c.bound(c.ctx, c.settings().RequestTimeout)
+	defer cancel()
+	if client, ok := c.session.(*sdk.Session); ok {
+		return client.Connect(ctx)
+	}
+	host := c.entry.registry.options
+	result, err := c.peer.Call(ctx, "initialize", initializeParams{
+		ProtocolVersion: c.settings().Protocol,
+		Capabilities:    json.RawMessage(hostCapabilities),
+		ClientInfo:      implementation{Name: host.Name, Version: host.Version},
+	})
+	if err == nil {
+		c.peer.Notify("notifications/initialized", nil)
+	}
+	return result, err
+}

@@ -1,0 +1,118 @@
+package mcpl
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+)
+
+const (
+	// hookTime is the longest that a server can keep an inference waiting.
+	hookTime      = 5 * time.Second
+	maxInjections = 64
+)
+
+// Position says where an [Injection] goes.
+type Position string
+
+// The positions.
+const (
+	PositionSystem     Position = "system"
+	PositionBeforeUser Position = "beforeUser"
+	PositionAfterUser  Position = "afterUser"
+)
+
+var positions = map[Position]grant.Set{
+	PositionSystem: grant.InjectSystem, PositionBeforeUser: grant.InjectBeforeUser, PositionAfterUser: grant.InjectAfterUser,
+}
+
+// An Injection is context that a server adds to one inference.
+type Injection struct {
+	Server    string
+	Namespace string
+	Position  Position
+	Content   []content.Block
+}
+
+type place struct {
+	ChannelID string `json:"channelId"`
+	ThreadID  string `json:"threadId,omitempty"`
+}
+
+type hookChannels struct {
+	Incoming        place `json:"incoming"`
+	DefaultOutgoing place `json:"defaultOutgoing"`
+}
+
+type hookParams struct {
+	turn
+	UserMessage *string       `json:"userMessage"`
+	Model       *modelInfo    `json:"model"`
+	Channels    *hookChannels `json:"channels,omitempty"`
+}
+
+// runHooks asks all the servers at once, and returns their injections in the order of the servers.
+func runHooks(ctx context.Context, conns []*conn, inf Inference) []Injection {
+	answers := make([][]Injection, len(conns))
+	var wg sync.WaitGroup
+	for i, c := range conns {
+		wg.Go(func() { answers[i] = c.beforeInference(ctx, inf) })
+	}
+	wg.Wait()
+	return slices.Concat(answers...)
+}
+
+func (c *conn) beforeInference(ctx context.Context, inf Inference) (injections []Injection) {
+	params := hookParams{turn: turnOf(inf), Model: wireModel(inf.Model)}
+	if c.may(grant.Observe) && inf.UserText != "" {
+		params.UserMessage = &inf.UserText
+	}
+	if inf.Server == c.entry.id && inf.Channel != "" { // a server learns of no channels but its own
+		here := place{ChannelID: inf.Channel, ThreadID: inf.Thread}
+		params.Channels = &hookChannels{Incoming: here, DefaultOutgoing: here}
+	}
+	result, err := c.callHook(ctx, "context/beforeInference", params)
+	if err != nil {
+		if ctx.Err() == nil && c.alive() {
+			c.warn("an inference went on without its hook: %v", err)
+		}
+		return nil
+	}
+	// Each is authorised by its own position, against the grant as it is now. The feature set that it claims is no matter.
+	for _, in := range dialect.Injections(result, maxInjections) {
+		switch capability, known := positions[Position(in.Position)]; {
+		case in.Err != nil:
+			c.warn("a malformed injection was left out: %v", in.Err)
+		case !known || !c.may(capability):
+			c.warn("an injection at %q was left out, as that is not in its grant", in.Position)
+		case len(in.Content) > 0:
+			injections = append(injections, Injection{c.entry.id, in.Namespace, Position(in.Position), in.Content})
+		}
+	}
+	return injections
+}
+
+// callHook makes a call for which an inference is waiting.
+func (c *conn) callHook(ctx context.Context, method string, params any) (result gjson.Result, err error) {
+	ctx, cancel := c.bound(ctx, min(hookTime, c.settings().RequestTimeout))
+	defer cancel()
+	c.hooks.Add(1)
+	// It is counted out as its answer is read, so that an inference/request right behind the answer is not refused.
+	failed := c.peer.CallInOrder(ctx, method, params, func(r gjson.Result, e error) {
+		c.hooks.Add(-1)
+		result, err = r, e
+	})
+	if failed != nil {
+		c.hooks.Add(-1)
+		c.probeDue.raise()
+		return gjson.Result{}, failed
+	}
+	return result, err
+}

@@ -1,0 +1,86 @@
+package dialect
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+)
+
+const (
+	maxInferenceBlocks = 10_000
+	tokensPerMedium    = 1500
+)
+
+// An Inference is a server's request to use the host's model.
+type Inference struct {
+	FeatureSet string
+	System     string
+	Messages   []InferenceMessage
+	MaxTokens  int
+	Stream     bool
+	Tokens     int // an estimate of the input
+}
+
+// An InferenceMessage is one message of an [Inference].
+type InferenceMessage struct {
+	Assistant bool
+	Content   []content.Block
+}
+
+// ReadInference reads the parameters of an inference/request.
+func ReadInference(params gjson.Result) (in Inference, flaw *Flaw) {
+	in.FeatureSet, in.Stream = Clip(params.Get("featureSet").Str, maxID), params.Get("stream").Type == gjson.True
+	in.MaxTokens = int(min(max(params.Get("preferences.maxTokens").Num, 0), 1<<30))
+	var system []string
+	count := 0
+	each(params.Get("messages"), func(message gjson.Result) bool {
+		blocks, err := Content(message.Get("content"))
+		count += len(blocks) + 1
+		for _, b := range blocks {
+			in.Tokens += len(b.Text)/4 + 1 + min(len(b.Data), tokensPerMedium)
+		}
+		switch role := message.Get("role").Str; {
+		case err != nil:
+			flaw = &Flaw{Field: "messages", Reason: err.Error()}
+		case count > maxInferenceBlocks:
+			flaw = &Flaw{Field: "messages", Reason: "too many for one request"}
+		case role == "system":
+			system = append(system, content.JoinText(blocks))
+		case role == "user" || role == "assistant":
+			in.Messages = append(in.Messages, InferenceMessage{Assistant: role == "assistant", Content: blocks})
+		default:
+			flaw = &Flaw{Field: "messages", Reason: "a role must be user, assistant or system"}
+		}
+		return flaw == nil
+	})
+	in.System = strings.Join(system, "\n\n")
+	switch {
+	case flaw != nil:
+	case in.FeatureSet == "":
+		flaw = &Flaw{Field: "featureSet", Reason: "is required"}
+	case len(in.Messages) == 0:
+		flaw = &Flaw{Field: "messages", Reason: "must be an array with at least one message"}
+	}
+	return in, flaw
+}
+
+// An Injection is one entry of a hook's answer.
+type Injection struct {
+	Namespace string
+	Position  string
+	Content   []content.Block
+	Err       error
+}
+
+// Injections reads up to limit injections from a hook's answer.
+func Injections(result gjson.Result, limit int) (list []Injection) {
+	each(result.Get("contextInjections"), func(entry gjson.Result) bool {
+		in := Injection{Namespace: Clip(entry.Get("namespace").Str, 100), Position: Clip(entry.Get("position").Str, 40)}
+		in.Content, in.Err = Content(entry.Get("content"))
+		list = append(list, in)
+		return len(list) < limit
+	})
+	return list
+}

@@ -1,0 +1,138 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// MaxDepth is how deeply a frame may nest. Everything behind this package may recurse over what it is given.
+const MaxDepth = 200
+
+// The error codes of JSON-RPC itself.
+const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
+	CodeMethodNotFound = -32601
+	CodeInvalidParams  = -32602
+	CodeInternal       = -32603
+)
+
+// An Error is a JSON-RPC error object.
+type Error struct {
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data,omitempty"`
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }
+
+// Retryable reports whether the error's data invites another try.
+func (e *Error) Retryable() bool { return gjson.GetBytes(e.Data, "retryable").Type == gjson.True }
+
+// envelope holds the members of a frame, still encoded.
+type envelope struct {
+	version, id, method, params, result, failure gjson.Result
+}
+
+func open(frame gjson.Result) (e envelope) {
+	frame.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "jsonrpc":
+			e.version = value
+		case "id":
+			e.id = value
+		case "method":
+			e.method = value
+		case "params":
+			e.params = value
+		case "result":
+			e.result = value
+		case "error":
+			e.failure = value
+		}
+		return true
+	})
+	return e
+}
+
+// validID reports whether the id can be echoed in an answer.
+func (e envelope) validID() bool {
+	return (e.id.Type == gjson.String || e.id.Type == gjson.Number) && len(e.id.Raw) <= 1024 && gjson.Valid(e.id.Raw)
+}
+
+func (e envelope) outcome() (gjson.Result, error) {
+	if e.failure.Type == gjson.Null {
+		return e.result, nil
+	}
+	failure := &Error{Code: int(e.failure.Get("code").Int()), Message: e.failure.Get("message").String()}
+	if !e.failure.IsObject() {
+		failure.Message = e.failure.String()
+	}
+	failure.Message = strings.Clone(strings.ToValidUTF8(failure.Message[:min(len(failure.Message), 4096)], ""))
+	if data := e.failure.Get("data"); data.Exists() {
+		failure.Data = json.RawMessage(data.Raw)
+	}
+	return gjson.Result{}, failure
+}
+
+// clean returns a frame as valid UTF-8, without the space or byte-order mark around it.
+func clean(frame []byte) string {
+	return strings.ToValidUTF8(string(bytes.TrimSpace(bytes.TrimPrefix(frame, []byte("\ufeff")))), "\ufffd")
+}
+
+// check says what is wrong with the JSON in text, if anything. Depth comes first, because validation recurses.
+func check(text string) *Error {
+	if tooDeep(text) {
+		return &Error{Code: CodeInvalidRequest, Message: fmt.Sprintf("the frame nests deeper than %d levels", MaxDepth)}
+	}
+	if !gjson.Valid(text) {
+		return &Error{Code: CodeParse, Message: "the frame is not valid JSON"}
+	}
+	return nil
+}
+
+func tooDeep(text string) bool {
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			if depth++; depth > MaxDepth {
+				return true
+			}
+		case '}', ']':
+			depth--
+		}
+	}
+	return false
+}
+
+// outgoing is any frame that we write.
+type outgoing struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  any             `json:"params,omitempty"`
+	Result  any             `json:"result,omitempty"`
+	Error   *Error          `json:"error,omitempty"`
+}
+
+func (o outgoing) encode() ([]byte, error) {
+	o.Version = "2.0"
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(o); err != nil {
+		return nil, err
+	}
+	return buf.Bytes()[:buf.Len()-1], nil
+}

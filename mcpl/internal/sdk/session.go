@@ -1,0 +1,182 @@
+// Package sdk reaches plain MCP servers through the official SDK's client: over Streamable HTTP, and in the revision
+// that has no initialize. It gives them the same face as the project's own peer, for the few methods that they share.
+package sdk
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	wire "github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+)
+
+// Stateless is the revision of MCP that has no initialize.
+const Stateless = "2026-07-28"
+
+// Options configure a [Session].
+type Options struct {
+	Name, Version string // the host's
+	Revision      string
+	// Notified receives notifications about tools and progress, in the form that the project's own peer gives them.
+	Notified func(*jsonrpc.Request)
+}
+
+// A Link is a way to a server.
+type Link interface {
+	mcp.Transport
+	// cut makes everything that is in flight on the link fail.
+	cut()
+	// failure returns what broke the link, if it knows better than the SDK.
+	failure() error
+}
+
+// A Session is a connection through the SDK.
+type Session struct {
+	link    Link
+	options Options
+	client  *mcp.ClientSession
+	heard   atomic.Int64
+	watcher sync.WaitGroup
+	life    context.Context
+	end     context.CancelCauseFunc
+}
+
+// New returns a session that does nothing until [Session.Connect].
+func New(link Link, options Options) *Session {
+	s := &Session{link: link, options: options}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	return s
+}
+
+// Connect performs the handshake, and returns its result in the form of initialize's.
+func (s *Session) Connect(ctx context.Context) (gjson.Result, error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: s.options.Name, Version: s.options.Version}, &mcp.ClientOptions{
+		Capabilities: &mcp.ClientCapabilities{},
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
+			s.options.Notified(&jsonrpc.Request{Method: "notifications/tools/list_changed"})
+		},
+		ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) {
+			if params, err := encode(req.Params, nil); err == nil {
+				s.options.Notified(&jsonrpc.Request{Method: "notifications/progress", Params: params})
+			}
+		},
+	})
+	if s.options.Revision == Stateless {
+		client.AddSendingMiddleware(withoutFallback)
+	}
+	defer context.AfterFunc(ctx, s.link.cut)()
+	var err error
+	if s.client, err = client.Connect(ctx, s.link, &mcp.ClientSessionOptions{ProtocolVersion: s.options.Revision}); err != nil {
+		return gjson.Result{}, s.explain(ctx, err)
+	}
+	s.watcher.Go(func() {
+		err := s.client.Wait()
+		if err == nil {
+			err = errors.New("the server ended the session")
+		}
+		s.end(s.explain(context.Background(), err))
+	})
+	return encode(s.client.InitializeResult(), nil)
+}
+
+// withoutFallback stops the SDK from trying an older revision than the one that was configured.
+func withoutFallback(next mcp.MethodHandler) mcp.MethodHandler {
+	var discovery error
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method == "initialize" {
+			return nil, fmt.Errorf("the server does not speak MCP %s: %v", Stateless, discovery) //nolint:errorlint // may be nil
+		}
+		result, err := next(ctx, method, req)
+		if method == "server/discover" {
+			discovery = err
+		}
+		return result, err
+	}
+}
+
+// Call performs ping, tools/list or tools/call.
+func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Result, error) {
+	p, err := encode(params, nil)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	var result gjson.Result
+	switch {
+	case method == "tools/call":
+		call := &mcp.CallToolParams{Name: p.Get("name").Str, Arguments: json.RawMessage(p.Get("arguments").Raw)}
+		call.SetProgressToken(p.Get("_meta.progressToken").Int())
+		result, err = encode(s.client.CallTool(ctx, call))
+	case method == "ping" && s.options.Revision != Stateless:
+		err = s.client.Ping(ctx, nil)
+	case method == "tools/list", method == "ping": // the stateless revision has no ping
+		result, err = encode(s.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: p.Get("cursor").Str}))
+	default:
+		return gjson.Result{}, fmt.Errorf("%s is not part of plain MCP", method)
+	}
+	if err != nil {
+		err = s.explain(ctx, err)
+	}
+	if _, answered := errors.AsType[*jsonrpc.Error](err); answered || err == nil {
+		s.heard.Add(1)
+	}
+	return result, err
+}
+
+// explain tells a server's own answer from the failures that the SDK also words as JSON-RPC errors.
+func (s *Session) explain(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if broken := s.link.failure(); broken != nil {
+		return broken
+	}
+	if answer, ok := errors.AsType[*wire.Error](err); ok && !errors.Is(err, mcp.ErrConnectionClosed) &&
+		answer.Message != "rejected by transport" {
+		return &jsonrpc.Error{Code: int(answer.Code), Message: answer.Message, Data: answer.Data}
+	}
+	return err
+}
+
+func encode[T any](value T, err error) (gjson.Result, error) {
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	data, err := json.Marshal(value)
+	return gjson.ParseBytes(data), err
+}
+
+// Done is closed when the session has ended.
+func (s *Session) Done() <-chan struct{} { return s.life.Done() }
+
+// Err says why the session ended.
+func (s *Session) Err() error { return context.Cause(s.life) }
+
+// Heard counts the answers that have arrived.
+func (s *Session) Heard() int64 { return s.heard.Load() }
+
+// Close gives the server a moment to hear that the session is over, and then cuts the link.
+func (s *Session) Close() {
+	s.end(errors.New("the connection was closed"))
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	defer context.AfterFunc(ctx, s.link.cut)()
+	if s.client != nil {
+		_ = s.client.Close() // the session is over whether or not the server heard
+	}
+	s.link.cut()
+}
+
+// Wait returns when the session's goroutines are gone, which takes a closed transport.
+func (s *Session) Wait() {
+	s.watcher.Wait()
+	if frames, ok := s.link.(*frameLink); ok {
+		frames.loops.Wait()
+	}
+}

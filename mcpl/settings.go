@@ -1,0 +1,121 @@
+package mcpl
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/glob"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
+)
+
+// A value shorter than this is taken for a switch, such as "1" or "true", and is not hidden.
+const shortestSecret = 6
+
+// settings is a valid Server with its defaults filled in. It shares no memory with the caller's, and never changes.
+type settings struct {
+	Server
+	endpoint transport.Endpoint
+	secrets  *strings.Replacer
+}
+
+func newSettings(s Server) (*settings, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	for _, list := range []*[]string{
+		&s.Args, &s.Allow, &s.Deny, &s.Subscribe, &s.EnabledFeatureSets, &s.DisabledFeatureSets,
+		&s.EnabledTools, &s.DisabledTools, &s.EnabledChannels, &s.DisabledChannels,
+	} {
+		*list = append([]string{}, *list...)
+	}
+	for _, table := range []*map[string]string{&s.Env, &s.Headers} {
+		*table = maps.Collect(maps.All(*table))
+	}
+	s.ReconnectMax = cmp.Or(s.ReconnectMax, max(5*time.Minute, s.ReconnectMin))
+	s.ReconnectMin = cmp.Or(s.ReconnectMin, min(time.Second, s.ReconnectMax))
+	s.RequestTimeout = cmp.Or(s.RequestTimeout, time.Minute)
+	s.ToolPrefix = cmp.Or(s.ToolPrefix, s.ID)
+	s.Protocol = cmp.Or(s.Protocol, defaultRevision)
+	s.InferenceTokensPerDay = cmp.Or(s.InferenceTokensPerDay, 100_000)
+	endpoint, _ := transport.Resolve(s.URL) // none for a command
+	return &settings{Server: s, endpoint: endpoint, secrets: secretsOf(s)}, nil
+}
+
+func (s *settings) equal(other *settings) bool { return reflect.DeepEqual(s.Server, other.Server) }
+
+func (s *settings) policy() grant.Policy {
+	return grant.Policy{
+		Allow: s.Allow, Deny: s.Deny,
+		FeatureSets: glob.Filter{Enabled: s.EnabledFeatureSets, Disabled: s.DisabledFeatureSets},
+	}
+}
+
+func (s *settings) allowsTool(name string) bool {
+	return glob.Filter{Enabled: s.EnabledTools, Disabled: s.DisabledTools}.Allows(name)
+}
+
+func (s *settings) allowsChannel(id string) bool {
+	return glob.Filter{Enabled: s.EnabledChannels, Disabled: s.DisabledChannels}.Allows(id)
+}
+
+// secretsOf returns what hides the values of a server's variables and headers, and the credentials in its URL.
+func secretsOf(s Server) *strings.Replacer {
+	var secrets []string
+	for _, value := range s.Env {
+		secrets = append(append(secrets, value), strings.Split(value, "\n")...) // standard error comes line by line
+	}
+	for _, value := range s.Headers {
+		_, token, _ := strings.Cut(value, " ") // after a scheme, such as Bearer
+		secrets = append(secrets, value, token)
+	}
+	var pairs []string
+	if u, err := url.Parse(s.URL); err == nil {
+		password, _ := u.User.Password()
+		secrets = append(secrets, u.User.Username(), password)
+		for _, values := range u.Query() {
+			secrets = append(secrets, values...)
+		}
+		if u.RawQuery != "" {
+			pairs = append(pairs, "?"+u.RawQuery, "?[redacted]")
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // one may begin with another
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
+			pairs = append(pairs, secret, "[redacted]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// publicURL returns a URL without the parts that may hold credentials.
+func (s *settings) publicURL(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil {
+		return ""
+	}
+	u.User = nil
+	return s.secrets.Replace(u.String())
+}
+
+// A redactedError has had secrets taken out of its text.
+type redactedError struct {
+	text  string
+	cause error
+}
+
+func (e *redactedError) Error() string { return e.text }
+func (e *redactedError) Unwrap() error { return e.cause }
+
+func (s *settings) redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &redactedError{text: s.secrets.Replace(err.Error()), cause: err}
+}

@@ -1,0 +1,145 @@
+package mcpl
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+)
+
+// State says how far a server is from being connected.
+type State string
+
+// The states of a server. One that is closed for good has none: it is not in the registry.
+const (
+	StateConnecting State = "connecting" // for the first time, or because the host asked
+	StateConnected  State = "connected"
+	StateRetrying   State = "retrying" // after a failure, until it is connected again
+)
+
+// Status describes a server. The values of its variables and headers and the credentials in its URL are left out of
+// everything here, and text from the server is on one line, without control characters.
+type Status struct {
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	PID   int    `json:"pid,omitempty"`
+
+	URL          string `json:"url,omitempty"`
+	CanonicalURL string `json:"canonical_url,omitempty"` // these two only for mcpl://
+	ResolvedURL  string `json:"resolved_url,omitempty"`
+
+	// What is known of the present connection.
+	Since       time.Time    `json:"since,omitzero"`
+	Software    string       `json:"software,omitempty"` // the server's own name and version
+	Protocol    string       `json:"protocol,omitempty"` // the revision of MCP
+	MCPL        string       `json:"mcpl,omitempty"`     // the version of MCPL that it claims
+	Digest      string       `json:"digest,omitempty"`   // of its manifest
+	Receipt     string       `json:"receipt,omitempty"`  // accepted, degraded, legacy, mcp-only or unanswered
+	Legacy      bool         `json:"legacy"`
+	Grant       []string     `json:"grant"`
+	Denied      []string     `json:"denied,omitempty"` // offered by the server, but not granted
+	FeatureSets []FeatureSet `json:"feature_sets,omitempty"`
+	Impacts     []Impact     `json:"impacts,omitempty"` // of the last change to its manifest
+	Channels    int          `json:"channels"`
+	Warnings    []string     `json:"warnings,omitempty"`
+
+	Tools     []string `json:"tools"`
+	Attempts  int      `json:"attempts"` // how often it has been launched or dialled
+	LastError string   `json:"last_error,omitempty"`
+	Stderr    []string `json:"stderr,omitempty"` // the last lines, oldest first
+}
+
+// A FeatureSet is a bundle of behaviour that a server declares.
+type FeatureSet struct {
+	Name    string `json:"name"`
+	Enabled bool   `json:"enabled"`
+	Reason  string `json:"reason,omitempty"` // why it is not enabled
+}
+
+// Status describes every server, sorted by id.
+func (r *Registry) Status() []Status {
+	list := []Status{}
+	for _, e := range r.list() {
+		list = append(list, e.status())
+	}
+	return list
+}
+
+func (e *entry) status() Status {
+	s := e.settings.Load()
+	st := Status{ID: e.id, URL: s.publicURL(s.URL), Grant: []string{}, Tools: []string{}, Stderr: e.stderr.lines()}
+	if s.endpoint.Canonical != "" {
+		st.CanonicalURL, st.ResolvedURL = s.publicURL(s.endpoint.Canonical), s.publicURL(s.endpoint.Target)
+	}
+	for _, tool := range e.visibleTools() {
+		st.Tools = append(st.Tools, tool.Name)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	st.State, st.Attempts = e.state, e.begun
+	if e.lastErr != nil {
+		st.LastError = dialect.Clip(e.lastErr.Error(), 2000)
+	}
+	if e.conn != nil {
+		e.conn.describe(&st)
+	}
+	if e.state == StateConnected {
+		st.Since = e.conn.readyAt
+	}
+	return st
+}
+
+func (c *conn) describe(st *Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t, g := c.terms, c.grant.Load()
+	st.PID, st.Software, st.Protocol, st.MCPL = c.pid, t.software, t.protocol, dialect.Clip(t.manifest.Version, 40)
+	st.Digest, st.Receipt, st.Legacy = t.manifest.Digest, t.receipt, t.legacy
+	st.Grant, st.Denied, st.Channels = g.Paths(), g.Denied.Paths(), c.channels.count()
+	st.Impacts, st.Warnings = slices.Clone(t.impacts), slices.Clone(c.warnings)
+	for _, name := range slices.Sorted(maps.Keys(g.FeatureSets)) {
+		reason := string(g.FeatureSets[name].Disabled)
+		st.FeatureSets = append(st.FeatureSets, FeatureSet{Name: dialect.Clip(name, 256), Enabled: reason == "", Reason: reason})
+	}
+}
+
+const tailLines = 20
+
+// A tail keeps the last lines of a server's standard error, across its processes.
+type tail struct {
+	mu     sync.Mutex
+	kept   []string
+	writer *conn
+	fresh  int // how many of the lines are the writer's
+}
+
+func (t *tail) add(writer *conn, line string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.writer != writer {
+		t.writer, t.fresh = writer, 0
+	}
+	if len(t.kept) == tailLines {
+		t.kept = slices.Delete(t.kept, 0, 1)
+	}
+	t.kept, t.fresh = append(t.kept, line), min(t.fresh+1, tailLines)
+}
+
+func (t *tail) lines() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.kept)
+}
+
+// lastOf returns the last few lines that one connection's process wrote.
+func (t *tail) lastOf(writer *conn) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.writer != writer {
+		return ""
+	}
+	return strings.Join(t.kept[len(t.kept)-min(t.fresh, 3):], " | ")
+}

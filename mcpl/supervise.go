@@ -1,0 +1,141 @@
+package mcpl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	// steadyAfter is how long a server must stay connected for its backoff to start over.
+	steadyAfter = 10 * time.Second
+	// closeRetry is how long a transport that would not close is left alone, unless someone asks again.
+	closeRetry = 30 * time.Second
+)
+
+// supervise is the life of an entry: one attempt after another, each ended for certain before the next begins.
+func (e *entry) supervise() {
+	var cause error
+	defer func() { e.leave(cause) }()
+	for delay := time.Duration(0); ; {
+		c := e.begin()
+		if c == nil {
+			cause = nil
+			return
+		}
+		var final bool
+		if final, cause = e.attempt(c); final {
+			return
+		}
+		if cause == nil || !c.readyAt.IsZero() && c.endedAt.Sub(c.readyAt) >= steadyAfter {
+			delay = 0
+		}
+		if cause != nil {
+			s := e.settings.Load()
+			delay = min(max(2*delay, s.ReconnectMin), s.ReconnectMax)
+			e.backOff(cause, max(s.ReconnectMin, delay-rand.N(delay/4+1)))
+		}
+	}
+}
+
+// begin returns the next attempt, or nil when the server is to be closed for good.
+func (e *entry) begin() (c *conn) {
+	if e.registry.stopping() {
+		e.change(func() { e.idle, e.tools.answered = true, e.tools.asked })
+		_ = e.await(context.Background(), func() bool { return e.closing })
+	}
+	e.change(func() {
+		if !e.closing {
+			c = newConn(e)
+			e.conn, e.interrupt, e.hurry = c, c.end, false
+			e.begun++
+		}
+	})
+	return c
+}
+
+// attempt runs one connection from its launch until its transport is closed. The cause is nil if the host asked for
+// the end. Unless the end is final, it has been reported.
+func (e *entry) attempt(c *conn) (final bool, cause error) {
+	cause = c.run()
+	e.change(func() {
+		_, refused := errors.AsType[*closeRequest](cause)
+		if cause != nil && (refused || !e.hurry && (e.trial || e.settings.Load().NoReconnect)) {
+			e.closing = true
+		}
+		final, e.launched, e.state = e.closing, e.begun, StateConnecting
+		if cause != nil {
+			e.lastErr, e.state = cause, StateRetrying
+		}
+		if !e.hurry {
+			e.tools.answered = e.tools.asked
+		}
+	})
+	c.stop(!final)
+	e.closeTransport(c)
+	e.change(func() { final = e.closing })
+	if !final {
+		e.report(Change{Kind: Dropped, Err: cause})
+	}
+	e.change(func() { e.conn, e.ended = nil, e.begun })
+	return final, cause
+}
+
+// closeTransport returns only when the transport is closed, so that no server ever runs beside its predecessor.
+func (e *entry) closeTransport(c *conn) {
+	for {
+		err := c.close()
+		if err == nil {
+			return
+		}
+		e.log.Error("could not close the server", zap.Error(err))
+		e.change(func() {
+			e.closeFailures++
+			e.closeErr, e.lastErr = err, fmt.Errorf("close: %w", err)
+			e.retry = newSignal() // this try answers whoever has asked so far
+		})
+		ctx, cancel := context.WithTimeout(context.Background(), closeRetry)
+		e.retry.wait(ctx)
+		cancel()
+	}
+}
+
+func (e *entry) backOff(cause error, delay time.Duration) {
+	e.log.Warn("server is down", zap.Error(cause), zap.Duration("retry_in", delay))
+	ctx, cancel := context.WithTimeout(e.registry.intake, delay)
+	defer cancel()
+	_ = e.await(ctx, func() bool { return e.closing || e.hurry })
+}
+
+// leave frees the id before reporting, so that the handler finds the registry as the report says.
+func (e *entry) leave(cause error) {
+	if cause != nil {
+		e.log.Warn("server closed for good", zap.Error(cause))
+	}
+	e.left.Store(true)
+	e.report(Change{Kind: Closed, Err: cause})
+	close(e.done)
+	e.registry.forget(e)
+	e.change(func() { e.gone, e.tools.answered = true, e.tools.asked })
+}
+
+func (e *entry) report(change Change) {
+	if e.turn != nil {
+		<-e.turn
+	}
+	change.Server = e.id
+	e.registry.handler.Changed(change)
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

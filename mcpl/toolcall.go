@@ -1,0 +1,133 @@
+package mcpl
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+)
+
+// longestCall is how many times the request timeout a call may last in all, however much progress it reports.
+const longestCall = 10
+
+type callParams struct {
+	Name       string          `json:"name"`
+	Arguments  json.RawMessage `json:"arguments"`
+	State      json.RawMessage `json:"state,omitempty"`
+	Checkpoint string          `json:"checkpoint,omitempty"`
+	Meta       struct {
+		ProgressToken int64 `json:"progressToken"`
+	} `json:"_meta"`
+}
+
+// CallTool calls a tool by the server's own name for it, with a JSON object as its input. The request timeout starts
+// again whenever the server reports progress, and the server is told to cancel when that or ctx ends the call. A tool
+// that ran and failed is a result with IsError, not an error.
+func (r *Registry) CallTool(ctx context.Context, server, tool string, input json.RawMessage) (content.Result, error) {
+	var out content.Result
+	err := r.use(server, "call "+tool, func(c *conn) error {
+		params := callParams{Name: tool, Arguments: bytes.TrimSpace(input)}
+		if len(params.Arguments) == 0 || string(params.Arguments) == "null" {
+			params.Arguments = json.RawMessage("{}")
+		}
+		if params.Arguments[0] != '{' || !json.Valid(params.Arguments) {
+			return refusedf("its input is not a JSON object")
+		}
+		known := c.entry.tool(tool)
+		if !permits(c.settings(), c.grant.Load(), known) {
+			return refusedf("the tool is not allowed by the server's grant or filters")
+		}
+		result, err := c.callWithState(ctx, known, params)
+		if err == nil && !result.IsObject() {
+			err = errors.New("the server's result is not an object")
+		}
+		if err == nil {
+			out = dialect.Result(result)
+		}
+		return classify(err)
+	})
+	return out, err
+}
+
+// tool returns what is known of a tool. One that is not in the list is left for the server to refuse.
+func (e *entry) tool(name string) dialect.Tool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if i := slices.IndexFunc(e.tools.all, func(t dialect.Tool) bool { return t.Name == name }); i >= 0 {
+		return e.tools.all[i]
+	}
+	return dialect.Tool{Tool: content.Tool{Name: name}}
+}
+
+func (c *conn) callWithProgress(ctx context.Context, params callParams) (gjson.Result, error) {
+	timeout := c.settings().RequestTimeout
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	quiet := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
+	defer quiet.Stop()
+	listen, _ := ctx.Value(progressKey{}).(func(Progress))
+	params.Meta.ProgressToken = c.progress.add(func(p Progress) {
+		quiet.Reset(timeout)
+		if listen != nil {
+			listen(p)
+		}
+	})
+	defer c.progress.remove(params.Meta.ProgressToken)
+	return c.callWithin(ctx, max(timeout, longestCall*timeout), "tools/call", params)
+}
+
+// Progress is a server's report on a tool call.
+type Progress struct {
+	Done    float64
+	Total   float64 // 0 when the server does not know
+	Message string
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context with which [Registry.CallTool] gives the server's reports to listen. Nothing more is
+// read from that server until listen returns.
+func WithProgress(ctx context.Context, listen func(Progress)) context.Context {
+	return context.WithValue(ctx, progressKey{}, listen)
+}
+
+// progressTable finds the call that a report is about.
+type progressTable struct {
+	mu        sync.Mutex
+	last      int64
+	listeners map[int64]func(Progress)
+}
+
+func (t *progressTable) add(listen func(Progress)) (token int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.listeners == nil {
+		t.listeners = map[int64]func(Progress){}
+	}
+	t.last++
+	t.listeners[t.last] = listen
+	return t.last
+}
+
+func (t *progressTable) remove(token int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.listeners, token)
+}
+
+func (t *progressTable) report(params gjson.Result) {
+	t.mu.Lock()
+	listen := t.listeners[params.Get("progressToken").Int()]
+	t.mu.Unlock()
+	if listen != nil {
+		listen(Progress{params.Get("progress").Num, params.Get("total").Num, dialect.Clip(params.Get("message").Str, 1000)})
+	}
+}

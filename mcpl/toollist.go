@@ -1,0 +1,172 @@
+package mcpl
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+)
+
+// Past any of these, the rest of a tool list is left out.
+const (
+	maxTools     = 10_000
+	maxToolPages = 1000
+	maxToolBytes = 64 << 20
+)
+
+// toolsPause is the least time between two refreshes of a tool list.
+const toolsPause = 100 * time.Millisecond
+
+// toolList is a server's last known tools. It outlives the connection that gave it.
+type toolList struct {
+	all []dialect.Tool
+	// Each reason to list again raises asked; answered catches up when that list is in, or has failed.
+	asked, answered int
+	grant           *grant.Grant // the last one in force, which goes on filtering while the server is down
+
+	visible     []content.Tool // cached for these:
+	forSettings *settings
+	forGrant    *grant.Grant
+}
+
+// ServerTools are the tools of one server.
+type ServerTools struct {
+	Server string
+	Prefix string
+	Tools  []content.Tool // shared: not to be changed
+}
+
+// Tools returns the tools that the grants and filters let through, sorted by server. A server that is down keeps its
+// last list, so that what a model is offered does not change with every reconnect.
+func (r *Registry) Tools() (list []ServerTools) {
+	for _, e := range r.list() {
+		if tools := e.visibleTools(); len(tools) > 0 {
+			list = append(list, ServerTools{Server: e.id, Prefix: e.settings.Load().ToolPrefix, Tools: tools})
+		}
+	}
+	return list
+}
+
+// AwaitTools waits until a server's tool list is as fresh as it was asked to be, or the attempt to get it has failed.
+// It does not wait for a server that is being retried, or is not in the registry.
+func (r *Registry) AwaitTools(ctx context.Context, id string) error {
+	e, err := r.find(id)
+	if err != nil {
+		return nil
+	}
+	asked := 0
+	return e.await(ctx, func() bool {
+		if asked == 0 {
+			asked = e.tools.asked
+		}
+		return e.tools.answered >= asked || e.gone
+	})
+}
+
+func (e *entry) visibleTools() []content.Tool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	t, s := &e.tools, e.settings.Load()
+	if e.state == StateConnected {
+		t.grant = e.conn.grant.Load()
+	}
+	if t.forSettings != s || t.forGrant != t.grant {
+		t.visible, t.forSettings, t.forGrant = nil, s, t.grant
+		for _, tool := range t.all {
+			if permits(s, t.grant, tool) {
+				t.visible = append(t.visible, tool.Tool)
+			}
+		}
+	}
+	return t.visible
+}
+
+func permits(s *settings, g *grant.Grant, tool dialect.Tool) bool {
+	switch g.FeatureSets[tool.FeatureSet].Disabled {
+	case grant.NotSelected, grant.CapabilityDenied:
+		return false
+	}
+	return g.Has(grant.Tools) && s.allowsTool(tool.Name)
+}
+
+func (c *conn) askForTools() {
+	c.entry.change(func() {
+		if c.entry.conn == c && c.entry.state == StateConnected { // before that, the first list is still to come
+			c.entry.tools.asked++
+			c.toolsDue.raise()
+		}
+	})
+}
+
+// keepTools lists the tools whenever that is due. If it fails the old list stands, and it tries again with backoff.
+func (c *conn) keepTools() {
+	e, retry := c.entry, time.AfterFunc(time.Hour, c.toolsDue.raise)
+	defer retry.Stop()
+	for first, delay := true, time.Second; c.toolsDue.wait(c.ctx); first = false {
+		retry.Stop()
+		var asked int
+		e.change(func() { asked = e.tools.asked })
+		tools, err := c.listTools()
+		if !c.alive() {
+			return
+		}
+		if err != nil {
+			c.warn("tools/list failed: %v", err)
+			retry.Reset(delay)
+			delay = min(2*delay, 5*time.Minute)
+		}
+		changed := false
+		e.change(func() {
+			if err == nil {
+				changed = !reflect.DeepEqual(tools, e.tools.all)
+				e.tools.all, e.tools.grant, e.tools.forSettings = tools, c.grant.Load(), nil
+			}
+			e.tools.answered, e.trial = max(asked, e.tools.answered), e.trial && e.closing
+		})
+		if changed && !first {
+			e.report(Change{Kind: ToolsChanged})
+		}
+		sleep(c.ctx, toolsPause)
+	}
+}
+
+type listParams struct {
+	Cursor *string `json:"cursor,omitempty"`
+}
+
+// listTools reads every page. A list ends at a cursor that is absent, null or one that came before.
+func (c *conn) listTools() (tools []dialect.Tool, err error) {
+	if !c.may(grant.Tools) {
+		return nil, nil
+	}
+	var params listParams
+	cursors, names, size := map[string]bool{}, map[string]bool{}, 0
+	for {
+		result, err := c.call(c.ctx, "tools/list", params)
+		if unimplemented(err) {
+			return tools, nil
+		} else if err != nil {
+			return nil, err
+		} else if !result.IsObject() {
+			return nil, errors.New("its answer is not an object")
+		}
+		page, next := dialect.Tools(result, maxTools-len(tools))
+		for _, tool := range page {
+			if !names[tool.Name] {
+				names[tool.Name], tools = true, append(tools, tool)
+			}
+		}
+		if size += len(result.Raw); len(tools) >= maxTools || len(cursors) >= maxToolPages || size > maxToolBytes {
+			c.warn("its list of tools is too long; only the first %d are used", len(tools))
+			return tools, nil
+		}
+		if next == nil || cursors[*next] {
+			return tools, nil
+		}
+		cursors[*next], params.Cursor = true, next
+	}
+}
