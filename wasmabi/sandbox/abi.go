@@ -31,7 +31,12 @@ type Info struct {
 
 // Inspect describes a guest, even one that [Load] would refuse for its version, imports or exports.
 func Inspect(source Source, limits Limits) (Info, error) {
-	module, err := rewrite(source.Wasm, limits.WithDefaults())
+	limits = limits.WithDefaults()
+	var module *meter.Module
+	err := limits.admit(source.Wasm)
+	if err == nil {
+		module, err = meter.Rewrite(source.Wasm, limits.builtIn())
+	}
 	if err != nil {
 		return Info{}, fmt.Errorf("%s: %w", cmp.Or(source.Name, "guest"), err)
 	}

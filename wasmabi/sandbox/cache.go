@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,38 +10,64 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
+	"github.com/ganglion-rt/ganglion/wasmabi/internal/meter"
 )
 
 const (
 	cachePrefix  = "guest-"
-	cacheEntries = 32        // a Go guest's takes about 10 MB
+	cacheEntries = 24        // a Go guest's takes about 15 MB
 	cacheFrom    = 256 << 10 // a smaller guest compiles in less time than is worth a place
 )
 
-// compileCached gives each program a directory of its own, so that a damaged or old entry can be removed whole.
-func compileCached(ctx context.Context, e Engine, p engine.Program, root string) (engine.Code, error) {
+// A cacheEntry is the directory that holds one guest's metered and compiled code, so that a damaged or old entry can
+// be removed whole. The empty one holds nothing.
+type cacheEntry string
+
+func openCache(root string, wasm []byte, wasmHash string, e Engine, limits meter.Limits) cacheEntry {
 	if root == "" {
 		if user, err := os.UserCacheDir(); err == nil {
 			root = filepath.Join(user, "ganglion")
 		}
 	}
-	if root == "" || root == "off" || len(p.Wasm) < cacheFrom {
-		return e.Compile(ctx, p)
+	if root == "" || root == "off" || len(wasm) < cacheFrom {
+		return ""
 	}
-	dir := filepath.Join(root, cachePrefix+hash([]byte(e.Name()), p.Wasm))
+	dir := filepath.Join(root, cachePrefix+hash(fmt.Append(nil, wasmHash, e.Name(), limits), meter.Edition()))
 	if now := time.Now(); os.Chtimes(dir, now, now) != nil {
 		if os.MkdirAll(dir, 0o700) != nil {
-			return e.Compile(ctx, p)
+			return ""
 		}
 		evict(root, dir)
 	}
-	cached := p
-	cached.CacheDir = dir
-	code, err := e.Compile(ctx, cached)
-	if err == nil || ctx.Err() != nil {
-		return code, err
+	return cacheEntry(dir)
+}
+
+func (c cacheEntry) rewrite(wasm []byte, limits meter.Limits) (*meter.Module, error) {
+	if c == "" {
+		return meter.Rewrite(wasm, limits)
 	}
-	_ = os.RemoveAll(dir)
+	path, module := filepath.Join(string(c), "metered"), new(meter.Module)
+	if data, err := os.ReadFile(path); err == nil && module.UnmarshalBinary(data) == nil {
+		return module, nil
+	}
+	module, err := meter.Rewrite(wasm, limits)
+	if err != nil {
+		return nil, err
+	}
+	if data, err := module.MarshalBinary(); err == nil {
+		_ = os.WriteFile(path, data, 0o600) // a reader that comes too early finds the checksum wrong
+	}
+	return module, nil
+}
+
+func (c cacheEntry) compile(ctx context.Context, e Engine, p engine.Program) (engine.Code, error) {
+	if p.CacheDir = string(c); c != "" {
+		if code, err := e.Compile(ctx, p); err == nil || ctx.Err() != nil {
+			return code, err
+		}
+		_ = os.RemoveAll(p.CacheDir)
+		p.CacheDir = ""
+	}
 	return e.Compile(ctx, p)
 }
 

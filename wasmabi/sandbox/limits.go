@@ -83,3 +83,14 @@ func (l Limits) Validate() error {
 func (l Limits) builtIn() meter.Limits {
 	return meter.Limits{MemoryBytes: l.MemoryBytes, TableEntries: l.TableEntries, StackBytes: l.StackBytes}
 }
+
+// admit checks the limits, and the size of a guest against them.
+func (l Limits) admit(wasm []byte) error {
+	if err := l.Validate(); err != nil {
+		return err
+	}
+	if len(wasm) > l.WasmBytes {
+		return fmt.Errorf("it has %d bytes, and the limit is %d", len(wasm), l.WasmBytes)
+	}
+	return nil
+}

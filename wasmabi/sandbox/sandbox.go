@@ -37,7 +37,11 @@ type Source struct {
 }
 
 // Hash identifies the wasm, entry and config.
-func (s Source) Hash() string { return hash(s.Wasm, []byte(s.Entry), s.config()) }
+func (s Source) Hash() string { return s.hash(hash(s.Wasm)) }
+
+func (s Source) hash(wasmHash string) string {
+	return hash([]byte(wasmHash), []byte(s.Entry), s.config())
+}
 
 func (s Source) config() []byte {
 	if len(s.Config) == 0 {
@@ -74,10 +78,11 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 		limits: opts.Limits.WithDefaults(),
 	}
 	g.log = newGuestLog(opts.Logger, g.name, g.limits.LogBytes)
-	if err := g.compile(ctx, source, opts); err != nil {
+	wasmHash := hash(source.Wasm)
+	if err := g.compile(ctx, source.Wasm, wasmHash, opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", g.name, err)
 	}
-	identity := [][]byte{[]byte(source.Hash())}
+	identity := [][]byte{[]byte(source.hash(wasmHash))}
 	for _, agent := range opts.Agents {
 		identity = append(identity, []byte(agent))
 	}
@@ -111,8 +116,13 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 	return g, nil
 }
 
-func (g *Guest) compile(ctx context.Context, source Source, opts Options) error {
-	module, err := rewrite(source.Wasm, g.limits)
+func (g *Guest) compile(ctx context.Context, wasm []byte, wasmHash string, opts Options) error {
+	if err := g.limits.admit(wasm); err != nil {
+		return err
+	}
+	e := cmp.Or[Engine](opts.Engine, wazero.Engine{})
+	cache := openCache(opts.CacheDir, wasm, wasmHash, e, g.limits.builtIn())
+	module, err := cache.rewrite(wasm, g.limits.builtIn())
 	if err != nil {
 		return err
 	}
@@ -124,12 +134,8 @@ func (g *Guest) compile(ctx context.Context, source Source, opts Options) error 
 	if g.imports, g.callsHost, err = link(module.Imports); err != nil {
 		return err
 	}
-	var e Engine = wazero.Engine{}
-	if opts.Engine != nil {
-		e = opts.Engine
-	}
 	program := engine.Program{Wasm: module.Wasm, Imports: append(module.Imports, meter.Refuel())}
-	g.code, err = compileCached(ctx, e, program, opts.CacheDir)
+	g.code, err = cache.compile(ctx, e, program)
 	switch {
 	case err == nil:
 		return nil
@@ -137,14 +143,4 @@ func (g *Guest) compile(ctx context.Context, source Source, opts Options) error 
 		return ctx.Err()
 	}
 	return fmt.Errorf("invalid WebAssembly: %w", err)
-}
-
-func rewrite(wasm []byte, limits Limits) (*meter.Module, error) {
-	if err := limits.Validate(); err != nil {
-		return nil, err
-	}
-	if len(wasm) > limits.WasmBytes {
-		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(wasm), limits.WasmBytes)
-	}
-	return meter.Rewrite(wasm, limits.builtIn())
 }

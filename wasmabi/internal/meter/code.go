@@ -25,6 +25,15 @@ type label struct {
 	serial  int
 }
 
+// A constant is the latest i32.const.
+type constant struct {
+	value     int64
+	end       int
+	afterZero bool   // straight before it was a constant 0
+	local     uint32 // what it was stored in straight after, if setEnd is not 0
+	setEnd    int
+}
+
 // A function rewrites one body after another.
 //
 // Work is paid for at function entry, before each branch back to a loop, and wherever more than maxUnpaid has
@@ -34,18 +43,19 @@ type function struct {
 	*rewriter
 	index int
 
-	r       *reader
-	code    []byte
-	copied  int // r.src up to here is in code
-	labels  []label
-	opened  int // labels so far
-	nLocals int
-	unpaid  int
-	values  int  // an estimate of how many the engine may keep in the frame
-	calls   bool // a function that makes none cannot deepen the stack any further
-	bulk    bool // it needs the added local
-	head    []byte
-	targets []uint32
+	r        *reader
+	code     []byte
+	copied   int // r.src up to here is in code
+	labels   []label
+	opened   int // labels so far
+	nLocals  int
+	unpaid   int
+	values   int  // an estimate of how many the engine may keep in the frame
+	calls    bool // a function that makes none cannot deepen the stack any further
+	bulk     bool // it needs the added locals
+	constant constant
+	head     []byte
+	targets  []uint32
 }
 
 func (f *function) rewrite(section *reader) {
@@ -81,7 +91,7 @@ func (f *function) rewrite(section *reader) {
 	}
 
 	if f.bulk {
-		f.head = append(append(appendU32(f.head, groups+1), locals...), 1, typeI32)
+		f.head = append(append(appendU32(f.head, groups+1), locals...), bulkLocals, typeI32)
 	} else {
 		f.head = append(appendU32(f.head, groups), locals...)
 	}
@@ -121,7 +131,6 @@ func (f *function) enclose(signature Signature) {
 
 func (f *function) instructions() {
 	r := f.r
-	var set assignment
 	for len(f.labels) > 0 {
 		at := r.pos
 		if f.unpaid > maxUnpaid {
@@ -133,11 +142,11 @@ func (f *function) instructions() {
 		case opLocalGet, opLocalTee:
 			r.index(f.nLocals, "local")
 		case opI32Const:
-			set = assignment{value: r.signed(32)}
-			set.constEnd = r.pos
+			afterZero, value := f.constant.end == at && f.constant.value == 0, r.signed(32)
+			f.constant = constant{value: value, end: r.pos, afterZero: afterZero}
 		case opLocalSet:
-			if local := r.index(f.nLocals, "local"); set.constEnd == at {
-				set.local, set.end = local, r.pos
+			if local := r.index(f.nLocals, "local"); f.constant.end == at {
+				f.constant.local, f.constant.setEnd = local, r.pos
 			}
 		case opGlobalGet, opGlobalSet:
 			r.index(f.globals, "global")
@@ -153,8 +162,8 @@ func (f *function) instructions() {
 			f.unpaid = max(f.unpaid, top.unpaid, top.skipped)
 		case opBr:
 			depth := r.index(len(f.labels), "label")
-			if set.end == at {
-				depth = f.shortcut(depth, set)
+			if f.constant.setEnd == at {
+				depth = f.shortcut(depth)
 			}
 			f.jump(at, depth)
 		case opReturn:
@@ -251,27 +260,6 @@ func (f *function) call(s Signature) {
 func (f *function) move(s Signature) {
 	f.unpaid += len(s.Params) + len(s.Results)
 	f.values += len(s.Params) + len(s.Results)
-}
-
-// misc charges a bulk instruction by its length, which is its last operand.
-func (f *function) misc(at int) {
-	op := f.r.u32()
-	f.unpaid += skipMisc(f.r, op)
-	var scale []byte
-	switch op {
-	case miscMemoryInit, miscMemoryCopy, miscMemoryFill:
-		scale = []byte{opI64Const, 2, opI64ShrU}
-	case miscTableInit, miscTableCopy, miscTableFill:
-		scale = []byte{opI64Const, 5, opI64Shl}
-	default:
-		return
-	}
-	f.flush(at)
-	f.bulk = true
-	code := f.get(appendU32(append(f.code, opLocalTee), f.nLocals), f.work)
-	code = append(appendU32(append(code, opLocalGet), f.nLocals), opI64ExtendI32U)
-	f.code = appendU32(append(append(code, scale...), opI64Sub, opGlobalSet), f.work)
-	f.pay(at)
 }
 
 // refGlobal returns a global that holds a reference to a function. wazero allocates for each ref.func that it runs,

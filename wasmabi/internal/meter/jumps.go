@@ -13,13 +13,6 @@ type jumpTable struct {
 	depths []uint32 // by the local's value; the last is for any other
 }
 
-// An assignment is the latest "i32.const value", and the "local.set local" straight after it if end is set.
-type assignment struct {
-	value         int64
-	local         uint32
-	constEnd, end int
-}
-
 // readJumpTable looks ahead from the first instruction of a loop.
 func readJumpTable(r reader) *jumpTable {
 	var t jumpTable
@@ -39,14 +32,14 @@ func readJumpTable(r reader) *jumpTable {
 	return &t
 }
 
-// shortcut returns the depth of the label where a branch that follows set ends up.
-func (f *function) shortcut(depth uint32, set assignment) uint32 {
+// shortcut returns the depth of the label where a branch ends up that comes straight after a constant was stored.
+func (f *function) shortcut(depth uint32) uint32 {
 	loop := len(f.labels) - 1 - int(depth)
 	t := f.labels[loop].jumps
-	if t == nil || t.local != set.local {
+	if t == nil || t.local != f.constant.local {
 		return depth
 	}
-	outward := t.depths[min(uint32(set.value), uint32(len(t.depths)-1))]
+	outward := t.depths[min(uint32(f.constant.value), uint32(len(t.depths)-1))]
 	if outward >= t.blocks {
 		return depth
 	}

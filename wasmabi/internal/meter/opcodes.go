@@ -25,6 +25,8 @@ const (
 	opTableGet      = 0x25
 	opTableSet      = 0x26
 	opFirstLoad     = 0x28
+	opI64Load       = 0x29
+	opI64Store      = 0x37
 	opLastStore     = 0x3e
 	opMemorySize    = 0x3f
 	opMemoryGrow    = 0x40
@@ -61,6 +63,13 @@ const (
 	miscTableGrow
 	miscTableSize
 	miscTableFill
+)
+
+// What follows opVector.
+const (
+	vectorLoad     = 0x00
+	vectorStore    = 0x0b
+	vectorSplatI64 = 0x12
 )
 
 // Work is counted in simple instructions, each about a third of a nanosecond. These are the dearer ones.

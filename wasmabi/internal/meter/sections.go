@@ -99,7 +99,9 @@ func (w *rewriter) rewrite(r *reader) []byte {
 		w.out[sectionCode].items = make([]byte, 0, (len(s.src)-s.pos)*5/4)
 	}
 	read(sectionCode, uint32(len(w.functions)-body.index), "function bodies", body.rewrite)
-	read(sectionData, maxSegments, "data segments", w.data)
+	data := dataSection{rewriter: w, joining: sections[sectionDataCount] == nil}
+	read(sectionData, maxSegments, "data segments", data.segment)
+	data.flush()
 	return w.assemble(sections, names)
 }
 
@@ -320,21 +322,6 @@ func (w *rewriter) element(r *reader, room *int) {
 		}
 	}
 	w.out[sectionElement].add(out...)
-}
-
-func (w *rewriter) data(r *reader) {
-	const passive, explicit = 1, 2
-	start := r.pos
-	flags := r.index(3, "kind of data segment")
-	if flags == explicit {
-		r.u32()
-	}
-	if flags != passive {
-		var discard [16]byte
-		w.constant(r, discard[:0])
-	}
-	r.take(r.u32())
-	w.out[sectionData].add(r.since(start)...)
 }
 
 // names returns a name section with the names of functions, for stack traces. A malformed one is left out.
