@@ -1,0 +1,72 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+)
+
+func readAgents(root *table, models map[string]model.Model) []runtime.Agent {
+	var agents []runtime.Agent
+	root.each("agents", func(name string, t *table) {
+		a := runtime.Agent{
+			Name:          name,
+			Model:         agentModel(t, models),
+			System:        readSystem(t),
+			Reach:         t.list("reach"),
+			RefusalNotice: t.text("refusal_notice"),
+			MaxToolRounds: t.count("max_tool_rounds"),
+			ToolTimeout:   t.duration("tool_timeout"),
+			MaxUnread:     t.count("max_unread"),
+		}
+		a.EnabledTools, a.DisabledTools = t.filter("enabled_tools", "disabled_tools")
+		if home, ok := t.lookup("home", `a string, "SERVER/CHANNEL"`); ok {
+			server, channel, _ := strings.Cut(home, "/")
+			if server == "" || channel == "" {
+				t.fail("home", `must be "SERVER/CHANNEL"`)
+			}
+			a.Home = runtime.Channel{Server: server, ID: channel}
+		}
+		agents = append(agents, a)
+	})
+	if len(agents) == 0 {
+		root.fail("agents", "there must be an agent, such as [agents.assistant]")
+	}
+	return agents
+}
+
+func agentModel(t *table, models map[string]model.Model) model.Model {
+	names := slices.Sorted(maps.Keys(models))
+	if !t.has("model") && len(names) == 1 {
+		return models[names[0]]
+	}
+	t.require("model")
+	name, ok := t.lookup("model", "the name of a table under [models]")
+	if ok && !slices.Contains(names, name) {
+		t.fail("model", "there is no [models.%s]%s", name, suggest(name, names))
+	}
+	return models[name]
+}
+
+func readSystem(t *table) string {
+	if t.has("system") && t.has("system_file") {
+		t.fail("system_file", "give system or system_file, not both")
+	}
+	if file, data, ok := t.contents("system_file", maxTextBytes); ok {
+		text, _ := t.newDocument(file).decode(data)
+		return strings.TrimSpace(text)
+	}
+	return t.text("system")
+}
+
+func readDefaultAgent(root *table) string {
+	agents, _ := root.values["agents"].(map[string]any)
+	names := slices.Sorted(maps.Keys(agents))
+	if !root.has("default_agent") && len(names) > 1 {
+		root.fail("default_agent", "this key is required with more than one agent; choose from %s", strings.Join(names, ", "))
+	}
+	return root.choice("default_agent", names...)
+}

@@ -1,0 +1,192 @@
+// Package config reads a TOML file, and the files that it names, into a [runtime.Config].
+//
+// It links no provider and no engine: a [Loader] is given their constructors. It takes files as people save them, and
+// reports every mistake at once, as [Problems].
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+// A File is a loaded configuration.
+type File struct {
+	Runtime runtime.Config
+	Console Console
+	Metrics Metrics
+	Log     Log
+
+	// Warnings name what was passed over in a file written for another host.
+	Warnings Problems
+}
+
+// A Loader loads configurations. It is safe for concurrent use, and must not be copied after its first.
+//
+// While a model's settings or the engine's name stay the same, each load gives the same value, so that a reload can
+// tell that nothing changed.
+type Loader struct {
+	// Providers makes models, by the name in a model's provider key.
+	Providers map[string]func(Model) (model.Model, error)
+	// Engines makes engines other than wazero, by the name in the engine key.
+	Engines map[string]func() (sandbox.Engine, error)
+	// LookupEnv resolves ${VAR}. Nil means [os.LookupEnv].
+	LookupEnv func(name string) (string, bool)
+
+	mu      sync.Mutex
+	models  []builtModel
+	engines map[string]sandbox.Engine
+	sources []string
+	secrets []string
+}
+
+// Load reads the configuration at path.
+func (l *Loader) Load(path string) (*File, error) {
+	data, err := readConfig(path)
+	if err != nil {
+		return nil, err
+	}
+	return l.Parse(path, data)
+}
+
+// Parse reads data as if it were the file at path.
+func (l *Loader) Parse(path string, data []byte) (*File, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := newSession(l.LookupEnv)
+	root, ok := s.openTOML(path, data)
+	if !ok {
+		return nil, s.err()
+	}
+	f := &File{Console: readConsole(root), Metrics: readMetrics(root), Log: readLog(root)}
+	models, built := l.readModels(root)
+	f.Runtime = runtime.Config{
+		Dir:       readDataDir(root),
+		Agents:    readAgents(root, models),
+		Servers:   readServers(root),
+		Policy:    readPolicy(root),
+		Modules:   readModules(root),
+		Gate:      readGate(root),
+		Limits:    readLimits(root),
+		Engine:    l.readEngine(root),
+		Retention: readRetention(root),
+	}
+	f.Runtime.DefaultAgent = readDefaultAgent(root)
+	s.rejectUnknownKeys()
+	l.sources, l.secrets = s.sources, s.secrets
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	l.models = built
+	f.Warnings = s.warnings
+	return f, nil
+}
+
+// Sources lists the files that the latest configuration to parse as TOML is made of, whether or not it loaded and they
+// exist. A change to one of them calls for another load.
+func (l *Loader) Sources() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.sources)
+}
+
+// Secrets lists the values in that same configuration that must never be shown: keys, tokens, and what servers are
+// given in confidence.
+func (l *Loader) Secrets() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.secrets)
+}
+
+// An Outline is what a configuration says about routing, and the names of its parts.
+type Outline struct {
+	Servers []string
+	Dir     string
+	Policy  runtime.Policy
+	Agents  []string // the default agent first
+	Engine  sandbox.Engine
+}
+
+// LoadOutline reads only what an [Outline] holds, and so needs none of the secrets of models and servers.
+func (l *Loader) LoadOutline(path string) (Outline, error) {
+	data, err := readConfig(path)
+	if err != nil {
+		return Outline{}, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := newSession(l.LookupEnv)
+	root, ok := s.openTOML(path, data)
+	if !ok {
+		return Outline{}, s.err()
+	}
+	r := Outline{Dir: readDataDir(root), Policy: readPolicy(root), Engine: l.readEngine(root)}
+	r.Agents = root.table("agents").names()
+	if first := readDefaultAgent(root); slices.Contains(r.Agents, first) {
+		r.Agents = append([]string{first}, slices.DeleteFunc(r.Agents, func(name string) bool { return name == first })...)
+	}
+	if err := s.err(); err != nil {
+		return Outline{}, err
+	}
+	for _, server := range readServers(root) { // mistakes in them do not matter to their names
+		r.Servers = append(r.Servers, server.ID)
+	}
+	return r, nil
+}
+
+// DataDir reads only data_dir from the configuration at path. It needs no secrets, and works on a file whose tables
+// have mistakes, so that a host can be reached while its configuration is being edited.
+func DataDir(path string) (string, error) {
+	data, err := readConfig(path)
+	if err != nil {
+		return "", err
+	}
+	s := newSession(nil)
+	root, ok := s.openTOML(path, data)
+	if !ok {
+		broken := s.err()
+		s = newSession(nil)
+		if root, ok = s.openTOMLHead(path, data); !ok {
+			return "", broken
+		}
+	}
+	dir := readDataDir(root)
+	return dir, s.err()
+}
+
+func readConfig(path string) ([]byte, error) {
+	data, err := readFile(path, maxTextBytes)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration %s: %w", path, err)
+	}
+	return data, nil
+}
+
+// readFile reads a file of at most limit bytes. Its errors leave the path to the caller.
+func readFile(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > limit:
+		return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
+	default:
+		var data []byte
+		if data, err = os.ReadFile(filepath.Clean(path)); err == nil {
+			return data, nil
+		}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return nil, err
+}

@@ -1,0 +1,88 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+)
+
+func readGate(root *table) gate.Config {
+	t := root.table("gate")
+	g := gate.Config{DailyTokens: t.number("daily_tokens", 0)}
+	if t.values["max_bot_turns"] == "unlimited" && t.has("max_bot_turns") {
+		g.MaxBotTurns = -1
+	} else {
+		g.MaxBotTurns = t.count("max_bot_turns")
+	}
+	for _, row := range t.rows("rules") {
+		g.Rules = append(g.Rules, readRule(row))
+	}
+	if file, ok := t.openJSON("file"); ok {
+		g.Rules = append(g.Rules, readGateFile(file)...)
+	}
+	return g
+}
+
+func readRule(t *table) gate.Rule {
+	t.require("action")
+	r := gate.Rule{
+		Name:    t.text("name"),
+		Match:   readMatch(t.table("match")),
+		Action:  gate.Action(t.choice("action", "always", "skip", "debounce", "rate_limit", "sample")),
+		Quiet:   t.duration("quiet"),
+		MaxWait: t.duration("max_wait"),
+		Limit:   t.count("limit"),
+		Per:     t.duration("per"),
+		Every:   t.count("every"),
+		By:      t.text("by"),
+	}
+	var required, optional []string
+	switch r.Action {
+	case "":
+		return r
+	case gate.Debounce:
+		required, optional = []string{"quiet"}, []string{"max_wait"}
+	case gate.RateLimit:
+		required, optional = []string{"limit", "per"}, []string{"by"}
+	case gate.Sample:
+		required, optional = []string{"every"}, []string{"by"}
+	}
+	t.require(required...)
+	for _, key := range []string{"quiet", "max_wait", "limit", "per", "every", "by"} {
+		if t.has(key) && !slices.Contains(required, key) && !slices.Contains(optional, key) {
+			t.fail(key, "has no meaning for the action %q", r.Action)
+		}
+	}
+	if r.MaxWait > 0 && r.MaxWait < r.Quiet {
+		t.fail("max_wait", "must not be shorter than quiet")
+	}
+	return r
+}
+
+func readMatch(t *table) gate.Match {
+	m := gate.Match{
+		Sources:  t.list("sources"),
+		Channels: t.list("channels"),
+		TagsAny:  t.list("tags_any"),
+		TagsAll:  t.list("tags_all"),
+		TagsNone: t.list("tags_none"),
+		FlagsAny: t.list("flags_any"),
+		Metadata: t.pairs("metadata"),
+		Contains: t.text("contains"),
+		Regexp:   t.regexp("regexp"),
+	}
+	for _, kind := range t.choices("kinds", "message", "push", "module", "timer") {
+		m.Kinds = append(m.Kinds, gate.Kind(kind))
+	}
+	return m
+}
+
+func (t *table) regexp(key string) string {
+	pattern := t.text(key)
+	if _, err := regexp.Compile(pattern); err != nil {
+		t.fail(key, "not a regular expression in RE2's syntax: %s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	}
+	return pattern
+}

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/model"
+)
+
+// Model is a table under [models], as a provider's constructor is given it. Zero fields were left out.
+type Model struct {
+	Provider       string
+	ID             string
+	BaseURL        string
+	APIKey         string
+	Headers        map[string]string
+	ContextTokens  int
+	MaxTokens      int
+	Timeout        time.Duration
+	Effort         string
+	ThinkingTokens int
+}
+
+type builtModel struct {
+	settings Model
+	model    model.Model
+}
+
+// readModels returns the models by name. One that has mistakes is there, but nil.
+func (l *Loader) readModels(root *table) (map[string]model.Model, []builtModel) {
+	models := map[string]model.Model{}
+	var built []builtModel
+	root.each("models", func(name string, t *table) {
+		before := len(t.problems)
+		settings := readModel(t, slices.Sorted(maps.Keys(l.Providers)))
+		models[name] = nil
+		if len(t.problems) > before {
+			return
+		}
+		same := func(b builtModel) bool { return reflect.DeepEqual(b.settings, settings) }
+		if i := slices.IndexFunc(l.models, same); i >= 0 {
+			models[name] = l.models[i].model
+		} else if m, err := l.Providers[settings.Provider](settings); err == nil {
+			models[name] = m
+		} else {
+			t.fail("", "%v", err)
+		}
+		built = append(built, builtModel{settings, models[name]})
+	})
+	return models, built
+}
+
+func readModel(t *table, providers []string) Model {
+	t.require("provider")
+	m := Model{
+		Provider:       t.choice("provider", providers...),
+		ID:             t.text("model"),
+		APIKey:         t.secret("api_key"),
+		Headers:        t.secretPairs("headers"),
+		ContextTokens:  t.count("context_tokens"),
+		MaxTokens:      t.count("max_tokens"),
+		Timeout:        t.duration("timeout"),
+		Effort:         t.text("effort"),
+		ThinkingTokens: t.count("thinking_tokens"),
+	}
+	if base, ok := t.lookup("base_url", "a URL"); ok && base != "" {
+		if u, err := url.Parse(base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			t.fail("base_url", "must be a URL that begins with http:// or https://")
+		}
+		t.keepURLSecrets(base)
+		m.BaseURL = base
+	}
+	context, answer := cmp.Or(m.ContextTokens, model.DefaultContextTokens), cmp.Or(m.MaxTokens, model.DefaultMaxTokens)
+	if answer >= context {
+		t.fail("max_tokens", "%d leaves no room in context_tokens, which is %d; lower it", answer, context)
+	}
+	if m.ThinkingTokens >= answer {
+		t.fail("thinking_tokens", "must be below max_tokens, which is %d", answer)
+	}
+	return m
+}
