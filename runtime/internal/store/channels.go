@@ -1,0 +1,108 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/text"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+const maxCachedChannels = 4096
+
+type channelKey struct{ server, name string }
+
+type channelRow struct {
+	wasmabi.Channel
+	id          int64
+	description int64
+}
+
+var channelKinds = map[mcpl.ChannelKind]wasmabi.ChannelKind{
+	mcpl.KindDM: wasmabi.KindDM, mcpl.KindGroupDM: wasmabi.KindGroupDM, mcpl.KindChannel: wasmabi.KindChannel,
+}
+
+// selectChannel and channelRow.fields read a channel with its latest description.
+const selectChannel = `SELECT c.id, c.description, c.server, c.name, d.kind, d.label, d.platform
+	FROM channels c JOIN descriptions d ON d.id = c.description `
+
+func (r *channelRow) fields() []any {
+	return []any{&r.id, &r.description, &r.Server, &r.ID, &r.Kind, &r.Label, &r.Platform}
+}
+
+func (c *conn) channelByID(id int64) (row channelRow) {
+	c.row(selectChannel+`WHERE c.id = ?`, id)(row.fields()...)
+	return row
+}
+
+func (c *conn) channelByName(server, name string) (row channelRow, found bool) {
+	found = c.row(selectChannel+`WHERE c.server = ? AND c.name = ?`, server, name)(row.fields()...)
+	return row, found
+}
+
+// channel finds or creates a channel. What said leaves empty stays as it was known.
+func (t *tx) channel(server string, said mcpl.Channel) channelRow {
+	key := channelKey{server, said.ID}
+	row, found := t.channels[key]
+	if !found {
+		if row, found = t.channelByName(server, said.ID); !found {
+			row.Channel = wasmabi.Channel{Server: server, ID: said.ID}
+			row.id = t.insert(`INSERT INTO channels (server, name) VALUES (?, ?)`, server, said.ID)
+		}
+	}
+	now := row.Channel
+	if said.ID != "" {
+		now.Kind = cmp.Or(channelKinds[said.Kind], row.Kind, wasmabi.KindChannel)
+		now.Label = cmp.Or(text.Clip(said.Label, maxField), row.Label)
+		now.Platform = cmp.Or(text.Clip(said.Platform, maxField), row.Platform)
+	}
+	if !found || now != row.Channel {
+		row.Channel = now
+		row.description = t.number(`INSERT INTO descriptions (channel, kind, label, platform) VALUES (?, ?, ?, ?)
+			ON CONFLICT DO UPDATE SET kind = kind RETURNING id`, row.id, int64(now.Kind), now.Label, now.Platform)
+		t.exec(`UPDATE channels SET description = ? WHERE id = ?`, row.description, row.id)
+	}
+	t.channels[key] = row
+	return row
+}
+
+// Knows reports whether a channel has had an event or a reply.
+func (s *Store) Knows(ctx context.Context, channel modules.Channel) (known bool, err error) {
+	err = s.read(ctx, func(c *conn) { _, known = c.channelByName(channel.Server, channel.ID) })
+	return known, err
+}
+
+// WantOpen returns those of a server's channels that have a conversation, or that an agent has opened.
+func (s *Store) WantOpen(ctx context.Context, server string, channels []string) (open []string, err error) {
+	err = s.read(ctx, func(c *conn) {
+		open = column[string](c, `SELECT c.name FROM json_each(?) j CROSS JOIN channels c
+			ON c.server = ? AND c.name = j.value WHERE c.open <> ''`, encode(c, channels), server)
+	})
+	return open, err
+}
+
+// SetOpen remembers that an agent has opened or closed a channel.
+func (s *Store) SetOpen(ctx context.Context, channel modules.Channel, open bool) error {
+	return s.write(ctx, func(t *tx) {
+		row := t.channel(channel.Server, mcpl.Channel{ID: channel.ID})
+		t.exec(`UPDATE channels SET open = iif(?, 'asked', ''), opening = 0 WHERE id = ?`, open, row.id)
+	})
+}
+
+// ChannelsOf returns the channels that a conversation is bound on, or was until it stopped.
+func (s *Store) ChannelsOf(ctx context.Context, conversation int64) (channels []wasmabi.Channel, err error) {
+	err = s.read(ctx, func(c *conn) { channels = c.channelsOf(conversation, 10_000) })
+	return channels, err
+}
+
+func (c *conn) channelsOf(conversation int64, limit int) (channels []wasmabi.Channel) {
+	for row := range c.rows(selectChannel+`WHERE c.id IN (SELECT channel FROM bindings WHERE conversation = ? LIMIT ?)`,
+		conversation, limit) {
+		var r channelRow
+		row(r.fields()...)
+		channels = append(channels, r.Channel)
+	}
+	return channels
+}

@@ -1,0 +1,159 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+)
+
+// maxNotices is how many of a deferred batch's notices its render is given.
+const maxNotices = 256
+
+// An occupant is a version that no model has seen.
+type occupant struct {
+	event, batch int64
+	eventID      string
+	pending      bool // its render has not begun
+}
+
+// coalesce picks a version's outcome, and supersedes the versions that it replaces or retracts.
+func (t *tx) coalesce(server string, event int64, e *mcpl.Event) mcpl.Receipt {
+	c := e.Coalesce
+	var subject int64
+	var history, seenEventID string
+	t.row(`INSERT INTO subjects (server, name, history) VALUES (?, ?, iif(?, 'none', 'unknown'))
+		ON CONFLICT DO UPDATE SET history = history RETURNING id, history, seen_event_id`,
+		server, c.Subject, c.Initial)(&subject, &history, &seenEventID)
+
+	var prior occupant
+	for _, o := range t.occupants(subject) {
+		// A notice is a delta: it must not displace a batch whose render has moved the server's baseline.
+		if o.pending || !c.Deferred {
+			t.supersede(o.event)
+			prior = o
+		}
+	}
+
+	receipt := mcpl.Receipt{Outcome: outcome(e, prior.event != 0, history), PriorEventID: prior.eventID}
+	if receipt.Outcome != mcpl.OutcomeFirst {
+		receipt.PriorEventID = cmp.Or(prior.eventID, seenEventID)
+	}
+	state, replaces, batch := "pending", prior.event, int64(0)
+	if c.Retract { // its notice, if any, is for those who saw the subject, and replaces nothing
+		state, replaces = "closed", 0
+	} else if c.Deferred {
+		batch = cmp.Or(prior.batch, event)
+	}
+	t.exec(`INSERT INTO versions (event, subject, state, outcome, event_id, prior_event_id, replaces, batch, key, scope, data)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, event, subject, state, string(receipt.Outcome), cmp.Or(e.EventID, e.ID),
+		receipt.PriorEventID, replaces, batch, c.Key, c.ChannelID, orNull(string(c.Data)))
+	return receipt
+}
+
+func outcome(e *mcpl.Event, occupied bool, history string) mcpl.Outcome {
+	switch c := e.Coalesce; {
+	case c.Retract && history == "none":
+		return mcpl.OutcomeRetracted
+	case c.Retract && len(e.Content) == 0:
+		return mcpl.OutcomeConsumed
+	case c.Retract:
+		return mcpl.OutcomeNoted
+	case occupied:
+		return mcpl.OutcomeReplaced
+	case c.Deferred || history == "none":
+		return mcpl.OutcomeFirst
+	}
+	return mcpl.OutcomeAppended
+}
+
+func (t *tx) occupants(subject int64) (occupants []occupant) {
+	for row := range t.rows(`SELECT event, batch, event_id, state = 'pending' FROM versions
+		WHERE subject = ? AND state <> 'closed' ORDER BY event`, subject) {
+		var o occupant
+		row(&o.event, &o.batch, &o.eventID, &o.pending)
+		occupants = append(occupants, o)
+	}
+	return occupants
+}
+
+// supersede makes sure that a version is never sealed, whether or not it has been routed yet.
+func (t *tx) supersede(event int64) {
+	t.exec(`UPDATE versions SET state = 'closed', superseded = 1 WHERE event = ?`, event)
+	t.exec(`UPDATE deliveries SET state = 'superseded' WHERE event = ? AND state = 'unread'`, event)
+}
+
+// consume records that a model is about to see an event, which from then on is never rewritten in any conversation.
+func (t *tx) consume(event int64) {
+	var subject int64
+	var eventID string
+	if t.row(`UPDATE versions SET state = 'closed' WHERE event = ? RETURNING subject, event_id`, event)(&subject, &eventID) {
+		t.exec(`UPDATE subjects SET history = 'some', seen_event_id = ? WHERE id = ?`, eventID, subject)
+	}
+}
+
+// versionState returns the state in which a delivery of an event begins. A replacement reaches only conversations that
+// the version before it reached, unless that one is parked and so has no audience yet.
+func (t *tx) versionState(event, conversation int64) string {
+	state := "unread"
+	t.row(`SELECT CASE
+			WHEN EXISTS (SELECT 1 FROM decisions WHERE event = v.replaces AND fault IS NULL) AND NOT EXISTS (
+				SELECT 1 FROM deliveries WHERE event = v.replaces AND conversation = ? AND state <> 'withheld') THEN 'withheld'
+			WHEN v.superseded THEN 'superseded' ELSE 'unread' END
+		FROM versions v WHERE v.event = ?`, conversation, event)(&state)
+	return state
+}
+
+// closeIfUnheard empties the subject of a replacement that reached no one, so that the next version starts afresh.
+func (t *tx) closeIfUnheard(event int64) {
+	t.exec(`UPDATE versions SET state = 'closed' WHERE event = ?1 AND replaces <> 0
+		AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event = ?1 AND state <> 'withheld')`, event)
+}
+
+// BeginRender freezes the deferred batch that ends with an event, so that later notices open a new one. It returns no
+// request if there is nothing to render. A render that was cut off is not repeated, as the server may have moved its
+// baseline: that batch gets its fallback.
+func (s *Store) BeginRender(ctx context.Context, event int64) (req *mcpl.RenderRequest, err error) {
+	err = s.write(ctx, func(t *tx) {
+		req = nil
+		t.exec(`UPDATE versions SET state = 'rendered' WHERE event = ? AND state = 'rendering'`, event)
+		var r mcpl.RenderRequest
+		var batch int64
+		if !t.row(`UPDATE versions SET state = 'rendering' WHERE event = ? AND state = 'pending'
+			RETURNING batch, key, scope, event_id, (SELECT feature_set FROM journal WHERE id = event)`,
+			event)(&batch, &r.Key, &r.ChannelID, &r.EventID, orEmpty(&r.FeatureSet)) {
+			return
+		}
+		total := int(t.number(`SELECT count(*) FROM versions WHERE batch = ? AND batch <> 0`, batch))
+		r.Dropped = max(0, total-maxNotices)
+		for row := range t.rows(`SELECT v.event_id, coalesce(j.sent_ms, j.accepted_ms), v.data
+			FROM versions v JOIN journal j ON j.id = v.event WHERE v.batch = ? AND v.batch <> 0
+			ORDER BY v.event LIMIT -1 OFFSET ?`, batch, r.Dropped) {
+			var n mcpl.Notice
+			var ms int64
+			row(&n.EventID, &ms, (*[]byte)(&n.Data))
+			n.Time = time.UnixMilli(ms).UTC()
+			r.Notices = append(r.Notices, n)
+		}
+		req = &r
+	})
+	return req, err
+}
+
+// EndRender closes a frozen batch with its content, or with its fallback. With neither, nothing is delivered. It does
+// nothing if the batch was cancelled meanwhile.
+func (s *Store) EndRender(ctx context.Context, event int64, blocks []content.Block, fallback bool) error {
+	return s.write(ctx, func(t *tx) {
+		var rendered string
+		if !fallback {
+			rendered = encode(&t.conn, blocks)
+		}
+		frozen := t.exec(`UPDATE versions SET state = 'rendered', rendered = ? WHERE event = ? AND state = 'rendering'`,
+			orNull(rendered), event) > 0
+		if frozen && !fallback && len(blocks) == 0 {
+			t.supersede(event)
+		}
+	})
+}

@@ -1,0 +1,223 @@
+package store
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/internal/text"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// maxReason bounds a stored reason or fault.
+const maxReason = 4096
+
+// A routingTx is the [router.Tx] of one batch. What every message would change in the same rows, it writes once.
+type routingTx struct {
+	*tx
+	at          channelRow
+	epoch       int64
+	lastVersion int64 // no later event is coalesced
+	botReplies  int
+	heardHuman  bool // since the counts of answers to bots were last reset
+
+	finished  int
+	delivered map[int64]*tally // by conversation
+	state     []byte
+	setState  bool
+	scratch   []byte
+}
+
+func (r *routingTx) Bindings() []router.Binding { return r.bindings(r.at.id) }
+
+func (r *routingTx) Latest(id router.Identity) (router.Conversation, bool) {
+	return r.latest(r.at.id, id)
+}
+
+func (r *routingTx) Create(cause *router.Event, c router.Conversation, blank bool, seed []byte) int64 {
+	var parent, upto int64
+	if !blank && c.Scope != wasmabi.ScopeTrunk {
+		r.row(`SELECT id, settled FROM conversations WHERE scope = ? AND owner = ? AND live`,
+			int64(wasmabi.ScopeTrunk), c.Agent)(&parent, &upto)
+	}
+	id := r.insert(`INSERT INTO conversations (scope, owner, key, generation, agent, parent, parent_upto,
+			created_ms, last_delivery_ms, last_wake_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8, ?8)`,
+		int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation), c.Agent, parent, upto, cause.NowMS)
+	if len(seed) > 0 {
+		r.exec(`INSERT INTO history (conversation, turn, kind, channel, at_ms, message) VALUES (?, 0, 'notice', ?, ?, ?)`,
+			id, r.at.id, r.nowMS, string(seed))
+	}
+	r.emit(r.about(trace.ConversationSpawned, cause, id, c.Agent))
+	return id
+}
+
+func (r *routingTx) Bind(key string, c router.Conversation) {
+	r.exec(`INSERT OR REPLACE INTO bindings (conversation, channel, key) VALUES (?, ?, ?)`, c.ID, r.at.id, key)
+	if r.at.ID != "" {
+		r.exec(`UPDATE channels SET open = iif(open = '', 'bound', open), opening = 1 WHERE id = ?`, r.at.id)
+		r.scheduleSend(r.at.id)
+	}
+}
+
+func (r *routingTx) Stop(cause *router.Event, c router.Conversation, closingPrompt string) {
+	if strings.TrimSpace(closingPrompt) != "" {
+		r.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, due_ms)
+			VALUES (?, 'closing', 0, ?, '', ?, 'unread', 1, ?)`, c.ID, r.at.id, closingPrompt, r.nowMS)
+	}
+	r.stop(c.ID)
+	r.emit(r.about(trace.ConversationStopped, cause, c.ID, c.Agent))
+}
+
+// stop unbinds a conversation. Nothing more can arrive in it, so what it was woken for need wait no longer.
+func (t *tx) stop(conversation int64) {
+	t.exec(`UPDATE conversations SET live = 0, gate = NULL WHERE id = ?`, conversation)
+	t.exec(`UPDATE bindings SET live = 0 WHERE conversation = ?`, conversation)
+	t.exec(`UPDATE channels SET open = '' WHERE id IN (SELECT channel FROM bindings WHERE conversation = ?)
+		AND open = 'bound' AND NOT EXISTS (SELECT 1 FROM bindings WHERE channel = channels.id AND live)`, conversation)
+	t.exec(`UPDATE deliveries SET due_ms = ?2 WHERE conversation = ?1 AND state = 'unread' AND due_ms > ?2`,
+		conversation, t.nowMS)
+	t.scheduleTurn(conversation)
+}
+
+// dismiss stops a conversation on the host's own account. It records that as a decision, for a replay to follow.
+func (t *tx) dismiss(conversation int64, reason string) {
+	var channel, description int64
+	var key string
+	if t.row(`SELECT c.id, c.description, b.key FROM bindings b JOIN channels c ON c.id = b.channel
+		WHERE b.conversation = ? AND b.live`, conversation)(&channel, &description, &key) {
+		id := t.nextID()
+		d := wasmabi.Decision{Actions: []wasmabi.Action{{Kind: wasmabi.ActionStop, Key: key}}, Reason: reason}
+		t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, erased) VALUES (?, ?, ?, 'host', ?, 1)`,
+			id, channel, description, t.queueMS)
+		t.exec(`INSERT INTO decisions (event, epoch, now_ms, at_ms, decision) SELECT ?, max(epoch), 0, ?, ? FROM policies`,
+			id, t.nowMS, d.AppendTo(nil))
+		t.emit(trace.Event{Kind: trace.ConversationStopped, Conversation: conversation, Reason: reason})
+	}
+	t.stop(conversation)
+}
+
+func (r *routingTx) Reply(event *router.Event, reply string) {
+	if wake.FromBot(event.Message.Tags) {
+		r.flushBotCounts()
+		turns := r.number(`SELECT max(c.bot_turns) FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
+			WHERE b.channel = ? AND b.live`, r.at.id)
+		if limit := r.store.gate.Load().BotLimit(r.botReplies + int(turns)); limit != "" {
+			r.exec(`INSERT INTO outbox (channel, thread, conversation, turn, event, created_ms, due_ms, text, state, error)
+				VALUES (?, ?, 0, 0, ?, ?, 0, ?, 'discarded', ?)`, r.at.id, event.Message.Thread, event.ID, r.nowMS, reply, limit)
+			return
+		}
+		r.botReplies++
+		r.exec(`UPDATE channels SET bot_replies = ? WHERE id = ?`, r.botReplies, r.at.id)
+	}
+	r.post(outgoing{channel: r.at.id, thread: event.Message.Thread, event: event.ID, text: reply})
+}
+
+func (r *routingTx) SetTimer(name string, atMS, dueMS int64) {
+	if atMS == 0 {
+		r.exec(`DELETE FROM timers WHERE channel = ? AND name = ?`, r.at.id, name)
+		return
+	}
+	r.exec(`INSERT OR REPLACE INTO timers (channel, name, at_ms, due_ms) VALUES (?, ?, ?, ?)`, r.at.id, name, atMS, max(dueMS, 0))
+	r.signal(Listener.TimersChanged)
+}
+
+func (r *routingTx) SetState(state []byte) { r.state, r.setState = state, true }
+
+func (r *routingTx) Finish(event *router.Event, d *wasmabi.Decision, fault error) {
+	r.finished++
+	r.heardHuman = r.heardHuman || r.fromHuman(event)
+	if d == nil && fault == nil {
+		return
+	}
+	var encoded []byte
+	var cause string
+	if d != nil {
+		kept := *d
+		kept.Reason = text.Clip(d.Reason, maxReason)
+		r.scratch = kept.AppendTo(r.scratch[:0])
+		encoded = blob(r.scratch)
+	}
+	if fault != nil {
+		cause = text.Clip(fault.Error(), maxReason)
+	}
+	r.exec(`INSERT INTO decisions (event, epoch, now_ms, at_ms, decision, fault) VALUES (?, ?, ?, ?, ?, ?)`,
+		event.ID, r.epoch, event.NowMS, r.nowMS, encoded, orNull(cause))
+
+	e := r.about(trace.Unrouted, event, 0, "")
+	if fault != nil {
+		r.park(record.ParkedEvent, event.ID, r.at.id, e, cause)
+		return
+	}
+	if event.ID <= r.lastVersion {
+		r.closeIfUnheard(event.ID)
+	}
+	e.Reason, e.Outcome = text.Clip(d.Reason, maxReason), summarize(d)
+	if event.Timer != nil || strings.Contains(e.Outcome, "deliver") || strings.Contains(e.Outcome, "reply") {
+		e.Kind = trace.Routed
+	}
+	r.emit(e)
+}
+
+func (r *routingTx) fromHuman(event *router.Event) bool {
+	return event.Message != nil && event.Message.Module == "" && !wake.FromBot(event.Message.Tags)
+}
+
+func (r *routingTx) about(kind trace.Kind, event *router.Event, conversation int64, agent string) trace.Event {
+	e := Describe(r.at.Channel, event)
+	e.Kind, e.Conversation, e.Agent = kind, conversation, agent
+	return e
+}
+
+// Describe returns the fields of a trace that say which event it is about.
+func Describe(channel wasmabi.Channel, event *router.Event) trace.Event {
+	e := trace.Event{Server: channel.Server, Channel: channel.ID}
+	if m := event.Message; m != nil {
+		e.MessageID, e.Thread, e.AuthorID, e.AuthorName, e.Module, e.Text = m.ID, m.Thread, m.AuthorID, m.AuthorName, m.Module, m.Text
+	} else {
+		e.Timer = event.Timer.Name
+	}
+	return e
+}
+
+// summarize lists in a few words what a decision does to conversations and the channel.
+func summarize(d *wasmabi.Decision) string {
+	var summary string
+	for i := range d.Actions {
+		var word string
+		switch a := &d.Actions[i]; {
+		case a.Kind == wasmabi.ActionDeliver && a.Wake:
+			word = "deliver and wake"
+		case a.Kind != wasmabi.ActionSetTimer:
+			word = a.Kind.String()
+		}
+		if summary != "" && !strings.Contains(summary, word) {
+			summary += ", " + word
+		}
+		summary = cmp.Or(summary, word)
+	}
+	return summary
+}
+
+func (r *routingTx) flushBotCounts() {
+	if r.heardHuman && r.botReplies > 0 {
+		r.botReplies = 0
+		r.exec(`UPDATE channels SET bot_replies = 0 WHERE id = ?`, r.at.id)
+	}
+	r.heardHuman = false
+}
+
+func (r *routingTx) flush() {
+	r.flushBotCounts()
+	r.flushTallies()
+	if r.setState {
+		r.exec(`UPDATE channels SET state = ? WHERE id = ?`, r.state, r.at.id)
+	}
+	if r.finished > 0 {
+		r.exec(`DELETE FROM queue WHERE channel = ?1 AND position <= (
+			SELECT position FROM queue WHERE channel = ?1 ORDER BY position LIMIT 1 OFFSET ?2)`, r.at.id, r.finished-1)
+		r.backlog[r.at.Server] -= r.finished
+	}
+}

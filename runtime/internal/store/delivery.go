@@ -1,0 +1,130 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// A tally is what a batch has delivered to one conversation.
+type tally struct {
+	count              int
+	deliveryMS, wakeMS int64
+	human              bool
+	woken              bool
+	gate               wake.State // nil until a rule needs it
+}
+
+func (r *routingTx) Deliver(event *router.Event, c router.Conversation, a *wasmabi.Action) {
+	if r.delivered == nil {
+		r.delivered = map[int64]*tally{}
+	}
+	sum := r.delivered[c.ID]
+	if sum == nil {
+		sum = new(tally)
+		r.delivered[c.ID] = sum
+	}
+	sum.count++
+	sum.deliveryMS = event.NowMS
+	sum.human = sum.human || r.fromHuman(event)
+	if a.Wake {
+		sum.wakeMS = event.NowMS
+	}
+
+	state, thread := "unread", a.Thread
+	if event.Message != nil {
+		thread = event.Message.Thread
+	}
+	if event.ID <= r.lastVersion {
+		state = r.versionState(event.ID, c.ID)
+	}
+	var dueMS int64
+	var rule string
+	if a.Wake && state == "unread" {
+		dueMS, rule = r.passGate(event, c, a, sum)
+		sum.woken = sum.woken || dueMS != 0
+	}
+	var text *string
+	if a.HasText {
+		text = &a.Text
+	}
+	r.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, due_ms, gate)
+		VALUES (?, 'message', ?, ?, ?, ?, ?, ?, ?, ?)`,
+		c.ID, event.ID, r.at.id, thread, text, state, a.Wake, orNull(dueMS), orNull(rule))
+}
+
+// passGate returns when a wake is due, or 0 if it is refused, and the rule that said so.
+func (r *routingTx) passGate(event *router.Event, c router.Conversation, a *wasmabi.Action, sum *tally) (int64, string) {
+	g := r.store.gate.Load()
+	if !g.HasRules() {
+		return r.nowMS, ""
+	}
+	req := wake.Request{Channel: r.at.ID, Message: cmp.Or(event.Message, &wasmabi.Message{Text: a.Text})}
+	req.Source = cmp.Or(req.Message.Module, r.at.Server)
+	r.row(`SELECT kind FROM journal WHERE id = ?`, event.ID)(&req.Kind)
+	rule := g.Match(req)
+	if rule == nil {
+		return r.nowMS, ""
+	}
+
+	if rule.Stateful() && sum.gate == nil {
+		var stored []byte
+		r.row(`SELECT gate FROM conversations WHERE id = ?`, c.ID)(&stored)
+		sum.gate = wake.State{}
+		decode(&r.conn, stored, &sum.gate)
+	}
+	dueMS, ok := rule.Apply(sum.gate, req, r.nowMS)
+	name := fmt.Sprintf("the gate's rule %q (%s)", rule.Name, rule.Action)
+	e := r.about(trace.WakeRefused, event, c.ID, c.Agent)
+	e.Reason = name
+	switch {
+	case !ok:
+		r.emit(e)
+		return 0, name
+	case rule.Action == gate.Debounce: // the whole burst waits with it
+		r.exec(`UPDATE deliveries SET due_ms = ? WHERE conversation = ? AND state = 'unread' AND due_ms > ? AND gate = ?`,
+			dueMS, c.ID, r.nowMS, name)
+		e.Kind, e.Duration = trace.WakeDelayed, time.Duration(dueMS-r.nowMS)*time.Millisecond
+		r.emit(e)
+	}
+	return dueMS, name
+}
+
+func (r *routingTx) flushTallies() {
+	for conversation, sum := range r.delivered {
+		var state string
+		if sum.gate != nil {
+			state = encode(&r.conn, sum.gate)
+		}
+		r.exec(`UPDATE conversations SET deliveries = deliveries + ?, last_delivery_ms = max(last_delivery_ms, ?),
+			last_wake_ms = max(last_wake_ms, ?), bot_turns = iif(?, 0, bot_turns), gate = coalesce(?, gate) WHERE id = ?`,
+			sum.count, sum.deliveryMS, sum.wakeMS, sum.human, orNull(state), conversation)
+		if sum.woken {
+			r.scheduleTurn(conversation)
+		}
+	}
+}
+
+// notify leaves a note for a conversation's next turn, and does not wake it.
+func (t *tx) notify(conversation, channel int64, note string) {
+	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked)
+		SELECT id, 'notice', 0, ?, '', ?, 'unread', 0 FROM conversations WHERE id = ?`, channel, note, conversation)
+}
+
+// scheduleTurn works out when a conversation next needs a worker. One that has just had a turn goes behind those that
+// waited meanwhile.
+func (t *tx) scheduleTurn(conversation int64) {
+	if t.number(`UPDATE conversations SET wake_ms = coalesce(
+			(SELECT max(retry_ms, min(started_ms, ?2)) FROM turns WHERE conversation = ?1 AND outcome = 'running'),
+			(SELECT max(min(due_ms), min(last_turn_ms, ?2)) FROM deliveries
+				WHERE conversation = ?1 AND state = 'unread' AND due_ms IS NOT NULL))
+		WHERE id = ?1 RETURNING wake_ms`, conversation, t.nowMS) != 0 {
+		t.signal(Listener.TurnsDue)
+	}
+}

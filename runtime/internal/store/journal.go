@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// An Admission is what became of an event at the journal.
+type Admission struct {
+	mcpl.Receipt
+	Event int64 // of the first try, for a duplicate
+}
+
+// Admit journals a server's events and queues them for routing. A retry of one that is there has no effect.
+func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) ([]Admission, error) {
+	admissions := make([]Admission, len(events))
+	err := s.write(ctx, func(t *tx) {
+		for i := range events {
+			admissions[i] = t.admit(server, &events[i], "")
+		}
+	})
+	return admissions, err
+}
+
+func (t *tx) admit(server string, e *mcpl.Event, module string) Admission {
+	channel := t.channel(server, e.Channel)
+	kind := gate.KindMessage
+	if module != "" {
+		kind = gate.KindModule
+	} else if e.Lane == mcpl.LanePush {
+		kind = gate.KindPush
+	}
+	var blocks, eventID string
+	if len(e.Content) != 1 || e.Content[0].Type != content.TypeText {
+		blocks = encode(&t.conn, e.Content)
+	}
+	if e.EventID != e.ID {
+		eventID = e.EventID
+	}
+	var sentMS int64
+	if !e.Time.IsZero() {
+		sentMS = e.Time.UnixMilli()
+	}
+
+	id := t.nextID()
+	if t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, message_id, variant, event_id, unroutable,
+			sent_ms, thread, author_id, author_name, module, feature_set, tags, metadata, text, blocks)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		id, channel.id, channel.description, string(kind), t.queueMS, orNull(e.ID), e.Variant, orNull(eventID),
+		orNull(e.Unroutable), orNull(sentMS), orNull(e.Thread), orNull(e.AuthorID), orNull(e.AuthorName), orNull(module),
+		orNull(e.FeatureSet), orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)),
+		content.JoinText(e.Content), orNull(blocks)) == 0 {
+		return t.firstTry(channel.id, e)
+	}
+
+	admission, unroutable := Admission{Event: id}, e.Unroutable
+	if e.Coalesce != nil {
+		admission.Receipt = t.coalesce(server, id, e)
+		if admission.Outcome == mcpl.OutcomeRetracted || admission.Outcome == mcpl.OutcomeConsumed {
+			unroutable = "it is a retraction that leaves nothing to tell"
+			t.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, unroutable, id)
+		}
+	}
+	event := trace.Event{Kind: trace.Admitted, Server: server, Channel: channel.ID, MessageID: e.ID, Module: module}
+	t.emit(event)
+	if unroutable == "" {
+		t.enqueue(channel, id, id)
+	} else {
+		event.Kind, event.Reason = trace.Unrouted, unroutable
+		t.emit(event)
+	}
+	return admission
+}
+
+func (t *tx) firstTry(channel int64, e *mcpl.Event) Admission {
+	a := Admission{Receipt: mcpl.Receipt{Duplicate: true}}
+	t.row(`SELECT j.id, coalesce(v.outcome, ''), coalesce(v.prior_event_id, '')
+		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? AND j.variant = ?`,
+		e.ID, channel, e.Variant)(&a.Event, &a.Outcome, &a.PriorEventID)
+	return a
+}
+
+func (t *tx) nextID() int64 {
+	t.lastID++
+	return t.lastID
+}
+
+func (t *tx) enqueue(channel channelRow, position, event int64) {
+	t.exec(`INSERT INTO queue VALUES (?, ?, ?, ?)`, channel.id, position, event, t.queueMS)
+	t.backlog[channel.Server]++
+	t.signal(func(l Listener) { l.EventsQueued(router.Queue(channel.id)) })
+}
+
+// Queues lists the queues that hold events, the one with the oldest first.
+func (s *Store) Queues(ctx context.Context) (queues []router.Queue, err error) {
+	err = s.read(ctx, func(c *conn) {
+		queues = column[router.Queue](c, `SELECT channel FROM queue GROUP BY channel ORDER BY min(position)`)
+	})
+	return queues, err
+}

@@ -1,0 +1,175 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+var _ record.Reader = (*Reader)(nil)
+
+func bounds(p record.Page) (before int64, limit int) {
+	return cmp.Or(p.Before, math.MaxInt64), min(cmp.Or(max(p.Limit, 0), 100), 1000)
+}
+
+func describeChannel(c wasmabi.Channel) record.Channel {
+	return record.Channel{Server: c.Server, ID: c.ID, Kind: c.Kind.String(), Label: c.Label}
+}
+
+// Conversations implements [record.Reader].
+func (r *Reader) Conversations(ctx context.Context, f record.Filter) ([]record.Conversation, error) {
+	list := []record.Conversation{}
+	before, limit := bounds(f.Page)
+	if f.ID != 0 {
+		before = f.ID + 1
+	}
+	err := r.read(ctx, func(c *conn) {
+		for row := range c.rows(`SELECT id, agent, scope, key, generation, live, created_ms, last_delivery_ms, turns,
+				(SELECT count(*) FROM deliveries WHERE conversation = v.id AND state = 'unread' AND due_ms IS NULL) +
+				(SELECT count(*) FROM deliveries WHERE conversation = v.id AND state = 'unread' AND due_ms IS NOT NULL),
+				EXISTS (SELECT 1 FROM turns WHERE conversation = v.id AND outcome = 'running')
+			FROM conversations v WHERE id < ?1 AND id >= ?2 AND (live OR ?3) AND ?4 IN ('', agent) AND (?5 || ?6 = '' OR EXISTS (
+				SELECT 1 FROM bindings b JOIN channels c ON c.id = b.channel
+				WHERE b.conversation = v.id AND ?5 IN ('', c.server) AND ?6 IN ('', c.name)))
+			ORDER BY id DESC LIMIT ?7`, before, f.ID, f.Stopped || f.ID != 0, f.Agent, f.Server, f.Channel, limit) {
+			v := record.Conversation{Channels: []record.Channel{}}
+			var scope wasmabi.Scope
+			var createdMS, deliveryMS int64
+			row(&v.ID, &v.Agent, &scope, &v.Key, &v.Generation, &v.Live, &createdMS, &deliveryMS, &v.Turns, &v.Unread, &v.Busy)
+			v.Scope, v.Created, v.LastDelivery = scope.String(), timeOf(createdMS), timeOf(deliveryMS)
+			for _, channel := range c.channelsOf(v.ID, 100) {
+				v.Channels = append(v.Channels, describeChannel(channel))
+			}
+			list = append(list, v)
+		}
+	})
+	return list, err
+}
+
+// History implements [record.Reader].
+func (r *Reader) History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error) {
+	list := []record.Entry{}
+	before, limit := bounds(page)
+	err := r.read(ctx, func(c *conn) {
+		c.mustHaveConversation(conversation)
+		for row := range c.rows(`SELECT id, turn, kind, at_ms, author, hidden, message FROM history
+			WHERE conversation = ? AND id < ? ORDER BY id DESC LIMIT ?`, conversation, before, limit) {
+			var e record.Entry
+			var atMS int64
+			var message []byte
+			row(&e.ID, &e.Turn, &e.Kind, &atMS, &e.Author, &e.Hidden, &message)
+			decode(c, message, &e.Message)
+			e.Time, e.Text = timeOf(atMS), e.Message.Text()
+			if e.Kind != record.EntryAssistant {
+				e.Text = frame.Strip(e.Text)
+			}
+			dropBytes(e.Message.Content)
+			for _, result := range e.Message.Results {
+				e.Text += content.JoinText(result.Content)
+				dropBytes(result.Content)
+			}
+			list = append(list, e)
+		}
+	})
+	slices.Reverse(list)
+	return list, err
+}
+
+func (c *conn) mustHaveConversation(id int64) {
+	if c.number(`SELECT id FROM conversations WHERE id = ?`, id) == 0 {
+		c.fail(fmt.Errorf("conversation %d: %w", id, record.ErrNotFound))
+	}
+}
+
+func dropBytes(blocks []content.Block) {
+	for i := range blocks {
+		blocks[i].Data = nil
+	}
+}
+
+// Parked implements [record.Reader].
+func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked, error) {
+	list := []record.Parked{}
+	before, limit := bounds(page)
+	err := r.read(ctx, func(c *conn) {
+		for row := range c.rows(`SELECT p.id, p.kind, p.at_ms, p.cause, p.channel, p.conversation, j.message_id,
+				substr(coalesce(o.text, d.text, j.text), 1, 1000)
+			FROM parked p LEFT JOIN outbox o ON p.kind = 'reply' AND o.id = p.item
+			LEFT JOIN deliveries d ON p.kind = 'input' AND d.id = p.item
+			LEFT JOIN journal j ON j.id = iif(p.kind = 'event', p.item, d.event)
+			WHERE p.id < ? ORDER BY p.id DESC LIMIT ?`, before, limit) {
+			var p record.Parked
+			var atMS, channel int64
+			row(&p.ID, &p.Kind, &atMS, &p.Cause, &channel, &p.Conversation, orEmpty(&p.MessageID), orEmpty(&p.Text))
+			p.Time, p.Channel = timeOf(atMS), describeChannel(c.channelByID(channel).Channel)
+			list = append(list, p)
+		}
+	})
+	slices.Reverse(list)
+	return list, err
+}
+
+// Policies implements [record.Reader].
+func (r *Reader) Policies(ctx context.Context) ([]record.Policy, error) {
+	list := []record.Policy{}
+	err := r.read(ctx, func(c *conn) {
+		for _, epoch := range column[int64](c, `SELECT epoch FROM policies ORDER BY epoch`) {
+			list = append(list, c.policy(epoch))
+		}
+	})
+	return list, err
+}
+
+// Routings implements [record.Reader]. It reads page by page, so that a long replay does not pin the write-ahead log,
+// and ends with the last decision that there was at the start.
+func (r *Reader) Routings(ctx context.Context) (iter.Seq2[record.Routing, error], int64, error) {
+	var total, last int64
+	err := r.read(ctx, func(c *conn) { c.row(`SELECT count(*), coalesce(max(seq), 0) FROM decisions`)(&total, &last) })
+	return func(yield func(record.Routing, error) bool) {
+		for after := int64(0); ; {
+			var page []record.Routing
+			if err := r.read(ctx, func(c *conn) { page = c.routings(r.secret, after, last) }); err != nil {
+				yield(record.Routing{}, err)
+				return
+			}
+			if len(page) == 0 {
+				return
+			}
+			for _, routing := range page {
+				if after = routing.Seq; !yield(routing, nil) {
+					return
+				}
+			}
+		}
+	}, total, err
+}
+
+func (c *conn) routings(secret []byte, after, last int64) (page []record.Routing) {
+	for row := range c.rows(`SELECT `+eventColumns+`, j.erased, d.seq, d.epoch, d.now_ms, d.decision IS NOT NULL, d.decision,
+			d.fault, c.server, c.name, s.kind, s.label, s.platform
+		FROM decisions d CROSS JOIN journal j ON j.id = d.event CROSS JOIN channels c ON c.id = j.channel
+		CROSS JOIN descriptions s ON s.id = j.description WHERE d.seq > ? AND d.seq <= ? ORDER BY d.seq LIMIT 256`, after, last) {
+		var e eventRow
+		var r record.Routing
+		var decided bool
+		var encoded []byte
+		ch := &r.Channel
+		row(append(e.fields(), &r.Erased, &r.Seq, &r.Epoch, &r.NowMS, &decided, &encoded, orEmpty(&r.Fault),
+			&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform)...)
+		event := e.event(secret, r.NowMS)
+		r.Event, r.Seed, r.Message, r.Timer = event.ID, event.Seed, event.Message, event.Timer
+		if decided {
+			r.Decision = c.decision(encoded)
+		}
+		page = append(page, r)
+	}
+	return page
+}

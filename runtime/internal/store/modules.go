@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+)
+
+const (
+	maxModuleTimers = 100_000
+	minTimerLead    = time.Second
+)
+
+// ModuleServer returns the server under whose name an event of a module is queued.
+func ModuleServer(module string, place modules.Place) string {
+	if place.Channel.ID == "" {
+		return "module/" + module
+	}
+	return place.Channel.Server
+}
+
+// ModuleSecret returns bytes that only this store and this module's name determine.
+func (s *Store) ModuleSecret(module string) []byte {
+	mac := hmac.New(sha256.New, s.secret)
+	mac.Write([]byte("module " + module))
+	return mac.Sum(nil)
+}
+
+// ModuleValue returns the value of a module's key.
+func (s *Store) ModuleValue(ctx context.Context, module string, scope modules.Channel, key string) (value []byte, found bool, err error) {
+	err = s.read(ctx, func(c *conn) {
+		found = c.row(`SELECT value FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = CAST(? AS BLOB)`,
+			module, scope.Server, scope.ID, key)(&value)
+	})
+	return value, found, err
+}
+
+// ModuleEntries lists a module's entries, as [modules.Host] describes.
+func (s *Store) ModuleEntries(ctx context.Context, module string, scope modules.Channel, prefix, after string, limit int,
+) (entries []modules.Entry, err error) {
+	from := prefix
+	if after != "" {
+		from = max(prefix, after+"\x00")
+	}
+	err = s.read(ctx, func(c *conn) {
+		for row := range c.rows(`SELECT key, value FROM module_state WHERE module = ? AND server = ? AND channel = ?
+			AND key >= ? ORDER BY key LIMIT ?`, module, scope.Server, scope.ID, blob([]byte(from)), max(limit, 0)) {
+			var e modules.Entry
+			if !row(&e.Key, &e.Value) || len(e.Key) < len(prefix) || e.Key[:len(prefix)] != prefix {
+				break
+			}
+			entries = append(entries, e)
+		}
+	})
+	return entries, err
+}
+
+// CommitModule applies a module's change.
+func (s *Store) CommitModule(ctx context.Context, module string, change modules.Change) error {
+	return s.write(ctx, func(t *tx) {
+		var bytesBefore, timersBefore, bytes, timers int64
+		t.row(`INSERT INTO module_sizes (module) VALUES (?) ON CONFLICT DO UPDATE SET bytes = bytes RETURNING bytes, timers`,
+			module)(&bytesBefore, &timersBefore)
+		for _, w := range change.Writes {
+			t.writeModuleState(module, w)
+		}
+		for _, timer := range change.Timers {
+			t.setModuleTimer(module, timer)
+		}
+		t.row(`SELECT bytes, timers FROM module_sizes WHERE module = ?`, module)(&bytes, &timers)
+		if change.Quota > 0 && bytes > max(change.Quota, bytesBefore) {
+			t.fail(fmt.Errorf("%w: the module would hold %d bytes, and may hold %d", modules.ErrQuota, bytes, change.Quota))
+		}
+		if timers > max(maxModuleTimers, timersBefore) {
+			t.fail(fmt.Errorf("%w: a module may have %d timers", modules.ErrQuota, maxModuleTimers))
+		}
+		for _, e := range change.Events {
+			t.admit(ModuleServer(module, e.Place), &mcpl.Event{
+				ID: e.ID, Variant: "module/" + module, Channel: mcpl.Channel{ID: e.Place.Channel.ID}, Thread: e.Place.Thread,
+				Content: e.Content, Tags: mcpl.ExpandTags(e.Tags),
+			}, module)
+		}
+	})
+}
+
+// Rows are deleted and inserted, never replaced, because only that fires the triggers that keep the sizes.
+func (t *tx) writeModuleState(module string, w modules.Write) {
+	key := blob([]byte(w.Key))
+	t.exec(`DELETE FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = ?`,
+		module, w.Scope.Server, w.Scope.ID, key)
+	if !w.Delete {
+		t.exec(`INSERT INTO module_state VALUES (?, ?, ?, ?, ?)`, module, w.Scope.Server, w.Scope.ID, key, blob(w.Value))
+	}
+}
+
+func (t *tx) setModuleTimer(module string, timer modules.Timer) {
+	name := blob([]byte(timer.Name))
+	t.exec(`DELETE FROM module_timers WHERE module = ? AND server = ? AND channel = ? AND name = ?`,
+		module, timer.Scope.Server, timer.Scope.ID, name)
+	if timer.At.IsZero() {
+		return
+	}
+	atMS := timer.At.UnixMilli()
+	t.exec(`INSERT INTO module_timers (module, server, channel, name, at_ms, due_ms, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		module, timer.Scope.Server, timer.Scope.ID, name, atMS, max(atMS, t.nowMS+minTimerLead.Milliseconds()), blob(timer.Data))
+	t.signal(func(l Listener) { l.ModuleTimersChanged(module) })
+}
+
+// DueModuleTimers lists a module's timers.
+func (s *Store) DueModuleTimers(ctx context.Context, module string, limit int) ([]pump.Item, error) {
+	return s.due(ctx, `SELECT id, due_ms FROM module_timers WHERE module = ? ORDER BY due_ms LIMIT ?`, module, limit)
+}
+
+// ModuleTimer returns a timer and how often its call has failed, if it is still set and is due.
+func (s *Store) ModuleTimer(ctx context.Context, id int64) (timer *modules.Timer, failures int, err error) {
+	err = s.read(ctx, func(c *conn) {
+		var t modules.Timer
+		var atMS int64
+		if c.row(`SELECT server, channel, name, at_ms, data, failures FROM module_timers WHERE id = ? AND due_ms <= ?`,
+			id, time.Now().UnixMilli())(&t.Scope.Server, &t.Scope.ID, &t.Name, &atMS, &t.Data, &failures) {
+			t.At, timer = time.UnixMilli(atMS), &t
+		}
+	})
+	return timer, failures, err
+}
+
+// EndModuleTimer removes a timer that has fired. One that has been set again has a new id, and stays.
+func (s *Store) EndModuleTimer(ctx context.Context, id int64) error {
+	return s.write(ctx, func(t *tx) { t.exec(`DELETE FROM module_timers WHERE id = ?`, id) })
+}
+
+// DelayModuleTimer puts off a timer whose call failed.
+func (s *Store) DelayModuleTimer(ctx context.Context, id int64, wait time.Duration) error {
+	return s.write(ctx, func(t *tx) {
+		t.exec(`UPDATE module_timers SET failures = failures + 1, due_ms = ? WHERE id = ?`, t.nowMS+wait.Milliseconds(), id)
+	})
+}
+
+// DropModuleTimers cancels all the timers of a module.
+func (s *Store) DropModuleTimers(ctx context.Context, module string) error {
+	return s.write(ctx, func(t *tx) { t.exec(`DELETE FROM module_timers WHERE module = ?`, module) })
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/text"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// CauseNoServer is why a reply is parked when its server is not there.
+const CauseNoServer = "its server has been removed or closed for good"
+
+type parkedRow struct {
+	id, item, channel, conversation int64
+	kind                            record.ParkedKind
+}
+
+// park lists an item as parked. about says which it is, for the trace.
+func (t *tx) park(kind record.ParkedKind, item, channel int64, about trace.Event, cause string) {
+	cause = text.Clip(cause, maxReason)
+	t.exec(`INSERT OR REPLACE INTO parked (kind, item, channel, conversation, at_ms, cause) VALUES (?, ?, ?, ?, ?, ?)`,
+		string(kind), item, channel, about.Conversation, t.nowMS, cause)
+	about.Kind, about.Outcome, about.Error = trace.Parked, string(kind), cause
+	t.emit(about)
+}
+
+// unpark takes the items that meet a condition off the list, and returns them in their own order.
+func (t *tx) unpark(condition string, args ...any) (items []parkedRow) {
+	for row := range t.rows(`SELECT id, kind, item, channel, conversation FROM parked WHERE `+condition+` ORDER BY item`, args...) {
+		var p parkedRow
+		row(&p.id, &p.kind, &p.item, &p.channel, &p.conversation)
+		items = append(items, p)
+	}
+	t.exec(`DELETE FROM parked WHERE `+condition, args...)
+	return items
+}
+
+func (t *tx) retry(condition string, args ...any) int {
+	items := t.unpark(condition, args...)
+	for _, p := range items {
+		switch p.kind {
+		case record.ParkedEvent:
+			t.enqueue(t.channelByID(p.channel), t.nextID(), p.item)
+		case record.ParkedInput:
+			t.exec(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, NULL, ?) WHERE id = ?`,
+				t.nowMS, p.item)
+			t.scheduleTurn(p.conversation)
+		case record.ParkedReply:
+			t.exec(`UPDATE outbox SET state = 'pending', failures = 0, due_ms = ? WHERE id = ?`, t.nowMS, p.item)
+			t.scheduleSend(p.channel)
+		}
+	}
+	return len(items)
+}
+
+// Retry gives everything that is parked another try, and returns how many items that is.
+func (s *Store) Retry(ctx context.Context) (n int, err error) {
+	err = s.write(ctx, func(t *tx) { n = t.retry(`true`) })
+	return n, err
+}
+
+// RetryReplies tries again the replies that were parked for want of a server that is now there.
+func (s *Store) RetryReplies(ctx context.Context, server string) error {
+	return s.write(ctx, func(t *tx) {
+		t.retry(`kind = 'reply' AND cause = ? AND (SELECT server FROM channels WHERE id = channel) = ?`, CauseNoServer, server)
+	})
+}
+
+// Discard gives up on parked items, or on none if one of them is not there. What they hold stays stored.
+func (s *Store) Discard(ctx context.Context, ids []int64) error {
+	return s.write(ctx, func(t *tx) {
+		for _, id := range ids {
+			items := t.unpark(`id = ?`, id)
+			if len(items) == 0 {
+				t.fail(fmt.Errorf("parked item %d: %w", id, record.ErrNotFound))
+				return
+			}
+			switch p := items[0]; p.kind {
+			case record.ParkedEvent:
+				t.exec(`DELETE FROM timers WHERE channel = ? AND fired = ?`, p.channel, p.item)
+			case record.ParkedInput:
+				t.exec(`UPDATE deliveries SET state = 'left_out' WHERE id = ?`, p.item)
+			case record.ParkedReply:
+				t.exec(`UPDATE outbox SET state = 'discarded' WHERE id = ?`, p.item)
+			}
+		}
+	})
+}

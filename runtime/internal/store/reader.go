@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	fileName = "ganglion.db"
+	readers  = 4
+)
+
+var (
+	// ErrClosed is returned by a store that has been closed.
+	ErrClosed  = errors.New("the store is closed")
+	errDamaged = errors.New("it is damaged; restore a backup")
+)
+
+// A Reader reads a store, beside its writer or without one. It is safe for concurrent use.
+type Reader struct {
+	path   string
+	db     *sql.DB
+	pool   chan *conn // each connects when first used
+	closed chan struct{}
+	close  func() error
+	secret []byte
+}
+
+// OpenReader opens the store in a directory, and cannot change it.
+func OpenReader(dir string) (*Reader, error) {
+	r, err := newReader(dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(r.path); errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Join(fmt.Errorf("there is no store in %s: nothing has run there yet", dir), r.Close())
+	}
+	err = r.read(context.Background(), func(c *conn) {
+		if format := checkFormat(c); format < len(migrations) {
+			c.fail(formatError(fmt.Sprintf("its format is %d; run the host once to bring it up to %d", format, len(migrations))))
+		}
+		c.row(`SELECT secret FROM meta`)(&r.secret)
+	})
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func newReader(dir string) (*Reader, error) {
+	path, err := filepath.Abs(filepath.Join(dir, fileName))
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{path: path, pool: make(chan *conn, readers), closed: make(chan struct{})}
+	if r.db, err = openDB(path, "ro"); err != nil {
+		return nil, err
+	}
+	for range readers {
+		r.pool <- &conn{}
+	}
+	r.close = sync.OnceValue(func() error {
+		close(r.closed)
+		var errs []error
+		for range readers {
+			errs = append(errs, (<-r.pool).close())
+		}
+		return errors.Join(append(errs, r.db.Close())...)
+	})
+	return r, nil
+}
+
+func openDB(path, mode string) (*sql.DB, error) {
+	name := url.URL{
+		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "mode=" + mode + "&_pragma=busy_timeout(5000)",
+	}
+	return sql.Open("sqlite", name.String())
+}
+
+func (c *conn) connect(db *sql.DB) error {
+	if c.sql != nil {
+		return nil
+	}
+	sqlConn, err := db.Conn(context.Background())
+	if err == nil {
+		*c = conn{sql: sqlConn, stmts: map[string]*sql.Stmt{}}
+	}
+	return err
+}
+
+// Close waits for the reads in progress.
+func (r *Reader) Close() error { return r.close() }
+
+// read runs look on one moment of the store.
+func (r *Reader) read(ctx context.Context, look func(*conn)) error {
+	var c *conn
+	select {
+	case c = <-r.pool:
+		defer func() { r.pool <- c }()
+	case <-r.closed:
+		return ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := c.connect(r.db); err != nil {
+		return r.describe(err)
+	}
+	c.exec("BEGIN")
+	look(c)
+	return r.describe(c.rollback())
+}
+
+// describe names the file in an error that is about the file.
+func (r *Reader) describe(err error) error {
+	var failure *sqlite.Error
+	var format formatError
+	if errors.As(err, &failure) {
+		if code := failure.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
+			err = fmt.Errorf("%w: %w", errDamaged, err)
+		}
+	} else if !errors.Is(err, errDamaged) && !errors.As(err, &format) {
+		return err
+	}
+	return fmt.Errorf("store %s: %w", r.path, err)
+}
+
+// Backup writes a consistent copy of the store to a new file.
+func (r *Reader) Backup(ctx context.Context, file string) (err error) {
+	if file, err = filepath.Abs(file); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return fmt.Errorf("backup: %w", err)
+	}
+	if _, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, file); err == nil {
+		err = out.Sync()
+	}
+	if err = errors.Join(r.describe(err), out.Close()); err != nil {
+		return fmt.Errorf("backup to %s: %w", file, errors.Join(err, os.Remove(file)))
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// maxBatchBytes bounds the text that one channel's batch holds in memory.
+const maxBatchBytes = 256 << 10
+
+// Next implements [router.Store]. The events share one description of their channel.
+func (s *Store) Next(ctx context.Context, queue router.Queue, limit int) (view router.View, events []router.Event, err error) {
+	err = s.read(ctx, func(c *conn) {
+		var r eventRow
+		var nowMS, description int64
+		fields, size := append(r.fields(), &nowMS), 0
+		for row := range c.rows(`SELECT `+eventColumns+`, q.now_ms FROM queue q CROSS JOIN journal j ON j.id = q.event
+			WHERE q.channel = ? ORDER BY q.position LIMIT ?`, int64(queue), limit) {
+			if !row(fields...) || len(events) > 0 && (r.description != description || size > maxBatchBytes) {
+				view.More = true
+				break
+			}
+			description, size = r.description, size+len(r.message.Text)+len(r.metadata)
+			events = append(events, r.event(s.secret, nowMS))
+		}
+		if len(events) == 0 {
+			return
+		}
+		view.Queue, view.More = queue, view.More || len(events) == limit
+		ch := &view.Channel
+		c.row(`SELECT c.server, c.name, d.kind, d.label, d.platform, c.state, c.version FROM channels c, descriptions d
+			WHERE c.id = ? AND d.id = ?`, int64(queue), description)(
+			&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform, &view.State, &view.Version)
+		view.Bindings = c.bindings(int64(queue))
+		for row := range c.rows(`SELECT name, at_ms, fired FROM timers WHERE channel = ? ORDER BY name`, int64(queue)) {
+			var t router.Timer
+			row(&t.Name, &t.AtMS, &t.Fired)
+			view.Timers = append(view.Timers, t)
+		}
+	})
+	return view, events, err
+}
+
+func (c *conn) bindings(channel int64) (bindings []router.Binding) {
+	for row := range c.rows(`SELECT b.key, c.id, c.scope, c.agent, c.key, c.generation,
+			c.last_delivery_ms, c.last_wake_ms, c.deliveries
+		FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
+		WHERE b.channel = ? AND b.live ORDER BY b.key`, channel) {
+		var b router.Binding
+		to := &b.Conversation
+		row(&b.Key, &to.ID, &to.Scope, &to.Agent, &to.Key, &to.Generation, &b.LastDeliveryMS, &b.LastWakeMS, &b.Deliveries)
+		bindings = append(bindings, b)
+	}
+	return bindings
+}
+
+// Live implements [router.Store].
+func (s *Store) Live(ctx context.Context, id router.Identity) (live bool, err error) {
+	err = s.read(ctx, func(c *conn) { _, live = c.latest(0, id) })
+	return live, err
+}
+
+// owner tells conversations of one scope and key apart. A channel is named by its row, so no two can be confused.
+func owner(channel int64, id router.Identity) string {
+	if id.Scope == wasmabi.ScopeChannel {
+		return strconv.FormatInt(channel, 10)
+	}
+	return id.Agent
+}
+
+func (c *conn) latest(channel int64, id router.Identity) (latest router.Conversation, live bool) {
+	latest.Identity = id
+	c.row(`SELECT id, agent, generation, live FROM conversations WHERE scope = ? AND owner = ? AND key = ?
+		ORDER BY generation DESC LIMIT 1`, int64(id.Scope), owner(channel, id), id.Key)(
+		&latest.ID, &latest.Agent, &latest.Generation, &live)
+	return latest, live
+}
+
+// Update implements [router.Store].
+func (s *Store) Update(ctx context.Context, view *router.View, epoch int64, change func(router.Tx) error) error {
+	return s.write(ctx, func(t *tx) {
+		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: epoch}
+		var version, inForce int64
+		t.row(`SELECT version, bot_replies, (SELECT max(epoch) FROM policies), coalesce((SELECT max(event) FROM versions), 0)
+			FROM channels WHERE id = ?`, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion)
+		if version != view.Version || inForce != epoch {
+			t.fail(router.ErrConflict)
+			return
+		}
+		t.fail(change(&r))
+		r.flush()
+	})
+}

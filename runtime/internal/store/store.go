@@ -1,0 +1,163 @@
+// Package store is the runtime's only truth: one SQLite file in the data directory. Each state change is one method
+// and one transaction, and no SQL leaves the package.
+//
+// One goroutine writes, and commits whatever has gathered as a group, so that many changes share an fsync. Once a
+// change is on disk the store reports it as trace events, and signals whoever has new work. The file names follow the
+// way of a message: journal, routing, delivery, turns, outbox. migrations/ describes the tables.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// ErrLocked is returned when another runtime has the data directory.
+var ErrLocked = errors.New("another process or runtime is using it")
+
+// A Listener hears of committed changes. It is called on the writer's goroutine, and must not block or use the store.
+type Listener interface {
+	Emit(*trace.Event)
+	EventsQueued(router.Queue)
+	TimersChanged()
+	TurnsDue()
+	SendsDue(server string)
+	ModuleTimersChanged(module string)
+}
+
+// A Store is safe for concurrent use.
+type Store struct {
+	*Reader
+	lock     *flock.Flock
+	listener Listener
+	gate     atomic.Pointer[wake.Gate]
+	backlog  backlog
+
+	db      *sql.DB
+	writer  tx
+	changes chan *change
+	closing chan struct{}
+	stopped chan struct{}
+	close   func() error
+}
+
+// Open takes a data directory for this process, and creates or upgrades the store in it. Nothing is reported to
+// listener, which may be nil, before the first change.
+func Open(dir string, listener Listener) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("data directory: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(0o600))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("data directory: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("data directory %s: %w", dir, ErrLocked)
+	}
+	reader, err := newReader(dir)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+
+	s := &Store{
+		Reader: reader, lock: lock, listener: listener,
+		changes: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	s.writer.store = s
+	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes
+	s.SetGate(open)
+	if err := s.openWriter(); err != nil {
+		return nil, errors.Join(s.describe(err), s.release())
+	}
+	s.close = sync.OnceValue(func() error {
+		close(s.closing)
+		<-s.stopped
+		return s.release()
+	})
+	go s.runWriter()
+	return s, nil
+}
+
+func (s *Store) openWriter() error {
+	// SQLite would create the file readable by all, and gives its other files the mode of this one.
+	file, err := os.OpenFile(s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	if s.db, err = openDB(s.path, "rw"); err != nil {
+		return err
+	}
+	c := &s.writer.conn
+	if err := c.connect(s.db); err != nil {
+		return err
+	}
+	format := checkFormat(c)
+	c.script(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+		PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000`)
+	migrate(c, format)
+
+	if !c.row(`SELECT secret FROM meta`)(&s.secret) {
+		c.fail(errDamaged)
+	}
+	s.writer.lastID = c.number(`SELECT max(coalesce((SELECT max(id) FROM journal), 0),
+		coalesce((SELECT max(position) FROM queue), 0))`)
+	s.writer.queueMS = c.number(`SELECT max(coalesce((SELECT max(now_ms) FROM queue), 0), coalesce((
+		SELECT max(now_ms, at_ms) FROM decisions ORDER BY seq DESC LIMIT 1), 0))`)
+	s.backlog.load(c)
+	return c.err
+}
+
+// Close waits for the change in progress, and gives up the directory.
+func (s *Store) Close() error { return s.close() }
+
+// release closes the writer last, so that it folds the write-ahead log into the file.
+func (s *Store) release() error {
+	errs := []error{s.Reader.Close(), s.writer.conn.close()}
+	if s.db != nil {
+		errs = append(errs, s.db.Close())
+	}
+	return errors.Join(append(errs, s.lock.Close())...)
+}
+
+// SetGate sets the gate that deliveries and turns pass from now on.
+func (s *Store) SetGate(g *wake.Gate) { s.gate.Store(g) }
+
+// Quiesced returns what SetQuiesced last stored.
+func (s *Store) Quiesced(ctx context.Context) (quiesced bool, err error) {
+	err = s.read(ctx, func(c *conn) { c.row(`SELECT quiesced FROM meta`)(&quiesced) })
+	return quiesced, err
+}
+
+// SetQuiesced remembers a quiesce across a restart.
+func (s *Store) SetQuiesced(ctx context.Context, quiesced bool) error {
+	return s.write(ctx, func(t *tx) { t.exec(`UPDATE meta SET quiesced = ?`, quiesced) })
+}
+
+// ServerState returns what SetServerState last stored for a feature set, or nil.
+func (s *Store) ServerState(ctx context.Context, server, featureSet string) (state []byte, err error) {
+	err = s.read(ctx, func(c *conn) {
+		c.row(`SELECT state FROM server_state WHERE server = ? AND feature_set = ?`, server, featureSet)(&state)
+	})
+	return state, err
+}
+
+// SetServerState stores a feature set's checkpoints.
+func (s *Store) SetServerState(ctx context.Context, server, featureSet string, state []byte) error {
+	return s.write(ctx, func(t *tx) {
+		t.exec(`INSERT OR REPLACE INTO server_state VALUES (?, ?, ?)`, server, featureSet, blob(state))
+	})
+}

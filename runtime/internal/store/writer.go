@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// groupTime is how long a group takes on more changes, so that the first of them is not kept waiting.
+const groupTime = 10 * time.Millisecond
+
+// A change is one state change. It fails by failing its tx. When another change of its group fails, it is run again,
+// so it must start from its inputs each time.
+type change struct {
+	apply func(*tx)
+	alone bool // it runs outside any transaction
+	done  chan error
+}
+
+// A tx is the writer's connection, with what only the writer's goroutine may touch.
+type tx struct {
+	conn
+	store    *Store
+	nowMS    int64
+	queueMS  int64 // the time given to events, which never goes back even if the clock does
+	lastID   int64 // of the journal, and of positions in the queue
+	channels map[channelKey]channelRow
+	events   []trace.Event
+	effects  []func(Listener)
+	backlog  map[string]int // by server, how its queues have grown
+}
+
+// write returns once a change is on disk. After the writer has taken it, ctx no longer counts: the caller always
+// learns what became of it.
+func (s *Store) write(ctx context.Context, apply func(*tx)) error {
+	return s.submit(ctx, &change{apply: apply})
+}
+
+func (s *Store) submit(ctx context.Context, c *change) error {
+	c.done = make(chan error, 1)
+	select {
+	case s.changes <- c:
+		return s.describe(<-c.done)
+	case <-s.closing:
+		return ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Store) runWriter() {
+	defer close(s.stopped)
+	var group []*change
+	for {
+		if len(group) == 0 {
+			select {
+			case c := <-s.changes:
+				group = append(group, c)
+			case <-s.closing:
+				return
+			}
+		}
+		if c := group[0]; c.alone {
+			c.apply(&s.writer)
+			c.done <- s.writer.rollback()
+			group = group[1:]
+		} else {
+			group = s.commit(group)
+		}
+	}
+}
+
+// commit runs a group, and whatever joins it meanwhile, as one transaction. It returns the changes that are left to do.
+func (s *Store) commit(group []*change) []*change {
+	t, start := &s.writer, time.Now()
+	t.begin()
+	n := 0
+	for ; n < len(group) && !group[n].alone; n++ {
+		t.nowMS = time.Now().UnixMilli()
+		t.queueMS = max(t.queueMS, t.nowMS)
+		if t.err == nil {
+			group[n].apply(t)
+		}
+		if t.err != nil {
+			group[n].done <- t.abandon()
+			return slices.Delete(group, n, n+1)
+		}
+		if n+1 == len(group) && time.Since(start) < groupTime {
+			select {
+			case c := <-s.changes:
+				group = append(group, c)
+			default:
+			}
+		}
+	}
+
+	var err error
+	if t.exec("COMMIT"); t.err != nil {
+		err = t.abandon()
+	} else {
+		t.announce()
+	}
+	for _, c := range group[:n] {
+		c.done <- err
+	}
+	return slices.Delete(group, 0, n)
+}
+
+func (t *tx) begin() {
+	if t.channels == nil || len(t.channels) > maxCachedChannels {
+		t.channels = map[channelKey]channelRow{}
+	}
+	t.events, t.effects, t.backlog = t.events[:0], t.effects[:0], map[string]int{}
+	t.exec("BEGIN IMMEDIATE")
+}
+
+func (t *tx) abandon() error {
+	t.channels = nil // it may hold rows that are now undone
+	return t.rollback()
+}
+
+// emit reports an event if the transaction commits.
+func (t *tx) emit(e trace.Event) { t.events = append(t.events, e) }
+
+// signal tells the listener of new work if the transaction commits.
+func (t *tx) signal(effect func(Listener)) { t.effects = append(t.effects, effect) }
+
+func (t *tx) announce() {
+	t.store.backlog.add(t.backlog)
+	if l := t.store.listener; l != nil {
+		now := time.Now()
+		for i := range t.events {
+			t.events[i].Time = now
+			l.Emit(&t.events[i])
+		}
+		for _, effect := range t.effects {
+			effect(l)
+		}
+	}
+	clear(t.events) // they may refer to long texts
+}
