@@ -38,9 +38,11 @@ func (s *Server) chatHandlers() map[string]Handler {
 		"ping":               Always(Object{}),
 		"tools/list":         Always(Object{"tools": []Object{}}),
 		"channels/list":      func(gjson.Result) (Object, error) { return s.descriptors(), nil },
-		"channels/open":      func(p gjson.Result) (Object, error) { return Object{"channel": descriptor(p.Get("channelId").Str)}, nil },
-		"channels/close":     Always(Object{"closed": true}),
-		"channels/publish":   Always(Object{"delivered": true}),
+		"channels/open": func(p gjson.Result) (Object, error) {
+			return Object{"channel": descriptor(p.Get("channelId").Str)}, nil
+		},
+		"channels/close":   Always(Object{"closed": true}),
+		"channels/publish": Always(Object{"delivered": true}),
 	}
 }
 
