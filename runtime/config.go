@@ -45,7 +45,7 @@ type Agent struct {
 	Tools  []Tool
 
 	// EnabledTools and DisabledTools filter every tool by patterns on its name, such as "files--read_*". An empty
-	// EnabledTools lets everything in, and DisabledTools wins.
+	// EnabledTools lets everything in, and DisabledTools wins. skip_reply and read_more need not be enabled.
 	EnabledTools  []string
 	DisabledTools []string
 	// Home is where the text of the trunk's turns is posted. Without one it is posted nowhere.

@@ -19,6 +19,8 @@ const (
 	ServerDropped    Kind = "server_dropped"  // it will be tried again
 	ServerClosed     Kind = "server_closed"   // for good
 	ServerRecycled   Kind = "server_recycled" // after a failed accounting
+	ToolsChanged     Kind = "tools_changed"
+	ManifestChanged  Kind = "manifest_changed" // Reason lists what that meant for the grant
 	AccountingFailed Kind = "accounting_failed"
 	ModuleStarted    Kind = "module_started"
 	ModuleStopped    Kind = "module_stopped" // Reason is the module's stop reason

@@ -8,12 +8,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-// A Bus is safe for concurrent use. The zero Bus is ready.
+// A Bus is safe for concurrent use.
 type Bus struct {
+	logger *zap.Logger
+
 	mu          sync.Mutex
 	subscribers []*Subscriber
 	closed      bool
@@ -28,6 +32,9 @@ type Subscriber struct {
 	events  chan trace.Event
 	dropped atomic.Uint64
 }
+
+// New returns a bus that also logs its events.
+func New(logger *zap.Logger) *Bus { return &Bus{logger: logger, counts: map[trace.Kind]uint64{}} }
 
 // Subscribe adds a subscriber to the events that wants picks. wants runs under the bus's lock, and must be quick.
 func (b *Bus) Subscribe(buffer int, wants func(*trace.Event) bool) *Subscriber {
@@ -47,11 +54,9 @@ func (b *Bus) Emit(e *trace.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
+	b.log(e)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.counts == nil {
-		b.counts = map[trace.Kind]uint64{}
-	}
 	b.counts[e.Kind]++
 	if e.Kind == trace.ModelAnswered {
 		b.usage = b.usage.Add(e.Usage)

@@ -50,7 +50,7 @@ func Escape(s string) string {
 
 var attributeEscaper = strings.NewReplacer(`&`, "&amp;", `"`, "&quot;", `<`, "&lt;", `>`, "&gt;", "\n", " ", "\r", " ")
 
-// Message frames a message, whose blocks are text and images.
+// Message frames a message, whose blocks have been through [Plain].
 func Message(h Header, blocks []content.Block) []content.Block {
 	var open strings.Builder
 	attribute := func(name, value string) {
@@ -106,6 +106,7 @@ func wrap(open string, blocks []content.Block, end string) []content.Block {
 			texts = append(texts, b.Text)
 		} else {
 			flush("")
+			b.Name, b.URI, b.MIMEType = Escape(b.Name), Escape(b.URI), Escape(b.MIMEType) // a provider may print these
 			framed = append(framed, b)
 		}
 	}

@@ -1,0 +1,146 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
+	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
+	"github.com/ganglion-rt/ganglion/runtime/internal/outbox"
+	"github.com/ganglion-rt/ganglion/runtime/internal/routing"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// A core is a runtime's parts, from when its store is open. They meet only here: the store tells the core of new work,
+// and the core tells the part whose work it is.
+type core struct {
+	rt       *Runtime
+	since    time.Time
+	settings atomic.Pointer[settings]
+	// configuring holds a token for the whole of the start or a reload.
+	configuring chan struct{}
+
+	store   *store.Store
+	fleet   *fleet.Fleet
+	modules *modhost.Registry
+	routing *routing.Routing
+	turns   *turn.Runner
+	outbox  *outbox.Outbox
+	janitor *store.Janitor
+	holds   holds
+}
+
+// openCore takes the data directory first, so that a second process is refused before it has done anything.
+func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
+	c := &core{rt: rt, since: time.Now(), configuring: make(chan struct{}, 1)}
+	s := rt.initial
+	c.settings.Store(s)
+	c.configuring <- struct{}{}
+	var err error
+	if c.store, err = store.Open(s.Dir, c); err != nil {
+		return nil, nil, err
+	}
+	guests, err := loadGuests(ctx, s, rt.log, nil)
+	if err != nil {
+		return nil, nil, errors.Join(err, c.store.Close())
+	}
+
+	c.fleet = fleet.New(rt.life, fleet.Options{
+		Host: c, Store: c.store, Locals: &rt.locals, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Version: s.Version,
+	})
+	c.modules = modhost.New(modhost.Options{
+		Store: c.store, Fleet: c.fleet, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
+		HookTimeout: c.HookTimeout, Backlog: c.Backlog,
+		Guard: func(ctx context.Context, call string, work func(context.Context) error) error {
+			return rt.do(ctx, call, func(ctx context.Context, _ *core) error { return work(ctx) })
+		},
+	})
+	c.turns = turn.New(turn.Options{
+		Store: c.store, Fleet: c.fleet, Modules: c.modules, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
+	}, s.turns)
+	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.turns.Seed})
+	c.outbox = outbox.New(c.store, c.fleet, rt.log)
+	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("old records were not removed", zap.Error(err)) })
+	c.holds = holds{routing: c.routing, turns: c.turns}
+	return c, guests, nil
+}
+
+// start applies the configuration like a reload, and then lets go of the work that the store holds.
+func (c *core) start(ctx context.Context, g *guests) error {
+	defer func() { <-c.configuring }()
+	quiesced, err := c.store.Quiesced(ctx)
+	if err != nil {
+		return err
+	}
+	c.holds.change(func(h *holds) { h.quiesced = quiesced })
+	if _, err := c.apply(ctx, c.settings.Load(), g); err != nil {
+		return err
+	}
+	c.fleet.StartAccounting()
+	if err := errors.Join(c.routing.Recover(ctx), c.fleet.RetryLocalReplies(ctx), c.outbox.Start(ctx), ctx.Err()); err != nil {
+		return err
+	}
+	c.holds.change(func(h *holds) { h.started = true })
+	return nil
+}
+
+// stopSteps ends work before what it works with: turns use modules, modules use servers, and all use the store.
+func (c *core) stopSteps() []stopStep {
+	return []stopStep{
+		{"turns and replies", func() error {
+			var closing sync.WaitGroup
+			for _, end := range []func(){c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.fleet.AwaitAccounting} {
+				closing.Go(end)
+			}
+			closing.Wait()
+			return nil
+		}},
+		{"modules", c.modules.Close},
+		{"servers", func() error { return c.fleet.Close(context.Background()) }},
+		{"callbacks", func() error {
+			c.modules.Wait()
+			<-c.rt.callbacks.Idle()
+			c.settings.Load().closeModels(nil)
+			return nil
+		}},
+		{"the store", c.store.Close},
+	}
+}
+
+// The core is the store's listener.
+
+func (c *core) Emit(e *trace.Event)               { c.rt.bus.Emit(e) }
+func (c *core) EventsQueued(queue router.Queue)   { c.routing.Notify(queue) }
+func (c *core) TimersChanged()                    { c.routing.TimersChanged() }
+func (c *core) TurnsDue()                         { c.turns.Kick() }
+func (c *core) SendsDue(server string)            { c.outbox.Kick(server) }
+func (c *core) ModuleTimersChanged(module string) { c.modules.TimersChanged(module) }
+
+// The core is the fleet's host.
+
+func (c *core) Backlog() int                      { return c.settings.Load().Limits.Backlog }
+func (c *core) HookTimeout() time.Duration        { return c.settings.Load().Limits.HookTimeout }
+func (c *core) Model() mcpl.ModelInfo             { return c.turns.Model() }
+func (c *core) ServerChanged(id string)           { c.outbox.ServerChanged(id) }
+func (c *core) HasAccountants() bool              { return c.modules.HasAccountants() }
+func (c *core) Account(ctx context.Context) error { return c.modules.Account(ctx) }
+
+func (c *core) HoldForAccounting(reason string) {
+	c.holds.change(func(h *holds) { h.accounting = reason })
+}
+
+func (c *core) Infer(ctx context.Context, server string, req mcpl.InferenceRequest) (mcpl.InferenceResult, error) {
+	if c.holds.reason() != "" {
+		return mcpl.InferenceResult{}, mcpl.ErrBusy
+	}
+	return c.turns.Infer(ctx, server, req)
+}

@@ -1,0 +1,183 @@
+// Package fleet is the runtime's side of its servers. It wraps the MCPL registry, and adds what the registry does not
+// know: who owns each server, the in-process servers, where events are stored, and accounting.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+)
+
+const (
+	// toolsWait bounds a turn's wait for the tools of the server that woke it.
+	toolsWait = 30 * time.Second
+	// launchGrace is how long after a server's launch the turns of other servers wait for its tools.
+	launchGrace = 5 * time.Second
+)
+
+// An Owner is whoever connected a server: the configuration, the embedding program, or a module.
+type Owner string
+
+// The owners that are not modules.
+const (
+	Configured Owner = "the configuration"
+	Program    Owner = "the program"
+)
+
+// Module returns a module as an owner.
+func Module(name string) Owner { return Owner("module " + name) }
+
+// A Host is the rest of the runtime, as the fleet needs it.
+type Host interface {
+	// Backlog is how many unrouted events a server may have.
+	Backlog() int
+	HookTimeout() time.Duration
+	Infer(ctx context.Context, server string, req mcpl.InferenceRequest) (mcpl.InferenceResult, error)
+	Model() mcpl.ModelInfo
+	// ServerChanged says that a server has connected, or has gone for good.
+	ServerChanged(id string)
+	HasAccountants() bool
+	Account(ctx context.Context) error
+	// HoldForAccounting holds routing for a reason, or releases it for "".
+	HoldForAccounting(reason string)
+}
+
+// Options are a fleet's parts.
+type Options struct {
+	Host      Host
+	Store     *store.Store
+	Locals    *Locals
+	Bus       *bus.Bus
+	Callbacks *callback.Runner
+	Log       *zap.Logger
+	Version   string
+}
+
+// A Fleet is safe for concurrent use. Servers are added only through its own methods, never the registry's.
+type Fleet struct {
+	*mcpl.Registry
+	opts       Options
+	accounting accounting
+
+	mu     sync.Mutex
+	claims map[string]*claim
+}
+
+// A claim says who last added a server. It counts while the server is being added or is in the registry.
+type claim struct {
+	owner    Owner
+	at       time.Time
+	adding   bool
+	explicit bool     // a Connect waits for the accounting that its connection causes
+	verdict  *verdict // of that accounting
+}
+
+// New returns a fleet with no servers. Nothing is accounted for once life has ended.
+func New(life context.Context, opts Options) *Fleet {
+	f := &Fleet{opts: opts, claims: map[string]*claim{}}
+	f.Registry = mcpl.NewRegistry(handler{opts.Host, f}, mcpl.Options{Logger: opts.Log, Version: opts.Version})
+	f.accounting = accounting{fleet: f, life: life}
+	return f
+}
+
+// Owner returns the owner of an id, or "" if the id is free.
+func (f *Fleet) Owner(id string) Owner {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.owner(id)
+}
+
+func (f *Fleet) owner(id string) Owner {
+	if f.opts.Locals.Has(id) {
+		return Program
+	}
+	if c := f.claims[id]; c != nil && (c.adding || f.Has(id)) {
+		return c.owner
+	}
+	return ""
+}
+
+// add runs a way of adding a server, with its id claimed.
+func (f *Fleet) add(c *claim, id string, add func() error) error {
+	f.mu.Lock()
+	if other := f.owner(id); other != "" {
+		f.mu.Unlock()
+		return fmt.Errorf("server %s belongs to %s: %w", id, other, mcpl.ErrExists)
+	}
+	c.at, c.adding = time.Now(), true
+	f.claims[id] = c
+	f.mu.Unlock()
+
+	err := add()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	c.adding, c.explicit = false, false
+	f.dropClaim(id)
+	return err
+}
+
+// dropClaim forgets the claim on an id that is free. The caller holds f.mu.
+func (f *Fleet) dropClaim(id string) {
+	if f.owner(id) == "" {
+		delete(f.claims, id)
+	}
+}
+
+// Connect adds a server, and returns once it has passed its policy exchange and its accounting. Otherwise it is closed
+// for good.
+func (f *Fleet) Connect(ctx context.Context, owner Owner, s mcpl.Server) error {
+	if f.opts.Callbacks.Within(ctx, callback.Accounting) {
+		return callback.ErrReentrant
+	}
+	c := &claim{owner: owner, explicit: true}
+	err := f.add(c, s.ID, func() error { return f.Registry.Connect(ctx, s) })
+	if failure := f.await(ctx, c.verdict); failure != nil {
+		if ctx.Err() != nil && err == nil {
+			failure = errors.Join(failure, f.Drop(context.WithoutCancel(ctx), owner, s.ID))
+		}
+		return fmt.Errorf("connect server %s: %w", s.ID, failure)
+	}
+	if err != nil {
+		return err
+	}
+	return f.opts.Store.RetryReplies(context.WithoutCancel(ctx), s.ID)
+}
+
+// Drop closes a server for good, if it is still that owner's.
+func (f *Fleet) Drop(ctx context.Context, owner Owner, id string) error {
+	if f.Owner(id) != owner {
+		return nil
+	}
+	if err := f.Disconnect(ctx, id); !errors.Is(err, mcpl.ErrUnknownServer) {
+		return err
+	}
+	return nil
+}
+
+// AwaitTools waits until the tools of a server are known, and briefly for those of others that were just launched.
+func (f *Fleet) AwaitTools(ctx context.Context, server string) {
+	deadlines := map[string]time.Time{}
+	f.mu.Lock()
+	for id, c := range f.claims {
+		if id == server {
+			deadlines[id] = time.Now().Add(toolsWait)
+		} else if time.Since(c.at) < launchGrace {
+			deadlines[id] = c.at.Add(launchGrace)
+		}
+	}
+	f.mu.Unlock()
+	for id, deadline := range deadlines {
+		waiting, cancel := context.WithDeadline(ctx, deadline)
+		_ = f.Registry.AwaitTools(waiting, id) // the turn goes on with the tools that there are
+		cancel()
+	}
+}

@@ -1,0 +1,92 @@
+package fleet
+
+import (
+	"context"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// A handler is the [mcpl.Handler] of a fleet's registry. The host answers for the model.
+type handler struct {
+	Host
+	*Fleet
+}
+
+func (h handler) Admit(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
+	if err := h.opts.Store.AwaitRoom(ctx, server, h.Backlog()); err != nil {
+		return nil, err
+	}
+	admissions, err := h.opts.Store.Admit(ctx, server, events)
+	if err != nil {
+		return nil, err
+	}
+	receipts := make([]mcpl.Receipt, len(admissions))
+	for i, a := range admissions {
+		receipts[i] = a.Receipt
+	}
+	return receipts, nil
+}
+
+func (h handler) WantOpen(ctx context.Context, server string, channels []string) ([]string, error) {
+	return h.opts.Store.WantOpen(ctx, server, channels)
+}
+
+func (h handler) LoadState(ctx context.Context, server, featureSet string) ([]byte, error) {
+	return h.opts.Store.ServerState(ctx, server, featureSet)
+}
+
+func (h handler) SaveState(ctx context.Context, server, featureSet string, state []byte) error {
+	return h.opts.Store.SetServerState(ctx, server, featureSet, state)
+}
+
+func (h handler) Changed(change mcpl.Change) {
+	e := trace.Event{Server: change.Server}
+	if change.Err != nil {
+		e.Error = change.Err.Error()
+	}
+	switch change.Kind {
+	case mcpl.Connected:
+		h.connected(change.Server)
+		h.ServerChanged(change.Server)
+		e.Kind = trace.ServerConnected
+	case mcpl.Dropped:
+		e.Kind = trace.ServerDropped
+	case mcpl.Closed:
+		h.mu.Lock()
+		h.dropClaim(change.Server)
+		h.mu.Unlock()
+		h.ServerChanged(change.Server)
+		e.Kind = trace.ServerClosed
+	case mcpl.ManifestChanged:
+		e.Kind, e.Reason = trace.ManifestChanged, describeImpacts(change.Impacts)
+	case mcpl.ToolsChanged:
+		h.accounting.begin("the tools of server "+change.Server+" changed", "")
+		e.Kind = trace.ToolsChanged
+	default:
+		return
+	}
+	h.opts.Bus.Emit(&e)
+}
+
+// connected takes the accounting hold before any data of the connection is admitted.
+func (f *Fleet) connected(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	why := "server " + id + " connected"
+	if c := f.claims[id]; c != nil && c.explicit {
+		c.explicit, c.verdict = false, f.accounting.begin(why, id)
+	} else {
+		f.accounting.begin(why, "")
+	}
+}
+
+func describeImpacts(impacts []mcpl.Impact) (s string) {
+	for i, impact := range impacts {
+		if i > 0 {
+			s += "; "
+		}
+		s += impact.Kind + " " + impact.Subject + " (" + impact.Disposition + ")"
+	}
+	return s
+}

@@ -1,0 +1,198 @@
+// Package outbox sends the replies that the store holds. Each server has a lane of its own, so that one that is down
+// or slow holds up no other, and within a lane each channel sends one reply at a time, which keeps its order.
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+)
+
+const (
+	channelsAtOnce = 64 // on one server
+	// maxTries bounds how often a channel may be shown a reply by a server that posts and never confirms.
+	maxTries    = 8
+	openTimeout = 5 * time.Second
+	// stopGrace lets a publish that is under way be confirmed, so that the next start need not repeat it.
+	stopGrace = 2 * time.Second
+	// downPause is for a server that is connected but takes no input, and so will report no change.
+	downPause = 10 * time.Second
+)
+
+// Servers are where replies go. The errors are those of an [mcpl.Registry].
+type Servers interface {
+	Publish(ctx context.Context, server string, post mcpl.Post) error
+	OpenChannel(ctx context.Context, server, channel string) error
+}
+
+// An Outbox is safe for concurrent use.
+type Outbox struct {
+	store   *store.Store
+	servers Servers
+	log     *zap.Logger
+
+	mu      sync.Mutex
+	running bool
+	lanes   map[string]*lane
+}
+
+type lane struct {
+	*pump.Pump
+	changes int  // of its server
+	changed bool // since its replies were last hurried
+	resume  *time.Timer
+}
+
+// New returns an outbox that sends nothing until it is started.
+func New(s *store.Store, servers Servers, log *zap.Logger) *Outbox {
+	return &Outbox{store: s, servers: servers, log: log, lanes: map[string]*lane{}}
+}
+
+// Start begins to send. From now on a reply for a server that is not there is parked.
+func (o *Outbox) Start(ctx context.Context) error {
+	o.mu.Lock()
+	o.running = true
+	o.mu.Unlock()
+	servers, err := o.store.Senders(ctx)
+	for _, server := range servers {
+		o.ServerChanged(server)
+	}
+	return err
+}
+
+// Kick says that a server has something to be sent. It never blocks.
+func (o *Outbox) Kick(server string) {
+	o.onLane(server, func(l *lane) { l.Kick() })
+}
+
+// ServerChanged says that a server has connected or gone, so that what waits for it need wait no longer.
+func (o *Outbox) ServerChanged(server string) {
+	o.onLane(server, func(l *lane) {
+		l.changes++
+		l.changed = true
+		l.SetPaused(false)
+	})
+}
+
+// Close waits for the publishes that are under way, but not for long.
+func (o *Outbox) Close() {
+	o.mu.Lock()
+	o.running = false
+	var closing sync.WaitGroup
+	for _, l := range o.lanes {
+		if l.resume != nil {
+			l.resume.Stop()
+		}
+		closing.Go(l.Close)
+	}
+	o.mu.Unlock()
+	closing.Wait()
+}
+
+func (o *Outbox) onLane(server string, do func(*lane)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.running {
+		return
+	}
+	if o.lanes[server] == nil {
+		o.lanes[server] = &lane{Pump: pump.New(pump.Job{
+			Due:     func(ctx context.Context, limit int) ([]pump.Item, error) { return o.due(ctx, server, limit) },
+			Work:    func(ctx context.Context, channel int64) error { return o.work(ctx, server, channel) },
+			Workers: func() int { return channelsAtOnce },
+			Failed:  func(err error) { o.log.Error("the outbox failed", zap.String("server", server), zap.Error(err)) },
+		})}
+		o.lanes[server].SetPaused(false)
+	}
+	do(o.lanes[server])
+}
+
+func (o *Outbox) due(ctx context.Context, server string, limit int) ([]pump.Item, error) {
+	var changed bool
+	o.onLane(server, func(l *lane) { changed, l.changed = l.changed, false })
+	items, err := o.store.DueSends(ctx, server, limit)
+	if changed && len(items) > 0 {
+		err = o.store.Hurry(ctx, server)
+	}
+	return items, err
+}
+
+// work does a channel's errands, and rests the lane if its server turns out to be down.
+func (o *Outbox) work(ctx context.Context, server string, channel int64) error {
+	var before int
+	o.onLane(server, func(l *lane) { before = l.changes })
+	err := o.tend(ctx, channel)
+	switch {
+	case errors.Is(err, mcpl.ErrDown):
+		o.onLane(server, func(l *lane) {
+			if l.changes != before {
+				return
+			}
+			l.SetPaused(true)
+			if l.resume == nil {
+				l.resume = time.AfterFunc(downPause, func() { l.SetPaused(false) })
+			}
+			l.resume.Reset(downPause)
+		})
+	case !errors.Is(err, store.ErrGone):
+		return err
+	}
+	return nil
+}
+
+func (o *Outbox) tend(ctx context.Context, channel int64) error {
+	errands, err := o.store.Errands(ctx, channel)
+	if err != nil {
+		return err
+	}
+	if errands.Open {
+		// A channel that does not open now is opened when its server next registers it.
+		opening, cancel := context.WithTimeout(ctx, openTimeout)
+		if err := o.servers.OpenChannel(opening, errands.Channel.Server, errands.Channel.ID); err != nil {
+			o.log.Debug("a channel was not opened", zap.Error(err))
+		}
+		cancel()
+	}
+	if errands.Open || errands.Reply == nil {
+		return o.store.Tended(ctx, channel, errands.Open)
+	}
+	return o.send(ctx, errands.Reply)
+}
+
+func (o *Outbox) send(ctx context.Context, reply *store.Unsent) error {
+	if err := o.store.Sending(ctx, reply); err != nil {
+		return err
+	}
+	sending, cancel := callback.Linger(ctx, stopGrace)
+	defer cancel()
+	err := o.servers.Publish(sending, reply.Place.Channel.Server, mcpl.Post{
+		Channel: reply.Place.Channel.ID, Thread: reply.Place.Thread, Conversation: strconv.FormatInt(reply.Conversation, 10),
+		Content: []content.Block{content.Text(reply.Text)},
+	})
+
+	ctx = context.WithoutCancel(ctx) // what happened is recorded even during a stop
+	switch {
+	case err == nil:
+		return o.store.Delivered(ctx, reply)
+	case errors.Is(err, mcpl.ErrDown):
+		return errors.Join(err, o.store.NotSent(ctx, reply, err))
+	case errors.Is(err, mcpl.ErrUnknownServer):
+		return errors.Join(o.store.NotSent(ctx, reply, err), o.store.ParkReply(ctx, reply, store.CauseNoServer))
+	case errors.Is(err, mcpl.ErrRefused):
+		return o.store.ParkReply(ctx, reply, err.Error())
+	case reply.Failures+1 >= maxTries && sending.Err() == nil:
+		return o.store.ParkReply(ctx, reply, fmt.Sprintf("it was sent %d times and never confirmed: %v", maxTries, err))
+	}
+	return o.store.Unconfirmed(ctx, reply, pump.Backoff(reply.Failures+1, time.Second, time.Minute), err)
+}

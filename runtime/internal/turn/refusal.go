@@ -1,0 +1,139 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+const (
+	// maxProbes bounds what one refusal may cost. Past it, whatever has not been cleared counts as refused.
+	maxProbes = 64
+	withheld  = "The call ran, but its result cannot be shown: the model's provider refuses it."
+)
+
+// diagnose finds what the provider refuses in a request, and takes that out of it. Providers rarely say which part it
+// is, so the parts are tried apart, with requests whose answers are thrown away.
+func (t *run) diagnose(ctx context.Context, w *window, refusal error) error {
+	if t.extras.tokens > 0 {
+		t.opts.Log.Warn("a refused request is tried again without the context that servers and modules added", zap.Error(refusal))
+		t.extras = extras{}
+		return nil
+	}
+	if round := w.lastRound(t.turn.ID); round != nil {
+		return t.withhold(ctx, round, refusal)
+	}
+
+	split := slices.IndexFunc(w.entries, func(e store.Entry) bool { return e.Turn == t.turn.ID && e.Kind != record.EntrySummary })
+	if split < 0 {
+		split = len(w.entries)
+	}
+	history, input := w.entries[:split], w.entries[split:]
+	p := prober{run: t, ctx: ctx}
+	switch {
+	case !p.refuses(history, t.box.Offered):
+		guilty := bisect(input, func(some []store.Entry) bool { return p.refuses(slices.Concat(history, some), t.box.Offered) })
+		if p.err == nil {
+			return t.park(ctx, guilty, refusal)
+		}
+	case len(history) > 0 && !p.refuses(nil, t.box.Offered) && p.err == nil:
+		if old := (&window{entries: history, costs: w.costs, cut: true}); old.compactable() {
+			return t.compact(ctx, old)
+		}
+		return t.summarize(ctx, history, summaryLost, nil)
+	case len(t.box.Offered) > 0 && !p.refuses(nil, nil):
+		guilty := bisect(t.box.Offered, func(some []content.Tool) bool { return p.refuses(nil, some) })
+		for _, tool := range guilty {
+			if p.err == nil {
+				t.agent.refusedTools.Store(toolbox.Fingerprint(tool), true)
+			}
+		}
+	case p.err == nil:
+		return t.park(ctx, nil, refusal)
+	}
+	return p.err
+}
+
+// withhold replaces the results of the last round, which are all that is new since the provider took a request.
+func (t *run) withhold(ctx context.Context, round []store.Entry, refusal error) error {
+	var step store.Step
+	for _, e := range round {
+		for _, result := range e.Message.Results {
+			if content.JoinText(result.Content) != withheld {
+				step.Hide = append(step.Hide, e.ID)
+				step.Entries = append(step.Entries, resultEntry(result.CallID, content.ErrorResult(withheld)))
+			}
+		}
+	}
+	if len(step.Hide) == 0 {
+		return t.park(ctx, nil, refusal)
+	}
+	t.opts.Log.Warn("the provider refuses the results of a tool round", zap.Int64("conversation", t.about.Conversation), zap.Error(refusal))
+	return t.ledger.advance(ctx, step)
+}
+
+// park takes entries out of the turn, or all of it if none are given.
+func (t *run) park(ctx context.Context, guilty []store.Entry, refusal error) (err error) {
+	var ids []int64
+	for _, e := range guilty {
+		ids = append(ids, e.ID)
+	}
+	var notice *store.Reply
+	if t.agent.RefusalNotice != "" && t.to.Channel.ID != "" {
+		notice = &store.Reply{Place: t.to, Text: t.agent.RefusalNotice}
+	}
+	t.parked, err = t.opts.Store.Refuse(ctx, t.turn, ids, "the model's provider refuses it: "+refusal.Error(), notice)
+	t.ended = t.parked
+	return err
+}
+
+// A prober makes trial requests. After a failure that is no refusal it makes no more, and its answers mean nothing.
+type prober struct {
+	run    *run
+	ctx    context.Context
+	probes int
+	err    error
+}
+
+func (p *prober) refuses(entries []store.Entry, tools []content.Tool) bool {
+	if p.probes++; p.err != nil || p.probes > maxProbes {
+		return true
+	}
+	check := store.Entry{Message: fromUser(frame.Note("This is only a check of the connection. Answer with OK."))}
+	req := p.run.request(append(slices.Clip(entries), check), extras{})
+	req.Tools = tools
+	_, spent, err := p.run.generate(p.ctx, req)
+	if failure, failed := errors.AsType[*model.Error](err); failed && (failure.Kind == model.Refused || failure.Kind == model.TooLong) {
+		return true
+	}
+	if p.err = err; err == nil {
+		p.err = p.run.ledger.advance(p.ctx, store.Step{Spent: spent})
+	}
+	return false
+}
+
+// bisect returns the guilty ones among items that are refused together. If neither half is refused alone, it blames
+// the last item.
+func bisect[T any](items []T, refuses func([]T) bool) (guilty []T) {
+	if len(items) <= 1 {
+		return items
+	}
+	for _, half := range [][]T{items[:len(items)/2], items[len(items)/2:]} {
+		if refuses(half) {
+			guilty = append(guilty, bisect(half, refuses)...)
+		}
+	}
+	if guilty == nil {
+		return items[len(items)-1:]
+	}
+	return guilty
+}

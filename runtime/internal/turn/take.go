@@ -1,0 +1,95 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
+	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+// take goes on with a stored turn until it ends, is interrupted, or must wait for its provider.
+func (r *Runner) take(ctx context.Context, turn *store.Turn) error {
+	agent := r.settings.Load().Agents[turn.Conversation.Agent]
+	switch {
+	case turn.Aborting:
+		return r.opts.Store.Advance(ctx, turn, store.Step{
+			Outcome: store.Aborted, Detail: "its turn was aborted", Entries: []store.Entry{{
+				Kind: record.EntryNotice, Message: fromUser(frame.Note("The operator ended this turn. Do not take it up again unasked.")),
+			}},
+		})
+	case agent == nil:
+		_, err := r.opts.Store.Refuse(ctx, turn, nil, noAgent(turn.Conversation), nil)
+		return err
+	}
+
+	t := &run{Runner: r, agent: agent, turn: turn, ledger: stored{r.opts.Store, turn}, to: destination(agent, turn)}
+	t.about = modules.Turn{Conversation: turn.Conversation.ID, Agent: agent.Name, Message: modules.Message{
+		Place: turn.Cause.Place(), AuthorID: turn.Cause.AuthorID, AuthorName: turn.Cause.AuthorName,
+		Text: content.JoinText(turn.Cause.Content),
+	}}
+	t.announce(ctx)
+	phase := mcpl.PhaseFailed
+	defer func() { t.inference.End(phase, t.answer) }()
+
+	err := t.finish(ctx, t.diagnose)
+	failure, failed := errors.AsType[*model.Error](err)
+	switch {
+	case err == nil && !t.parked:
+		phase = mcpl.PhaseCompleted
+	case ctx.Err() != nil:
+		phase = mcpl.PhaseAborted
+	case failed:
+		return r.opts.Store.Delay(ctx, turn, retryAfter(failure, turn.Failures+1), err)
+	}
+	return err
+}
+
+// destination says where a turn's final text goes. The zero place is nowhere.
+func destination(agent *Agent, turn *store.Turn) modules.Place {
+	switch {
+	case turn.Cause.Kind == store.ArrivalClosing:
+		return modules.Place{}
+	case turn.Conversation.Trunk:
+		return modules.Place{Channel: agent.Home}
+	}
+	return turn.Cause.Place()
+}
+
+func retryAfter(failure *model.Error, failures int) time.Duration {
+	wait := pump.Backoff(failures, 500*time.Millisecond, time.Minute)
+	if failure.Kind == model.Unavailable {
+		wait = pump.Backoff(failures, 2*time.Second, 5*time.Minute)
+	}
+	return max(wait, min(failure.RetryAfter, time.Hour))
+}
+
+// stored is the ledger of a conversation's turn.
+type stored struct {
+	store *store.Store
+	turn  *store.Turn
+}
+
+func (s stored) read(ctx context.Context, take func(store.Entry) bool) error {
+	return s.store.Context(ctx, s.turn.Conversation.ID, take)
+}
+
+// advance stores even during a stop: an answer or a result has been paid for.
+func (s stored) advance(ctx context.Context, step store.Step) error {
+	return s.store.Advance(context.WithoutCancel(ctx), s.turn, step)
+}
+
+func (s stored) keep(ctx context.Context, text string) (int64, error) {
+	return s.store.KeepText(context.WithoutCancel(ctx), s.turn.Conversation.ID, &s.turn.Cause, text)
+}
+
+func (s stored) kept(ctx context.Context, id int64, offset, limit int) (string, int, error) {
+	return s.store.ReadText(ctx, s.turn.Conversation.ID, id, offset, limit)
+}

@@ -1,0 +1,34 @@
+package runtime
+
+import (
+	"context"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
+)
+
+// AddModule starts a module that no reload will touch. One that must be there before the first message is routed
+// belongs in [Config].Modules.
+func (rt *Runtime) AddModule(ctx context.Context, module Module) error {
+	return rt.do(ctx, "AddModule", func(ctx context.Context, c *core) error {
+		if err := module.check(); err != nil {
+			return err
+		}
+		loaded, err := modhost.Load(ctx, modhost.Spec(module), c.settings.Load().guestOptions(rt.log))
+		if err != nil {
+			return err
+		}
+		return c.modules.Add(ctx, loaded)
+	})
+}
+
+// RemoveModule waits for a module's calls, stops it, and ends its timers and servers. Its state is kept. A configured
+// module comes back with the next reload.
+func (rt *Runtime) RemoveModule(ctx context.Context, name string) error {
+	return rt.do(ctx, "RemoveModule", func(ctx context.Context, c *core) error {
+		if rt.callbacks.Within(ctx, callback.Module, callback.Accounting) {
+			return ErrReentrant
+		}
+		return c.modules.Remove(ctx, name)
+	})
+}

@@ -1,0 +1,143 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/diff"
+	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// Changes say what a reload did to each part, by such names as "policy", "gate", "agents.helper", "servers.chat" and
+// "modules.notes".
+type Changes struct {
+	Kept    []string `json:"kept"`
+	Changed []string `json:"changed"`
+	Added   []string `json:"added"`
+	Removed []string `json:"removed"`
+}
+
+// Reload makes the runtime follow a new configuration, and touches only what differs. A server whose launch settings
+// are unchanged keeps its process, and one that is missing is launched. What the program added itself is left alone.
+//
+// If the configuration or a guest does not load, nothing changes. After that every step is taken, and the error lists
+// those that failed: a module whose successor does not start goes on as it was.
+func (rt *Runtime) Reload(ctx context.Context, config Config) (Changes, error) {
+	return get(ctx, rt, "Reload", func(ctx context.Context, c *core) (Changes, error) {
+		if rt.callbacks.Within(ctx, callback.Module, callback.Accounting) {
+			return Changes{}, ErrReentrant
+		}
+		select {
+		case c.configuring <- struct{}{}:
+			defer func() { <-c.configuring }()
+		case <-ctx.Done():
+			return Changes{}, context.Cause(ctx)
+		}
+
+		next, guests, err := c.prepare(ctx, config)
+		if err != nil {
+			return Changes{}, fmt.Errorf("nothing was reloaded: %w", err)
+		}
+		defer guests.discard()
+		d, err := c.apply(ctx, next, guests)
+		e := trace.Event{Kind: trace.Reloaded, Outcome: fmt.Sprintf("changed %q, added %q, removed %q", d.Changed, d.Added, d.Removed)}
+		if err != nil {
+			e.Error = err.Error()
+		}
+		rt.bus.Emit(&e)
+		return Changes(d), err
+	})
+}
+
+func (c *core) prepare(ctx context.Context, config Config) (*settings, *guests, error) {
+	next, err := compile(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	if dir := c.settings.Load().Dir; filepath.Clean(dir) != filepath.Clean(next.Dir) {
+		return nil, nil, fmt.Errorf("the data directory is %s, and only a restart can make it %s", dir, next.Dir)
+	}
+	for _, server := range next.Servers {
+		if c.fleet.Owner(server.ID) == fleet.Program {
+			return nil, nil, fmt.Errorf("server %s was added by the program: %w", server.ID, mcpl.ErrExists)
+		}
+	}
+	guests, err := loadGuests(ctx, next, c.rt.log, c)
+	return next, guests, err
+}
+
+// apply puts a configuration to work. Modules are removed first, so that no later failure can leave one behind.
+func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff, error) {
+	old := c.settings.Load()
+	d := diff.Diff{Kept: []string{}, Changed: []string{}, Added: []string{}, Removed: []string{}}
+	if g.policy == nil {
+		d.Kept = append(d.Kept, "policy")
+	} else {
+		d.Changed = append(d.Changed, "policy")
+	}
+	if reflect.DeepEqual(old.Gate, next.Gate) {
+		d.Kept = append(d.Kept, "gate")
+	} else {
+		d.Changed = append(d.Changed, "gate")
+	}
+	d.Merge("agents.", diffAgents(old.Agents, next.Agents))
+
+	removed, err := c.modules.Prune(ctx, g.modules)
+	d.Merge("modules.", removed)
+
+	c.turns.Configure(next.turns) // before the policy, which may spawn a new agent at once
+	if policy := g.policy; policy != nil {
+		g.policy = nil
+		if failure := c.routing.Adopt(context.WithoutCancel(ctx), policy, next.agentNames); failure != nil {
+			c.turns.Configure(old.turns)
+			return d, errors.Join(err, failure)
+		}
+	}
+	c.settings.Store(next)
+	c.store.SetGate(next.gate)
+	c.janitor.SetRetention(next.Retention)
+	old.closeModels(next)
+
+	servers, serversErr := c.fleet.Sync(ctx, next.Servers)
+	d.Merge("servers.", servers)
+	started, modulesErr := c.modules.Apply(ctx, g.modules)
+	d.Merge("modules.", started)
+	return d, errors.Join(err, serversErr, modulesErr, c.store.HurryTurns(ctx))
+}
+
+// diffAgents takes Go tools for equal when they describe themselves alike, since functions cannot be compared.
+func diffAgents(old, next []Agent) (d diff.Diff) {
+	plain := func(a Agent) Agent {
+		tools := a.Tools
+		a.Model, a.Tools = nil, nil
+		for _, tool := range tools {
+			a.Tools = append(a.Tools, Tool{Tool: tool.Tool})
+		}
+		return a
+	}
+	before := map[string]Agent{}
+	for _, a := range old {
+		before[a.Name] = a
+	}
+	for _, a := range next {
+		switch b, existed := before[a.Name]; {
+		case !existed:
+			d.Added = append(d.Added, a.Name)
+		case sameModel(a, b) && reflect.DeepEqual(plain(a), plain(b)):
+			d.Kept = append(d.Kept, a.Name)
+		default:
+			d.Changed = append(d.Changed, a.Name)
+		}
+		delete(before, a.Name)
+	}
+	for name := range before {
+		d.Removed = append(d.Removed, name)
+	}
+	return d
+}

@@ -1,0 +1,128 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/guests/builtin"
+	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
+	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
+)
+
+// settings are a configuration that has been checked, with its defaults filled in.
+type settings struct {
+	Config
+	agentNames []string // the default one first, and the rest sorted
+	turns      *turn.Settings
+	gate       *wake.Gate
+	modules    []modhost.Spec
+}
+
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,63}$`)
+
+func checkName(what, name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%s %q: a name is 1 to 64 letters, digits, spaces, dots, hyphens and underscores", what, name)
+	}
+	return nil
+}
+
+// compile reports every mistake in a configuration that can be told without loading a guest.
+func compile(config Config) (*settings, error) {
+	s := &settings{Config: config}
+	s.Limits = Limits{
+		Turns: cmp.Or(config.Limits.Turns, 16), Backlog: cmp.Or(config.Limits.Backlog, 10_000),
+		HookTimeout: cmp.Or(config.Limits.HookTimeout, 30*time.Second),
+	}
+	if source := &s.Policy.Source; len(source.Wasm) == 0 {
+		source.Wasm, source.Entry = builtin.Policy()
+		source.Name = "builtin:policy"
+	}
+
+	var gateErr error
+	s.gate, gateErr = wake.Compile(config.Gate)
+	errs := []error{s.compileAgents(), gateErr}
+	if config.Dir == "" {
+		errs = append(errs, errors.New("the configuration names no data directory"))
+	}
+	if s.Limits.Turns < 0 || s.Limits.Backlog < 0 || s.Limits.HookTimeout < 0 || config.Retention < 0 {
+		errs = append(errs, errors.New("a limit or the retention is negative"))
+	}
+	named := map[string]bool{}
+	once := func(what, name string) {
+		if named[what+name] {
+			errs = append(errs, fmt.Errorf("%s %s is configured twice", what, name))
+		}
+		named[what+name] = true
+	}
+	for _, server := range config.Servers {
+		once("server", server.ID)
+		errs = append(errs, server.Validate())
+	}
+	for _, m := range config.Modules {
+		once("module", m.Name)
+		errs = append(errs, m.check())
+		s.modules = append(s.modules, modhost.Spec(m))
+	}
+	return s, errors.Join(errs...)
+}
+
+func (m Module) check() error {
+	if (m.Go == nil) == (m.Wasm == nil) {
+		return fmt.Errorf("module %s needs either a Go value or a guest", m.Name)
+	}
+	return checkName("module", m.Name)
+}
+
+func (s *settings) compileAgents() error {
+	if len(s.Agents) == 0 {
+		return errors.New("the configuration has no agent")
+	}
+	s.turns = &turn.Settings{Agents: map[string]*turn.Agent{}, Turns: s.Limits.Turns}
+	if approve := s.ApproveTool; approve != nil {
+		s.turns.Approve = func(ctx context.Context, t Turn, tool string, input json.RawMessage) error {
+			return approve(ctx, ToolCall{Turn: t, Name: tool, Input: input})
+		}
+	}
+	if len(s.Agents) == 1 {
+		s.DefaultAgent = cmp.Or(s.DefaultAgent, s.Agents[0].Name)
+	}
+
+	var errs []error
+	for _, a := range s.Agents {
+		if _, twice := s.turns.Agents[a.Name]; twice {
+			errs = append(errs, fmt.Errorf("agent %s is configured twice", a.Name))
+		}
+		agent, err := turn.NewAgent(turn.Template(a))
+		errs = append(errs, checkName("agent", a.Name), err)
+		if s.turns.Agents[a.Name] = agent; a.Name != s.DefaultAgent {
+			s.agentNames = append(s.agentNames, a.Name)
+		}
+	}
+	if len(s.agentNames) == len(s.Agents) {
+		errs = append(errs, fmt.Errorf("the default agent is %q, and must be one of %q", s.DefaultAgent, s.agentNames))
+	}
+	slices.Sort(s.agentNames)
+	s.agentNames, s.turns.Default = slices.Insert(s.agentNames, 0, s.DefaultAgent), s.turns.Agents[s.DefaultAgent]
+	return errors.Join(errs...)
+}
+
+// closeModels lets go of the connections of the models that next, which may be nil, does not have.
+func (s *settings) closeModels(next *settings) {
+	for _, a := range s.Agents {
+		m, pools := a.Model.(interface{ CloseIdleConnections() })
+		if pools && (next == nil || !slices.ContainsFunc(next.Agents, func(b Agent) bool { return sameModel(a, b) })) {
+			m.CloseIdleConnections()
+		}
+	}
+}
+
+func sameModel(a, b Agent) bool { return reflect.ValueOf(a.Model).Comparable() && a.Model == b.Model }

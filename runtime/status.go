@@ -1,0 +1,107 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// Status is a runtime at a glance.
+type Status struct {
+	State   State         `json:"state"`
+	Hold    string        `json:"hold,omitempty"` // why routing is held, if it is
+	Started time.Time     `json:"started,omitzero"`
+	Policy  record.Policy `json:"policy"`
+	Modules []string      `json:"modules"`
+	Servers []mcpl.Status `json:"servers"` // without those that are closed for good, or in-process
+
+	Conversations int  `json:"conversations"` // the live ones, trunks included
+	Parked        int  `json:"parked"`
+	Backlog       int  `json:"backlog"` // events that are stored and not yet routed
+	Turns         int  `json:"turns"`   // begun and not ended
+	Unsent        int  `json:"unsent"`  // replies that are stored and not yet delivered
+	TokensToday   int  `json:"tokens_today"`
+	BudgetSpent   bool `json:"budget_spent"`
+
+	// Since the runtime was made.
+	Counts map[trace.Kind]uint64 `json:"counts"`
+	Usage  model.Usage           `json:"usage"`
+}
+
+// Status works in every state. While the store is not open, it has little more than the state.
+func (rt *Runtime) Status(ctx context.Context) (Status, error) {
+	rt.mu.Lock()
+	s, c := Status{State: rt.state, Modules: []string{}, Servers: []mcpl.Status{}}, rt.core
+	rt.mu.Unlock()
+	s.Counts, s.Usage = rt.bus.Totals()
+	if c == nil || s.State == StateStopped {
+		return s, nil
+	}
+	if s.State == StateRunning {
+		s.State = c.holds.state()
+	}
+	s.Hold, s.Started, s.Policy, s.Modules = c.holds.reason(), c.since, c.routing.Policy(), c.modules.Names()
+	s.Servers = append(s.Servers, c.fleet.Status()...)
+	n, err := c.store.Counts(ctx)
+	if errors.Is(err, store.ErrClosed) {
+		return s, nil
+	}
+	s.Conversations, s.Parked, s.Backlog, s.Turns, s.Unsent = n.Conversations, n.Parked, n.Backlog, n.Turns, n.Unsent
+	s.TokensToday, s.BudgetSpent = n.TokensToday, n.BudgetSpent
+	return s, err
+}
+
+// Records returns a reader of the runtime's store, which works until the runtime has stopped.
+func (rt *Runtime) Records() (record.Reader, error) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	switch {
+	case rt.state == StateStopped:
+		return nil, refused("Records", ErrStopped)
+	case rt.core == nil:
+		return nil, refused("Records", ErrNotStarted)
+	}
+	return struct{ record.Reader }{rt.core.store.Reader}, nil // the wrapper hides Close
+}
+
+// OpenRecords opens the store in a data directory for reading, whether or not a runtime runs on it. Package inspect
+// has more to do with one.
+func OpenRecords(dir string) (r record.Reader, closeReader func() error, err error) {
+	reader, err := store.OpenReader(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	return reader, reader.Close, nil
+}
+
+// subscriptionBuffer is how many events wait for a subscriber.
+const subscriptionBuffer = 1024
+
+// A Subscription is a stream of trace events. It holds nothing up: a reader that falls far behind misses some.
+type Subscription struct{ s *bus.Subscriber }
+
+// Subscribe returns the events of some kinds from now on. With no kinds it returns all but [trace.TurnText]. It may be
+// called before Start.
+func (rt *Runtime) Subscribe(kinds ...trace.Kind) *Subscription {
+	kinds = slices.Clone(kinds)
+	return &Subscription{rt.bus.Subscribe(subscriptionBuffer, func(e *trace.Event) bool {
+		return slices.Contains(kinds, e.Kind) || len(kinds) == 0 && e.Kind != trace.TurnText
+	})}
+}
+
+// Events is closed when the subscription is, or the runtime has stopped.
+func (s *Subscription) Events() <-chan trace.Event { return s.s.Events() }
+
+// Dropped counts the events that the reader has missed.
+func (s *Subscription) Dropped() uint64 { return s.s.Dropped() }
+
+// Close ends the subscription. It may be called more than once.
+func (s *Subscription) Close() { s.s.Close() }
