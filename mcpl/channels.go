@@ -3,18 +3,19 @@ package mcpl
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 	"sync"
+	"time"
 
-	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
-	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/glob"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 )
+
+const longestOpenPause = 30 * time.Second
 
 // A ChannelStatus is a registered channel, and whether the host has opened it.
 type ChannelStatus struct {
@@ -85,7 +86,15 @@ func (c *conn) wish(ctx context.Context, channel string, open bool) error {
 		return err
 	}
 	c.entry.wishes.set(r.ID, open)
-	return c.move(ctx, r.ID)
+	err := c.move(ctx, r.ID)
+	if open && worthRetrying(err) {
+		c.channels.reconsider(r.ID)
+	}
+	return err
+}
+
+func worthRetrying(err error) bool {
+	return err != nil && !errors.Is(err, ErrRefused) && !errors.Is(err, ErrUnknownChannel)
 }
 
 type openParams struct {
@@ -121,85 +130,51 @@ func (c *conn) move(ctx context.Context, channel string) error {
 	return nil
 }
 
-// keepOpen opens the newly registered channels that are subscribed, were open before, or are wanted by the handler.
+// keepOpen opens the channels that are due. One that fails, but is not refused, is tried again with backoff.
 func (c *conn) keepOpen() {
-	for c.channels.openDue.wait(c.ctx) {
-		var open, others []string
-		for _, id := range c.channels.takeUndecided() {
-			switch wanted, stated := c.entry.wishes.get(id); {
-			case !c.mayOn(id, grant.ChannelLifecycle), stated && !wanted:
-			case wanted, glob.Any(c.settings().Subscribe, id):
-				open = append(open, id)
-			default:
-				others = append(others, id)
-			}
-		}
-		if len(others) > 0 {
-			wanted, err := c.handler.WantOpen(c.ctx, c.entry.id, others)
-			if err != nil && c.alive() {
-				c.log.Warn("could not tell which channels to open", zap.Error(err))
-			}
-			open = slices.Concat(open, wanted)
-		}
+	for delay := time.Duration(0); c.channels.openDue.wait(c.ctx); {
+		open, failed := c.chooseOpen(c.channels.takeUndecided())
 		for _, id := range open {
 			if !c.alive() || !c.mayOn(id, grant.ChannelLifecycle) {
 				continue
 			}
-			if err := c.move(c.ctx, id); err != nil && c.alive() {
+			err := c.move(c.ctx, id)
+			if err != nil && c.alive() {
 				c.warn("it did not open channel %s: %v", id, err)
 			}
+			if worthRetrying(err) {
+				failed = append(failed, id)
+			}
+		}
+		if failed == nil {
+			delay = 0
+		} else if delay = min(max(2*delay, time.Second), longestOpenPause); sleep(c.ctx, delay) {
+			c.channels.reconsider(failed...)
 		}
 	}
 }
 
-// A Post is something to say on a channel.
-type Post struct {
-	Channel      string
-	Thread       string
-	Conversation string
-	Content      []content.Block
-}
-
-type publishParams struct {
-	ConversationID string          `json:"conversationId"`
-	ChannelID      string          `json:"channelId"`
-	ThreadID       string          `json:"threadId,omitempty"`
-	Content        json.RawMessage `json:"content"`
-}
-
-// Publish posts to a channel, and returns nil once the server has confirmed it. With [ErrUnknownServer] or [ErrDown]
-// nothing was sent, and [ErrRefused] is final. After any other error the post may or may not have appeared.
-func (r *Registry) Publish(ctx context.Context, server string, p Post) error {
-	return r.use(server, "publish to "+p.Channel, func(c *conn) error {
-		// The channel need not be registered: servers take replies in threads that they never announced.
-		if err := c.needOn(p.Channel, grant.Publish); err != nil {
-			return err
+// chooseOpen returns the channels that are subscribed, were open before, or are wanted by the handler; and those about
+// which the handler could not say.
+func (c *conn) chooseOpen(ids []string) (open, undecided []string) {
+	for _, id := range ids {
+		switch wanted, stated := c.entry.wishes.get(id); {
+		case !c.mayOn(id, grant.ChannelLifecycle), stated && !wanted:
+		case wanted, glob.Any(c.settings().Subscribe, id):
+			open = append(open, id)
+		default:
+			undecided = append(undecided, id)
 		}
-		result, err := c.call(ctx, "channels/publish", publishParams{
-			ConversationID: p.Conversation, ChannelID: p.Channel, ThreadID: p.Thread, Content: dialect.Encode(p.Content),
-		})
-		if err == nil && result.Get("delivered").Type == gjson.False {
-			why := ""
-			if reason := result.Get("reason").String() + result.Get("error").String(); reason != "" {
-				why = ": " + c.printable(reason)
-			}
-			return fmt.Errorf("%w: the server did not deliver it%s", ErrRefused, why)
-		}
-		return classify(err)
-	})
-}
-
-// Acknowledge tells a server that the agent has seen a channel up to a message. It is a courtesy: it never waits, and
-// is dropped when the server is down or not granted it.
-func (r *Registry) Acknowledge(_ context.Context, server, channel, messageID string) {
-	_ = r.use(server, "acknowledge", func(c *conn) error {
-		if messageID != "" && c.mayOn(channel, grant.Acknowledge) {
-			c.peer.Tell("channels/acknowledge", struct {
-				ChannelID string `json:"channelId"`
-				MessageID string `json:"messageId"`
-				Intent    string `json:"intent"`
-			}{channel, messageID, "seen"})
-		}
-		return nil
-	})
+	}
+	if undecided == nil {
+		return open, nil
+	}
+	wanted, err := c.handler.WantOpen(c.ctx, c.entry.id, undecided)
+	if err == nil {
+		return slices.Concat(open, wanted), nil
+	}
+	if c.alive() {
+		c.log.Warn("could not tell which channels to open", zap.Error(err))
+	}
+	return open, undecided
 }

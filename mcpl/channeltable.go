@@ -133,12 +133,17 @@ func (t *channelTable) untouched() bool {
 	return t.byID == nil
 }
 
-// reconsider has every channel considered for opening again.
-func (t *channelTable) reconsider() {
+// reconsider has channels considered for opening again: all of them, if none is named.
+func (t *channelTable) reconsider(ids ...string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for id := range t.byID {
-		t.undecided[id] = struct{}{}
+	if ids == nil {
+		ids = slices.Collect(maps.Keys(t.byID))
+	}
+	for _, id := range ids {
+		if t.byID[id] != nil {
+			t.undecided[id] = struct{}{}
+		}
 	}
 	t.openDue.raise()
 }

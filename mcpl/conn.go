@@ -58,6 +58,7 @@ type conn struct {
 	progress   progressTable
 	inferences inferenceQueue
 	hooks      atomic.Int32 // hooks and renders that the server has not answered yet
+	skipped    atomic.Int64 // lines that were not JSON-RPC
 
 	policyDue, manifestDue, toolsDue, probeDue signal
 

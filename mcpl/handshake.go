@@ -18,7 +18,11 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
-const keepAlive = 30 * time.Second
+const (
+	keepAlive = 30 * time.Second
+	// loudSkips is how many stray lines of a connection are logged for the operator; the rest are only for debugging.
+	loudSkips = 20
+)
 
 // hostCapabilities says what the host can do. What one server may do is in its grant.
 const hostCapabilities = `{"experimental": {"mcpl": {
@@ -98,7 +102,13 @@ func (c *conn) overhear(line string) {
 }
 
 func (c *conn) skip(line string) {
-	c.log.Info("skipped output that is not JSON-RPC", zap.String("line", c.printable(line)))
+	level := zap.InfoLevel
+	if c.skipped.Add(1) > loudSkips {
+		level = zap.DebugLevel
+	}
+	if entry := c.log.Check(level, "skipped output that is not JSON-RPC"); entry != nil {
+		entry.Write(zap.String("line", c.printable(line)))
+	}
 }
 
 // handshake learns what the server offers.

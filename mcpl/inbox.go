@@ -115,6 +115,18 @@ func (b *inbox) take(count func([]item) int) []item {
 	return taken
 }
 
+// peek returns the waiting requests that pass a test, and leaves them waiting.
+func (b *inbox) peek(test func(*jsonrpc.Request) bool) (found []*jsonrpc.Request) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, it := range b.items {
+		if test(it.req) {
+			found = append(found, it.req)
+		}
+	}
+	return found
+}
+
 func everything(items []item) int { return len(items) }
 
 func (b *inbox) close() {

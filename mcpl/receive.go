@@ -135,7 +135,7 @@ func nextRun(items []item) (n int) {
 }
 
 func leadingRegistrations(items []item) (n int) {
-	for n < len(items) && (items[n].req.Method == "channels/register" || items[n].req.Method == "channels/changed") {
+	for n < len(items) && isRegistration(items[n].req) {
 		n++
 	}
 	return n

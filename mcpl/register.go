@@ -3,6 +3,7 @@ package mcpl
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,7 +18,16 @@ const (
 	// askedFor is how long a channel that the list did not have is refused without asking again.
 	askedFor = 30 * time.Second
 	maxAsked = 4096
+	// startUpTime is how long after its policy exchange a server may take to register its first channel.
+	startUpTime = time.Minute
 )
+
+var errStartingUp = fmt.Errorf("%w: the server has not registered its channels yet", ErrDown)
+
+// startingUp reports whether a server that has just connected may still be finding out what its channels are.
+func (c *conn) startingUp() bool {
+	return c.may(grant.Register) && c.channels.untouched() && time.Since(c.readyAt) < startUpTime
+}
 
 type registrationResult struct {
 	ID       string `json:"id"`
@@ -27,14 +37,10 @@ type registrationResult struct {
 
 // register serves channels/register and channels/changed, whether they come as requests or as notifications.
 func (c *conn) register(req *jsonrpc.Request) {
-	var descriptors []dialect.Descriptor
-	for _, field := range []string{"channels", "added", "updated"} {
-		list, err := dialect.Descriptors(req.Params.Get(field))
-		if err != nil {
-			c.refuse(req, invalidParams(&dialect.Flaw{Field: field, Reason: err.Error()}))
-			return
-		}
-		descriptors = slices.Concat(descriptors, list)
+	descriptors, flaw := dialect.Registration(req.Params)
+	if flaw != nil {
+		c.refuse(req, invalidParams(flaw))
+		return
 	}
 	for _, id := range dialect.Removed(req.Params.Get("removed")) {
 		c.channels.remove(id)
@@ -65,13 +71,37 @@ func (c *conn) enrol(descriptors []dialect.Descriptor) []registrationResult {
 	return results
 }
 
-// discover asks for the server's channels if data names one that is not registered, since a first message can
-// overtake its channel's registration.
+// discover looks for the channels that data names but that are not registered, since a first message can overtake its
+// channel's registration: it asks the server, and then looks at the registrations that wait behind the data.
 func (c *conn) discover(items []item) {
-	if !c.may(grant.Register|grant.Incoming) || !c.alive() {
+	if !c.may(grant.Register | grant.Incoming) {
 		return
 	}
-	ask := false
+	missing, ask := c.missing(items), false
+	for id := range missing {
+		ask = c.channels.asked.add(id) || ask
+	}
+	if !ask {
+		return
+	}
+	ctx, cancel := c.bound(c.ctx, listPatience)
+	defer cancel()
+	result, _ := c.peer.Call(ctx, "channels/list", struct{}{}) // without an answer the data is refused, which says why
+	descriptors, _ := dialect.Registration(result)
+	for _, req := range c.inbox.peek(isRegistration) {
+		later, _ := dialect.Registration(req.Params)
+		descriptors = append(descriptors, slices.DeleteFunc(later, func(d dialect.Descriptor) bool {
+			return !missing[d.ID] && !missing[d.RawID]
+		})...)
+	}
+	if c.may(grant.Register) {
+		c.enrol(descriptors)
+		c.channels.openDue.raise()
+	}
+}
+
+// missing returns the names by which data refers to channels that are not registered.
+func (c *conn) missing(items []item) (names map[string]bool) {
 	for _, it := range items {
 		for i := range it.messages {
 			m := &it.messages[i]
@@ -80,21 +110,20 @@ func (c *conn) discover(items []item) {
 				continue
 			}
 			id := cmp.Or(scopeOf(m), m.ChannelID)
-			if _, known := c.channels.locate(m); !known && (id == "" || c.settings().allowsChannel(id)) {
-				ask = c.channels.asked.add(cmp.Or(id, m.RawChannel)) || ask
+			if _, known := c.channels.locate(m); known || id+m.RawChannel == "" || id != "" && !c.settings().allowsChannel(id) {
+				continue
 			}
+			if names == nil {
+				names = map[string]bool{}
+			}
+			names[cmp.Or(id, m.RawChannel)] = true
 		}
 	}
-	if !ask {
-		return
-	}
-	ctx, cancel := c.bound(c.ctx, listPatience)
-	defer cancel()
-	if result, err := c.peer.Call(ctx, "channels/list", struct{}{}); err == nil && c.may(grant.Register) {
-		descriptors, _ := dialect.Descriptors(result.Get("channels")) // without them the data is refused, which says why
-		c.enrol(descriptors)
-		c.channels.openDue.raise()
-	}
+	return names
+}
+
+func isRegistration(req *jsonrpc.Request) bool {
+	return req.Method == "channels/register" || req.Method == "channels/changed"
 }
 
 // An askedSet remembers for a while which channels a server has been asked about.
@@ -102,7 +131,7 @@ type askedSet map[string]time.Time
 
 // add reports whether it is time to ask about a channel.
 func (s *askedSet) add(id string) bool {
-	if id == "" || time.Since((*s)[id]) < askedFor {
+	if time.Since((*s)[id]) < askedFor {
 		return false
 	}
 	if *s == nil || len(*s) >= maxAsked {

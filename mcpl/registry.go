@@ -63,7 +63,7 @@ func (r *Registry) Launch(s Server) error {
 	if err != nil {
 		return fmt.Errorf("launch server %s: %w", s.ID, err)
 	}
-	return e.await(context.Background(), func() bool { return e.launched > 0 || e.gone })
+	return e.await(context.Background(), func() bool { return e.launched > 0 || e.idle || e.gone })
 }
 
 // An Update says what [Registry.Update] had to do.

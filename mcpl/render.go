@@ -3,7 +3,6 @@ package mcpl
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
@@ -63,9 +62,8 @@ func (c *conn) mayRender(req RenderRequest) error {
 		return err
 	}
 	if _, registered := c.channels.find(req.ChannelID); !registered {
-		// After a reconnect, a channel that has not been registered again yet has not lapsed.
-		if c.channels.untouched() {
-			return errors.New("the server has not registered its channels yet")
+		if c.startingUp() { // a channel that has not been registered again yet has not lapsed
+			return errStartingUp
 		}
 		return refusedf("channel %s is no longer registered", req.ChannelID)
 	}

@@ -37,10 +37,12 @@ func (e *entry) supervise() {
 		if cause != nil {
 			s := e.settings.Load()
 			delay = min(max(2*delay, s.ReconnectMin), s.ReconnectMax)
-			e.backOff(cause, max(s.ReconnectMin, delay-rand.N(delay/4+1)))
+			e.backOff(cause, between(max(s.ReconnectMin, delay-delay/4), min(s.ReconnectMax, delay+delay/4)))
 		}
 	}
 }
+
+func between(least, most time.Duration) time.Duration { return least + rand.N(max(most-least, 0)+1) }
 
 // begin returns the next attempt, or nil when the server is to be closed for good.
 func (e *entry) begin() (c *conn) {

@@ -118,6 +118,8 @@ func (c *conn) keepTools() {
 			c.warn("tools/list failed: %v", err)
 			retry.Reset(delay)
 			delay = min(2*delay, 5*time.Minute)
+		} else {
+			delay = time.Second
 		}
 		changed := false
 		e.change(func() {

@@ -18,6 +18,9 @@ const (
 	maxBytes = 4 << 20
 )
 
+// maxOperations bounds the work of a patch, since each may copy a large array.
+const maxOperations = 2000
+
 // A Node is one checkpoint.
 type Node struct {
 	ID     string          `json:"id"`
@@ -66,7 +69,12 @@ func (t *Tree) Record(state gjson.Result, now time.Time) error {
 	return nil
 }
 
-func (t *Tree) patched(parent, text string) (json.RawMessage, error) {
+func (t *Tree) patched(parent, text string) (state json.RawMessage, err error) {
+	defer func() { // the library panics on some patches that involve null
+		if recover() != nil {
+			state, err = nil, errors.New("it does not fit the state")
+		}
+	}()
 	base := t.Find(parent).Data
 	if base == nil && parent != "" {
 		return nil, fmt.Errorf("the host has no state for checkpoint %q", parent)
@@ -79,6 +87,9 @@ func (t *Tree) patched(parent, text string) (json.RawMessage, error) {
 	patch, err := jsonpatch.DecodePatch([]byte(text))
 	if err != nil {
 		return nil, err
+	}
+	if len(patch) > maxOperations {
+		return nil, fmt.Errorf("it has more than %d operations", maxOperations)
 	}
 	options := jsonpatch.NewApplyOptions()
 	options.SupportNegativeIndices, options.EscapeHTML, options.AccumulatedCopySizeLimit = false, false, maxBytes

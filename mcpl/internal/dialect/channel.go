@@ -3,7 +3,6 @@ package dialect
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/tidwall/gjson"
@@ -59,20 +58,22 @@ type Descriptor struct {
 	Invalid   bool
 }
 
-// Descriptors reads an array of descriptors. One that is absent is empty.
-func Descriptors(array gjson.Result) (list []Descriptor, err error) {
-	if array.Type != gjson.Null && !array.IsArray() {
-		return nil, errors.New("channels must be an array of descriptors")
-	}
-	each(array, func(object gjson.Result) bool {
-		if len(list) == maxDescriptors {
-			err = fmt.Errorf("more than %d channels in one request", maxDescriptors)
-			return false
+// Registration reads the descriptors of a channels/register, a channels/changed, or the answer to a channels/list.
+func Registration(params gjson.Result) (list []Descriptor, flaw *Flaw) {
+	for _, field := range []string{"channels", "added", "updated"} {
+		array := params.Get(field)
+		if array.Type != gjson.Null && !array.IsArray() {
+			return nil, &Flaw{Field: field, Reason: "must be an array of descriptors"}
 		}
-		list = append(list, descriptor(object))
-		return true
-	})
-	return list, err
+		each(array, func(object gjson.Result) bool {
+			list = append(list, descriptor(object))
+			return len(list) <= maxDescriptors
+		})
+		if len(list) > maxDescriptors {
+			return nil, &Flaw{Field: field, Reason: fmt.Sprintf("more than %d channels in one request", maxDescriptors)}
+		}
+	}
+	return list, nil
 }
 
 func descriptor(object gjson.Result) (d Descriptor) {

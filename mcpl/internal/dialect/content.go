@@ -144,7 +144,7 @@ func (b wireBlock) stub() string {
 	if b.showURI() {
 		claims = append(claims, "at "+Clip(b.uri, 512))
 	}
-	if b.description != "" && b.disposition == "" {
+	if b.description != "" && b.showURI() {
 		claims = append(claims, fmt.Sprintf("description %q", Clip(b.description, 300)))
 	}
 	if claims != nil {
@@ -153,10 +153,10 @@ func (b wireBlock) stub() string {
 	return stub + "]"
 }
 
-// showURI reports whether the model may see the URI: the server has not objected, and it has no part in which a
-// signature or a password usually travels. A model needs such a URI to pass it to a tool.
+// showURI reports whether the model may see the URI. Any URI may be a credential, so only MCP's resource_link, which is
+// made to be passed on to a tool, is shown, and not if it has a part in which a signature or a password usually travels.
 func (b wireBlock) showURI() bool {
-	return b.disposition == "" && len(b.uri) <= 512 && !strings.ContainsAny(b.uri, "?#@") &&
+	return b.kind == "resource_link" && b.disposition == "" && len(b.uri) <= 512 && !strings.ContainsAny(b.uri, "?#@") &&
 		!strings.HasPrefix(strings.ToLower(b.uri), "data:")
 }
 

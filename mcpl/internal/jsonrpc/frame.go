@@ -84,6 +84,15 @@ func clean(frame []byte) string {
 	return strings.ToValidUTF8(string(bytes.TrimSpace(bytes.TrimPrefix(frame, []byte("\ufeff")))), "\ufffd")
 }
 
+// ResultOf returns the result in a frame, if it is a sound answer with one.
+func ResultOf(frame []byte) gjson.Result {
+	text := clean(frame)
+	if check(text) != nil {
+		return gjson.Result{}
+	}
+	return open(gjson.Parse(text)).result
+}
+
 // check says what is wrong with the JSON in text, if anything. Depth comes first, because validation recurses.
 func check(text string) *Error {
 	if tooDeep(text) {

@@ -26,7 +26,8 @@ var ErrNotSent = errors.New("not sent")
 type Stream interface {
 	// Read returns the next frame, which is valid until the next Read.
 	Read() ([]byte, error)
-	Write(frame []byte) error
+	// Write sends frames in order, and may change them.
+	Write(frames ...[]byte) error
 }
 
 // Handlers receive what is not an answer. They run on the reading goroutine: until one returns, nothing more is read.
@@ -94,7 +95,7 @@ func (p *Peer) CallInOrder(ctx context.Context, method string, params any, apply
 	if !p.expect(id, func(result gjson.Result, err error) { apply(result, err); close(applied) }) {
 		return fmt.Errorf("%w: %d requests are unanswered already", ErrNotSent, maxPending)
 	}
-	err := p.send(outgoing{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params}, id, callRoom)
+	err := p.send(outgoing{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params}, id, sortCall)
 	if err == nil {
 		select {
 		case <-applied:
@@ -123,12 +124,12 @@ func (p *Peer) CallInOrder(ctx context.Context, method string, params any, apply
 
 // Notify sends a notification, unless the other side is far behind in reading.
 func (p *Peer) Notify(method string, params any) {
-	_ = p.send(outgoing{Method: method, Params: params}, 0, hintRoom)
+	_ = p.send(outgoing{Method: method, Params: params}, 0, sortHint)
 }
 
 // Tell is like Notify, but sends a request, whose answer is ignored.
 func (p *Peer) Tell(method string, params any) {
-	_ = p.send(outgoing{ID: strconv.AppendInt(nil, p.lastID.Add(1), 10), Method: method, Params: params}, 0, hintRoom)
+	_ = p.send(outgoing{ID: strconv.AppendInt(nil, p.lastID.Add(1), 10), Method: method, Params: params}, 0, sortHint)
 }
 
 func (p *Peer) expect(id int64, apply func(gjson.Result, error)) bool {
@@ -190,12 +191,8 @@ func (p *Peer) dispatch(frame gjson.Result, flaw *Error) {
 		return
 	}
 	p.heard.Add(1)
-	if isAnswer {
-		if apply := p.claim(e.id.Int()); apply != nil && flaw != nil {
-			apply(gjson.Result{}, fmt.Errorf("malformed answer: %s", flaw.Message))
-		} else if apply != nil {
-			apply(e.outcome())
-		}
+	// JavaScript leaves out a result that is undefined, so a bare id answers the call that has it.
+	if !e.method.Exists() && p.settle(e, flaw) || isAnswer {
 		return
 	}
 	req := &Request{Method: strings.Clone(e.method.Str), Params: e.params, Size: len(frame.Raw), peer: p}
@@ -214,6 +211,24 @@ func (p *Peer) dispatch(frame gjson.Result, flaw *Error) {
 		req.ID = json.RawMessage("null")
 	}
 	req.Fail(flaw)
+}
+
+// settle gives an answer to its call, and reports whether one was waiting.
+func (p *Peer) settle(e envelope, flaw *Error) bool {
+	id, err := strconv.ParseInt(e.id.String(), 10, 64)
+	if err != nil {
+		return false
+	}
+	apply := p.claim(id)
+	switch {
+	case apply == nil:
+		return false
+	case flaw != nil:
+		apply(gjson.Result{}, fmt.Errorf("malformed answer: %s", flaw.Message))
+	default:
+		apply(e.outcome())
+	}
+	return true
 }
 
 // A Request is a request or notification from the other side. It can be answered only on the peer that it came by.
@@ -236,7 +251,7 @@ func (r *Request) answer(frame outgoing) {
 		return
 	}
 	// No request may go unanswered on a live connection, so one that cannot take an answer ends.
-	if err := r.peer.send(frame, 0, answerRoom); err != nil {
+	if err := r.peer.send(frame, 0, sortAnswer); err != nil {
 		r.peer.end(fmt.Errorf("the answer to %s was %w", r.Method, err))
 	}
 }

@@ -8,15 +8,21 @@ import (
 	"time"
 )
 
-// How many bytes may be waiting already for a frame of each sort to be queued behind them.
+// Each sort of frame has room of its own in the queue, so that none can crowd out another.
+type sort uint8
+
 const (
-	hintRoom   = 4 << 20
-	callRoom   = 32 << 20
-	answerRoom = 96 << 20
+	sortHint sort = iota
+	sortCall
+	sortAnswer
 )
+
+// room is how many bytes of a sort may be waiting already for one more frame of it to be queued.
+var room = [...]int{sortHint: 4 << 20, sortCall: 32 << 20, sortAnswer: 32 << 20}
 
 const (
 	frameOverhead = 64
+	longestRun    = 256 // frames in one write
 	flushTime     = 250 * time.Millisecond
 )
 
@@ -24,6 +30,7 @@ var errClosed = errors.New("the connection was closed")
 
 type queued struct {
 	frame   []byte
+	sort    sort
 	call    int64         // the call that may withdraw the frame, if any
 	reached chan struct{} // in place of a frame: closed once everything before it is written
 }
@@ -34,17 +41,17 @@ type queue struct {
 
 	mu    sync.Mutex
 	items []queued
-	size  int
+	size  [len(room)]int
 }
 
-func (q *queue) push(item queued, room int) bool {
+func (q *queue) push(item queued) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.size > room {
+	if q.size[item.sort] > room[item.sort] {
 		return false
 	}
 	q.items = append(q.items, item)
-	q.size += len(item.frame) + frameOverhead
+	q.size[item.sort] += len(item.frame) + frameOverhead
 	select {
 	case q.wake <- struct{}{}:
 	default:
@@ -52,16 +59,21 @@ func (q *queue) push(item queued, room int) bool {
 	return true
 }
 
-func (q *queue) pop() (item queued, ok bool) {
+// pop takes the first item. If that is an answer, the answers right behind it come along, to share one write.
+func (q *queue) pop() (frames [][]byte, reached chan struct{}) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.items) == 0 {
-		return item, false
+	for more := len(q.items) > 0; more; {
+		item := q.items[0]
+		q.items[0], q.items = queued{}, q.items[1:]
+		q.size[item.sort] -= len(item.frame) + frameOverhead
+		if item.reached != nil {
+			return nil, item.reached
+		}
+		frames = append(frames, item.frame)
+		more = item.sort == sortAnswer && len(frames) < longestRun && len(q.items) > 0 && q.items[0].sort == sortAnswer
 	}
-	item, q.items[0] = q.items[0], item
-	q.items = q.items[1:]
-	q.size -= len(item.frame) + frameOverhead
-	return item, true
+	return frames, nil
 }
 
 // withdraw takes back a call that has not been written, so that it cannot take effect after its caller gave up.
@@ -72,18 +84,18 @@ func (q *queue) withdraw(call int64) bool {
 	if i < 0 {
 		return false
 	}
-	q.size -= len(q.items[i].frame) + frameOverhead
+	q.size[sortCall] -= len(q.items[i].frame) + frameOverhead
 	q.items = slices.Delete(q.items, i, i+1)
 	return true
 }
 
-func (p *Peer) send(o outgoing, call int64, room int) error {
+func (p *Peer) send(o outgoing, call int64, sort sort) error {
 	frame, err := o.encode()
 	switch {
 	case err != nil:
 	case p.life.Err() != nil:
 		err = p.Err()
-	case !p.out.push(queued{frame: frame, call: call}, room):
+	case !p.out.push(queued{frame: frame, sort: sort, call: call}):
 		err = errors.New("the server is not reading its input")
 	default:
 		return nil
@@ -93,15 +105,14 @@ func (p *Peer) send(o outgoing, call int64, room int) error {
 
 func (p *Peer) writeLoop() {
 	for p.life.Err() == nil {
-		item, ok := p.out.pop()
-		if !ok {
+		if frames, reached := p.out.pop(); reached != nil {
+			close(reached)
+		} else if frames == nil {
 			select {
 			case <-p.out.wake:
 			case <-p.Done():
 			}
-		} else if item.reached != nil {
-			close(item.reached)
-		} else if err := p.stream.Write(item.frame); err != nil {
+		} else if err := p.stream.Write(frames...); err != nil {
 			// The reading side usually ends too, with the rest of the data and a better reason.
 			select {
 			case <-p.Done():
@@ -115,7 +126,7 @@ func (p *Peer) writeLoop() {
 // Close gives what is queued a moment to be written, then ends the peer. The stream is its owner's to close.
 func (p *Peer) Close() {
 	reached := make(chan struct{})
-	if p.out.push(queued{reached: reached}, answerRoom) {
+	if p.out.push(queued{reached: reached}) {
 		select {
 		case <-reached:
 		case <-p.Done():

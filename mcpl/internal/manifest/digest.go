@@ -19,6 +19,9 @@ var (
 	ErrIdentifier = errors.New("an identifier is empty, or has a character outside [A-Za-z0-9._:*-]")
 )
 
+// maxMembers bounds the work of canonicalisation, which is quadratic in the members of an object.
+const maxMembers = 1000
+
 var identifier = regexp.MustCompile(`^[A-Za-z0-9._:*-]+$`)
 
 // Places within a feature set. In a path, * is every member of an object and [] every element of an array.
@@ -48,6 +51,9 @@ func Canonical(manifest []byte) ([]byte, error) {
 	if err := json.Unmarshal(manifest, &root); err != nil || root == nil {
 		return nil, ErrNotObject
 	}
+	if widest(root) > maxMembers {
+		return nil, fmt.Errorf("an object has more than %d members", maxMembers)
+	}
 	delete(root, "revision")
 	var n normaliser
 	for name, member := range root {
@@ -66,6 +72,19 @@ func Canonical(manifest []byte) ([]byte, error) {
 		return nil, err
 	}
 	return jcs.Transform(encoded)
+}
+
+func widest(node any) (members int) {
+	if object, ok := node.(map[string]any); ok {
+		members = len(object)
+	}
+	for _, step := range []string{"*", "[]"} {
+		visit(node, step, func(child any) any {
+			members = max(members, widest(child))
+			return child
+		})
+	}
+	return members
 }
 
 // A normaliser sorts sets and remembers a bad identifier. Its visitors return the value to keep.

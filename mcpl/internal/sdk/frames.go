@@ -20,6 +20,7 @@ type frameLink struct {
 	junk   func(string)
 	in     chan wire.Message
 	out    chan []byte
+	taps   sync.Map // by the id of the call
 	loops  sync.WaitGroup
 	life   context.Context
 	end    context.CancelCauseFunc
@@ -49,6 +50,11 @@ func (l *frameLink) readLoop() {
 		if err != nil {
 			l.junk(string(frame))
 			continue
+		}
+		if answer, ok := message.(*wire.Response); ok {
+			if t, waiting := l.taps.Load(answer.ID); waiting {
+				t.(*tap).see(frame)
+			}
 		}
 		select {
 		case l.in <- message:
@@ -85,6 +91,10 @@ func (l *frameLink) Write(ctx context.Context, message wire.Message) error {
 	frame, err := wire.EncodeMessage(message)
 	if err != nil {
 		return err
+	}
+	if call, ok := message.(*wire.Request); ok && call.IsCall() && tapOf(ctx) != nil {
+		l.taps.Store(call.ID, tapOf(ctx))
+		context.AfterFunc(ctx, func() { l.taps.Delete(call.ID) }) // every call has a context of its own
 	}
 	select {
 	case l.out <- frame:

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
@@ -46,14 +49,27 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, value := range l.headers {
 		req.Header.Set(name, value)
 	}
+	t := tapOf(ctx)
+	if t != nil && t.emptyCursor && req.Method == http.MethodPost {
+		addEmptyCursor(req)
+	}
 	resp, err := l.pool.RoundTrip(req)
 	if err != nil {
 		release()
 		return nil, err
 	}
 	stream := resp.StatusCode == http.StatusOK && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
-	resp.Body = &body{ReadCloser: resp.Body, release: release, unbounded: stream}
+	resp.Body = &body{ReadCloser: resp.Body, release: release, stream: stream, tap: t}
 	return resp, nil
+}
+
+func addEmptyCursor(req *http.Request) {
+	frame, _ := io.ReadAll(req.Body) // the SDK has it in memory
+	if gjson.GetBytes(frame, "method").Str == "tools/list" {
+		frame, _ = sjson.SetBytes(frame, "params.cursor", "") // the path is sound
+	}
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(frame)), nil }
+	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(frame)), int64(len(frame))
 }
 
 func (l *httpLink) cut() {
@@ -63,20 +79,49 @@ func (l *httpLink) cut() {
 
 func (l *httpLink) failure() error { return nil }
 
-// body holds a response to the size of a frame. In a stream of events, the SDK bounds each event instead.
+// body holds a response to the size of a frame, and shows its frames to a tap. In a stream of events, the SDK bounds
+// each event instead.
 type body struct {
 	io.ReadCloser
-	release   func()
-	unbounded bool
-	size      int
+	release func()
+	stream  bool
+	size    int
+	tap     *tap
+	line    []byte // of a stream
+	frame   []byte
 }
 
 func (b *body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.size += n; b.size > transport.MaxFrame && !b.unbounded {
+	if b.size += n; b.size > transport.MaxFrame && !b.stream {
 		return 0, transport.ErrFrameTooLong
 	}
+	switch {
+	case b.tap == nil:
+	case b.stream:
+		b.scan(p[:n])
+	default:
+		if b.frame = append(b.frame, p[:n]...); err == io.EOF {
+			b.tap.see(b.frame)
+		}
+	}
 	return n, err
+}
+
+// scan gathers the data lines of each event.
+func (b *body) scan(chunk []byte) {
+	for part := range bytes.Lines(chunk) {
+		if b.line = append(b.line, part...); part[len(part)-1] != '\n' {
+			return
+		}
+		if data, ok := bytes.CutPrefix(b.line, []byte("data:")); ok {
+			b.frame = append(b.frame, data...)
+		} else if len(bytes.TrimSpace(b.line)) == 0 {
+			b.tap.see(b.frame)
+			b.frame = b.frame[:0]
+		}
+		b.line = b.line[:0]
+	}
 }
 
 func (b *body) Close() error {

@@ -110,13 +110,13 @@ func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Re
 	var result gjson.Result
 	switch {
 	case method == "tools/call":
-		call := &mcp.CallToolParams{Name: p.Get("name").Str, Arguments: json.RawMessage(p.Get("arguments").Raw)}
-		call.SetProgressToken(p.Get("_meta.progressToken").Int())
-		result, err = encode(s.client.CallTool(ctx, call))
-	case method == "ping" && s.options.Revision != Stateless:
+		result, err = s.callTool(ctx, p)
+	case method == "tools/list":
+		result, err = s.listTools(ctx, p.Get("cursor"))
+	case method == "ping" && s.options.Revision == Stateless: // which has no ping
+		_, err = s.client.Discover(ctx, nil)
+	case method == "ping":
 		err = s.client.Ping(ctx, nil)
-	case method == "tools/list", method == "ping": // the stateless revision has no ping
-		result, err = encode(s.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: p.Get("cursor").Str}))
 	default:
 		return gjson.Result{}, fmt.Errorf("%s is not part of plain MCP", method)
 	}
@@ -127,6 +127,27 @@ func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Re
 		s.heard.Add(1)
 	}
 	return result, err
+}
+
+func (s *Session) callTool(ctx context.Context, params gjson.Result) (gjson.Result, error) {
+	call := &mcp.CallToolParams{Name: params.Get("name").Str, Arguments: json.RawMessage(params.Get("arguments").Raw)}
+	call.SetProgressToken(params.Get("_meta.progressToken").Int())
+	t := &tap{}
+	decoded, err := s.client.CallTool(t.in(ctx), call)
+	if raw := t.result(); raw.Get("content").Exists() {
+		return raw, nil
+	}
+	return encode(decoded, err)
+}
+
+func (s *Session) listTools(ctx context.Context, cursor gjson.Result) (gjson.Result, error) {
+	t := &tap{emptyCursor: cursor.Exists() && cursor.Str == ""}
+	decoded, err := s.client.ListTools(t.in(ctx), &mcp.ListToolsParams{Cursor: cursor.Str})
+	// In the stateless revision the SDK's list counts, since it leaves out the tools that the revision forbids.
+	if raw := t.result(); raw.IsObject() && s.options.Revision != Stateless {
+		return raw, nil
+	}
+	return encode(decoded, err)
 }
 
 // explain tells a server's own answer from the failures that the SDK also words as JSON-RPC errors.

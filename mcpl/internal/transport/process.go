@@ -21,6 +21,8 @@ const (
 	lastWords        = 500 * time.Millisecond
 )
 
+const largestPipe = 1 << 20
+
 // inherited lists the variables that a child gets from the host. None of them holds a secret.
 var inherited = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE",
@@ -76,7 +78,7 @@ func Start(c Command) (*Process, error) {
 		closeAll(stdin, stdout, stderr)
 		return nil, fmt.Errorf("start %s: %w", c.Path, err)
 	}
-	p.lines = bufio.NewReaderSize(stdout, 64<<10)
+	p.lines = bufio.NewReaderSize(&output{Process: p}, 64<<10)
 	go p.drain(c.Stderr)
 	return p, nil
 }
@@ -125,6 +127,28 @@ func (p *Process) run(started chan<- error) {
 	_ = p.stdout.SetReadDeadline(time.Now().Add(lastWords))
 }
 
+// output reads what a child writes. Once the child has exited, what it left in the pipe is still read, however late,
+// but a descendant that keeps the pipe open is not waited for.
+type output struct {
+	*Process
+	leftovers int
+}
+
+func (o *output) Read(b []byte) (int, error) {
+	select {
+	case <-o.exited:
+	default:
+		return o.stdout.Read(b)
+	}
+	if o.leftovers > largestPipe {
+		return 0, io.EOF
+	}
+	_ = o.stdout.SetReadDeadline(time.Now().Add(lastWords))
+	n, err := o.stdout.Read(b)
+	o.leftovers += n
+	return n, err
+}
+
 func (p *Process) drain(report func(string)) {
 	defer close(p.silent)
 	r := bufio.NewReaderSize(p.stderr, 16<<10)
@@ -145,7 +169,7 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Read returns the next line of the child's output. At the end, its error says how the child exited.
 func (p *Process) Read() ([]byte, error) {
 	line, err := readLine(p.lines, MaxFrame)
-	if err != io.EOF && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
 		return line, err
 	}
 	if !within(lastWords, p.exited) {
@@ -155,9 +179,13 @@ func (p *Process) Read() ([]byte, error) {
 	return nil, fmt.Errorf("the server exited (%s)", p.cmd.ProcessState)
 }
 
-// Write writes a frame as one line.
-func (p *Process) Write(frame []byte) error {
-	_, err := p.stdin.Write(append(frame, '\n'))
+// Write writes each frame as one line.
+func (p *Process) Write(frames ...[]byte) error {
+	lines := frames[0]
+	if len(frames) > 1 {
+		lines = bytes.Join(frames, []byte("\n"))
+	}
+	_, err := p.stdin.Write(append(lines, '\n'))
 	return err
 }
 

@@ -20,7 +20,8 @@ var ErrFrameTooLong = fmt.Errorf("the server sent a frame longer than the limit 
 type Transport interface {
 	// Read returns the next frame, which is valid until the next Read.
 	Read() ([]byte, error)
-	Write(frame []byte) error
+	// Write sends frames in order, and may change them.
+	Write(frames ...[]byte) error
 	// Close ends the transport in bounded time, and makes Read and Write return. After an error it may be tried again.
 	Close() error
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -26,6 +27,7 @@ type WebSocket struct {
 	life    context.Context
 	end     context.CancelCauseFunc
 	stopped chan struct{}
+	heard   atomic.Int64
 }
 
 // NewHTTPTransport returns a transport whose connections are shared with nothing else in the process.
@@ -60,7 +62,9 @@ func (w *WebSocket) keepAlive(interval time.Duration) {
 	defer close(w.stopped)
 	for !within(interval, w.life.Done()) {
 		ctx, cancel := context.WithTimeout(w.life, interval)
-		if err := w.conn.Ping(ctx); err != nil && ctx.Err() != nil {
+		// The pong of a server that is being slowed down waits behind its data, so data counts as an answer too.
+		heard := w.heard.Load()
+		if err := w.conn.Ping(ctx); err != nil && ctx.Err() != nil && w.heard.Load() == heard {
 			w.end(fmt.Errorf("the server did not answer a WebSocket ping within %s", interval))
 		}
 		cancel()
@@ -71,6 +75,7 @@ func (w *WebSocket) keepAlive(interval time.Duration) {
 func (w *WebSocket) Read() ([]byte, error) {
 	for {
 		kind, frame, err := w.conn.Read(w.life)
+		w.heard.Add(1)
 		switch {
 		case errors.Is(err, websocket.ErrMessageTooBig):
 			return nil, ErrFrameTooLong
@@ -84,9 +89,14 @@ func (w *WebSocket) Read() ([]byte, error) {
 	}
 }
 
-// Write sends a frame as one text message.
-func (w *WebSocket) Write(frame []byte) error {
-	return w.conn.Write(w.life, websocket.MessageText, frame)
+// Write sends each frame as one text message.
+func (w *WebSocket) Write(frames ...[]byte) error {
+	for _, frame := range frames {
+		if err := w.conn.Write(w.life, websocket.MessageText, frame); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close gives the closing handshake a second, and then cuts the connection.
