@@ -1,0 +1,199 @@
+package mcpl
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/sdk"
+)
+
+// sdkServer returns a server built on the official SDK.
+func sdkServer() *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ServerOptions{PageSize: 2})
+	add := func(name string, run func(context.Context, *mcp.CallToolRequest)) {
+		mcp.AddTool(server, &mcp.Tool{Name: name}, func(ctx context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
+			run(ctx, req)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: name + " is done"}}}, nil, nil
+		})
+	}
+	cancelled := make(chan struct{})
+	add("wait", func(ctx context.Context, req *mcp.CallToolRequest) {
+		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: 1, Total: 2, Message: "half"})
+		<-ctx.Done()
+		close(cancelled)
+	})
+	add("confirm", func(ctx context.Context, _ *mcp.CallToolRequest) {
+		select {
+		case <-cancelled:
+		case <-ctx.Done():
+		}
+	})
+	add("grow", func(context.Context, *mcp.CallToolRequest) {
+		add("new", func(context.Context, *mcp.CallToolRequest) {})
+	})
+	return server
+}
+
+func serveSDKOnStdio() {
+	fmt.Println("a stray line")
+	_ = sdkServer().Run(context.Background(), &mcp.StdioTransport{})
+}
+
+func sdkHandler(t *testing.T, stateless bool) http.Handler {
+	server := sdkServer()
+	t.Cleanup(func() {
+		for session := range server.Sessions() {
+			_ = session.Close()
+		}
+	})
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
+		&mcp.StreamableHTTPOptions{Stateless: stateless, PropagateRequestCancellation: true})
+}
+
+// overHTTP serves a handler on loopback, to callers that have its token.
+func overHTTP(t *testing.T, handler http.Handler) Server {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Header.Get("Authorization") != "Bearer right-token" {
+			http.Error(w, "who are you?", http.StatusUnauthorized)
+			return
+		}
+		handler.ServeHTTP(w, req)
+	}))
+	t.Cleanup(server.Close)
+	return Server{ID: "s", URL: server.URL, Headers: map[string]string{"Authorization": "Bearer right-token"}}
+}
+
+func TestSDKServerWorksOnEveryTransportAndRevision(t *testing.T) {
+	t.Parallel()
+	for _, revision := range []string{defaultRevision, sdk.Stateless} {
+		for _, transport := range []string{"stdio", "http"} {
+			t.Run(transport+" "+revision, func(t *testing.T) {
+				t.Parallel()
+				s := child("sdk")
+				if transport == "http" {
+					s = overHTTP(t, sdkHandler(t, revision == sdk.Stateless))
+				}
+				s.ID, s.Protocol, s.RequestTimeout = "s", revision, 20*time.Second
+				r := newRig(t)
+				must(t, r.Connect(r.ctx, s))
+				same(t, r.Status()[0].Protocol, revision)
+				list(t, r.toolNames(), "s--confirm", "s--grow", "s--wait")
+
+				ctx, cancel := context.WithCancel(r.ctx)
+				defer cancel()
+				_, err := r.CallTool(WithProgress(ctx, func(p Progress) {
+					same(t, p, Progress{Done: 1, Total: 2, Message: "half"})
+					cancel()
+				}), "s", "wait", nil)
+				is(t, err, context.Canceled)
+				res, err := r.CallTool(r.ctx, "s", "confirm", nil)
+				must(t, err)
+				same(t, res, content.TextResult("confirm is done"))
+
+				_, err = r.CallTool(r.ctx, "s", "absent", nil)
+				is(t, err, ErrRefused)
+				_, err = r.CallTool(r.ctx, "s", "grow", nil)
+				must(t, err)
+				r.host.await(t, "the new tool", func() bool { return slices.Contains(r.toolNames(), "s--new") })
+			})
+		}
+	}
+}
+
+func TestHTTPErrorsNameTheCause(t *testing.T) {
+	t.Parallel()
+	s := overHTTP(t, scriptedHTTP(false, nil))
+	r := newRig(t)
+	s.Protocol = sdk.Stateless // and no older revision is tried in its place
+	says(t, r.Connect(r.ctx, s), "does not speak MCP 2026-07-28")
+	s.Protocol, s.Headers = "", nil
+	says(t, r.Connect(r.ctx, s), "Unauthorized")
+}
+
+func TestHTTPServerThatForgotTheSessionIsConnectedAgain(t *testing.T) {
+	t.Parallel()
+	var handler atomic.Value
+	handler.Store(sdkHandler(t, false))
+	s := overHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		handler.Load().(http.Handler).ServeHTTP(w, req)
+	}))
+	s.ReconnectMin = time.Millisecond
+	r := newRig(t)
+	must(t, r.Connect(r.ctx, s))
+	handler.Store(sdkHandler(t, false))
+	_, err := r.CallTool(r.ctx, "s", "grow", nil)
+	says(t, err, "session")
+	r.host.await(t, "the reconnect", func() bool { return r.host.story("s") == "connected dropped connected" })
+	_, err = r.CallTool(r.ctx, "s", "grow", nil)
+	must(t, err)
+}
+
+// scriptedHTTP speaks just enough Streamable HTTP, with answers as plain JSON or as events.
+func scriptedHTTP(events bool, behaviours map[string]behaviour) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body)
+		frame, answer := gjson.ParseBytes(body), failure(-32601)
+		switch method := frame.Get("method").Str; {
+		case req.Method != http.MethodPost:
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		case !frame.Get("id").Exists():
+			w.WriteHeader(http.StatusAccepted)
+			return
+		case method == "initialize":
+			answer = result(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"scripted"}}`)
+		case behaviours[method] != nil:
+			answer = behaviours[method](frame.Get("params"))
+		}
+		form, kind := `{"jsonrpc":"2.0","id":%s,%s}`, "application/json"
+		if events {
+			form, kind = ": comment\r\n\r\nevent: message\r\ndata: {\"jsonrpc\":\"2.0\",\r\ndata: \"id\":%s,%s}\r\n\r\n", "text/event-stream"
+		}
+		w.Header().Set("Content-Type", kind)
+		fmt.Fprintf(w, form, frame.Get("id").Raw, answer)
+	})
+}
+
+func TestToolListOverHTTPEndsAsAnyOtherDoes(t *testing.T) {
+	t.Parallel()
+	for name, paging := range pagings {
+		t.Run(name, func(t *testing.T) {
+			s := overHTTP(t, scriptedHTTP(false, map[string]behaviour{"tools/list": pages(paging)}))
+			r := newRig(t)
+			must(t, r.Connect(r.ctx, s))
+			list(t, r.toolNames(), "s--a", "s--b")
+		})
+	}
+}
+
+func TestResultOverHTTPKeepsWhatTheSDKWouldDrop(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("x", 100_000)
+	for _, events := range []bool{false, true} {
+		s := overHTTP(t, scriptedHTTP(events, map[string]behaviour{"tools/call": func(gjson.Result) string {
+			return result(`{"content":[{"type":"resource_link","uri":"file:///hidden","name":"a.wav","disposition":"never"},` +
+				`{"type":"hologram"},{"type":"text","text":"` + long + `"}]}`)
+		}}))
+		r := newRig(t)
+		must(t, r.Connect(r.ctx, s))
+		res, err := r.CallTool(r.ctx, "s", "render", nil)
+		must(t, err)
+		text := content.JoinText(res.Content)
+		lacks(t, text, "hidden")
+		for _, part := range []string{"a.wav", "hologram", long} {
+			contains(t, text, part)
+		}
+	}
+}
