@@ -1,0 +1,27 @@
+package config_test
+
+import (
+	"fmt"
+
+	"github.com/ganglion-rt/ganglion/runtime/config"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/model/echo"
+)
+
+func ExampleLoader() {
+	loader := config.Loader{Providers: map[string]func(config.Model) (model.Model, error){
+		"echo": func(config.Model) (model.Model, error) { return echo.New(), nil },
+	}}
+	_, err := loader.Parse("ganglion.toml", []byte(`
+[models.main]
+provider = "echo"
+
+[agents.helper]
+sytsem = "Be brief."
+tool_timeout = "soon"
+`))
+	fmt.Println(err)
+	// Output:
+	// ganglion.toml:6: agents.helper.sytsem: unknown key; did you mean "system"?
+	// ganglion.toml:7: agents.helper.tool_timeout: "soon" is not a duration above zero, with a unit, such as "90s" or "7d"
+}
