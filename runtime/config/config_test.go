@@ -224,6 +224,10 @@ func TestAWholeNumberMayHaveAPoint(t *testing.T) {
 	newFolder(t).refuse(least+"max_unread = 2.5", "ganglion.toml:4: agents.helper.max_unread: must be a whole number, not 2.5")
 }
 
+func TestAServerThatIsOffNeedsNoneOfItsVariables(t *testing.T) {
+	equal(t, len(newFolder(t).load(least+"[servers.a]\nenabled = false\ncommand = \"${UNSET}\"").Runtime.Servers), 0)
+}
+
 func TestAnEmptyListOfWhatIsEnabledEnablesNothing(t *testing.T) {
 	equal(t, newFolder(t).load(least + "enabled_tools = []").Runtime.Agents[0].DisabledTools, []string{"*"})
 }

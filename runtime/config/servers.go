@@ -12,13 +12,14 @@ func readServers(root *table) []mcpl.Server {
 	var servers []mcpl.Server
 	taken := map[string]bool{}
 	root.each("servers", func(id string, t *table) {
+		if !t.flag("enabled", true) {
+			t.known = t.names() // unread, so that its variables need not be set
+			return
+		}
 		before := len(t.problems)
 		s := readServer(id, t)
 		validate(t, s, before)
-		taken[id] = true
-		if t.flag("enabled", true) {
-			servers = append(servers, s)
-		}
+		servers, taken[id] = append(servers, s), true
 	})
 	if file, ok := root.openJSON("servers_file"); ok {
 		servers = append(servers, readServersFile(file, taken)...)
