@@ -1,0 +1,231 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// ErrNoHost is what a [Client] fails with when no host serves its data directory.
+var ErrNoHost = errors.New("no host is running")
+
+// A Client calls the [API] of the host that serves a data directory. Its methods mean what those of [runtime.Runtime]
+// and [record.Reader] do. It is safe for concurrent use, and holds nothing between calls.
+type Client struct {
+	transport http.RoundTripper
+}
+
+// NewClient returns a client for the data directory dir.
+func NewClient(dir string) *Client {
+	connect := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := dial(ctx, dir)
+		switch {
+		case err == nil:
+			return conn, nil
+		case errors.Is(err, fs.ErrPermission):
+			return nil, fmt.Errorf("the host on %s belongs to another user: %w", dir, fs.ErrPermission)
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		}
+		return nil, fmt.Errorf("%w on %s", ErrNoHost, dir)
+	}
+	return &Client{transport: &http.Transport{DialContext: connect, DisableKeepAlives: true}}
+}
+
+// Status reports the host's state.
+func (c *Client) Status(ctx context.Context) (runtime.Status, error) {
+	return read[runtime.Status](ctx, c, "status", nil)
+}
+
+// Reload has the host load its configuration again.
+func (c *Client) Reload(ctx context.Context) (Reloaded, error) {
+	return ask[Reloaded](ctx, c, "reload", none{})
+}
+
+// Reconnect replaces a server's connection.
+func (c *Client) Reconnect(ctx context.Context, server string) error {
+	return c.tell(ctx, "reconnect", serverBody{server})
+}
+
+// Quiesce stops routing and lets running turns finish.
+func (c *Client) Quiesce(ctx context.Context) error { return c.tell(ctx, "quiesce", none{}) }
+
+// Resume ends a quiesce.
+func (c *Client) Resume(ctx context.Context) error { return c.tell(ctx, "resume", none{}) }
+
+// Retry tries again everything that is parked, and says how much that was.
+func (c *Client) Retry(ctx context.Context) (int, error) {
+	body, err := ask[retriedBody](ctx, c, "retry", none{})
+	return body.Retried, err
+}
+
+// Discard gives up on parked items.
+func (c *Client) Discard(ctx context.Context, ids ...int64) error {
+	return c.tell(ctx, "discard", discardBody{ids})
+}
+
+// Abort ends a conversation's turn.
+func (c *Client) Abort(ctx context.Context, conversation int64) error {
+	return c.tell(ctx, "abort", targetBody{Conversation: conversation})
+}
+
+// Forget erases a conversation or a channel.
+func (c *Client) Forget(ctx context.Context, t runtime.Target) error {
+	return c.tell(ctx, "forget", targetBody{t.Conversation, t.Channel.Server, t.Channel.ID})
+}
+
+// Send admits a message.
+func (c *Client) Send(ctx context.Context, m Message) (Sent, error) {
+	return ask[Sent](ctx, c, "send", m)
+}
+
+// Checkpoints lists the states that a server can be rolled back to.
+func (c *Client) Checkpoints(ctx context.Context, server string) ([]mcpl.Checkpoint, error) {
+	return read[[]mcpl.Checkpoint](ctx, c, "checkpoints", url.Values{"server": {server}})
+}
+
+// Rollback returns a server's feature set to a checkpoint.
+func (c *Client) Rollback(ctx context.Context, server, featureSet, checkpoint string) error {
+	return c.tell(ctx, "rollback", rollbackBody{server, featureSet, checkpoint})
+}
+
+// Explain tells what became of each message that has this id.
+func (c *Client) Explain(ctx context.Context, id string) ([]record.Story, error) {
+	return read[[]record.Story](ctx, c, "explain", url.Values{"id": {id}})
+}
+
+// Conversations lists conversations.
+func (c *Client) Conversations(ctx context.Context, f record.Filter) ([]record.Conversation, error) {
+	return read[[]record.Conversation](ctx, c, "conversations", paged(f.Page, url.Values{
+		"id": number(f.ID), "agent": {f.Agent}, "server": {f.Server}, "channel": {f.Channel},
+		"stopped": {strconv.FormatBool(f.Stopped)},
+	}))
+}
+
+// History lists a page of a conversation's entries.
+func (c *Client) History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error) {
+	return read[[]record.Entry](ctx, c, "history", paged(page, url.Values{"conversation": number(conversation)}))
+}
+
+// Parked lists a page of what is parked.
+func (c *Client) Parked(ctx context.Context, page record.Page) ([]record.Parked, error) {
+	return read[[]record.Parked](ctx, c, "parked", paged(page, url.Values{}))
+}
+
+// Usage lists the tokens used on each day from since on.
+func (c *Client) Usage(ctx context.Context, since time.Time) ([]record.Usage, error) {
+	return read[[]record.Usage](ctx, c, "usage", url.Values{"since": number(max(0, since.Unix()))})
+}
+
+// Subscribe opens a stream of the events of these kinds, or with none of all but [trace.TurnText]. It misses none that
+// come after it returns, except as [EventsDropped] says.
+func (c *Client) Subscribe(ctx context.Context, kinds ...trace.Kind) (*Stream, error) {
+	params := url.Values{}
+	for _, kind := range kinds {
+		params.Add("kind", string(kind))
+	}
+	body, err := c.open(ctx, http.MethodGet, "events?"+params.Encode(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Stream{body: body, decoder: json.NewDecoder(body)}, nil
+}
+
+// A Stream carries a host's events.
+type Stream struct {
+	body    io.Closer
+	decoder *json.Decoder
+}
+
+// Next waits for an event. It returns [io.EOF] when the host has stopped.
+func (s *Stream) Next() (trace.Event, error) {
+	var e trace.Event
+	err := s.decoder.Decode(&e)
+	return e, err
+}
+
+// Close ends the stream.
+func (s *Stream) Close() error { return s.body.Close() }
+
+func number(n int64) []string { return []string{strconv.FormatInt(n, 10)} }
+
+func paged(page record.Page, params url.Values) url.Values {
+	params["before"], params["limit"] = number(page.Before), number(int64(page.Limit))
+	return params
+}
+
+func (c *Client) tell(ctx context.Context, name string, in any) error {
+	_, err := ask[none](ctx, c, name, in)
+	return err
+}
+
+func read[Out any](ctx context.Context, c *Client, name string, params url.Values) (Out, error) {
+	return decode[Out](c.open(ctx, http.MethodGet, name+"?"+params.Encode(), nil))
+}
+
+func ask[Out any](ctx context.Context, c *Client, name string, in any) (Out, error) {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return decode[Out](nil, err)
+	}
+	return decode[Out](c.open(ctx, http.MethodPost, name, body))
+}
+
+func decode[Out any](body io.ReadCloser, err error) (Out, error) {
+	var out Out
+	if err != nil {
+		return out, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(body).Decode(&out); err != nil {
+		return out, fmt.Errorf("read the host's answer: %w", err)
+	}
+	return out, nil
+}
+
+func (c *Client) open(ctx context.Context, method, target string, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, "http://host/api/"+target, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.transport.RoundTrip(req)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the host went away before it answered")
+	} else if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	stated, err := decode[errorBody](response.Body, nil)
+	if err != nil {
+		return nil, fmt.Errorf("the host answered %q; it may be of another release", response.Status)
+	}
+	return nil, &refusal{stated.Error, response.StatusCode}
+}
+
+// A refusal is the host's own error.
+type refusal struct {
+	message string
+	status  int
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func (r *refusal) Is(target error) bool {
+	return target == record.ErrNotFound && r.status == http.StatusNotFound
+}

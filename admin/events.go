@@ -1,0 +1,51 @@
+package admin
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+// EventsDropped is the kind of event that stands in a stream for those that its reader was too slow for. Its Text is
+// their number.
+const EventsDropped trace.Kind = "events_dropped"
+
+const eventWriteTimeout = time.Minute
+
+// events streams trace events as lines of JSON, until the reader leaves or the runtime stops.
+func (s *server) events(w http.ResponseWriter, r *http.Request) {
+	var kinds []trace.Kind
+	for _, kind := range r.URL.Query()["kind"] {
+		kinds = append(kinds, trace.Kind(kind))
+	}
+	subscription := s.rt.Subscribe(kinds...)
+	defer subscription.Close()
+
+	control := http.NewResponseController(w)
+	write := func(e trace.Event) bool {
+		line, err := s.encode(e)
+		if err == nil {
+			_ = control.SetWriteDeadline(time.Now().Add(eventWriteTimeout))
+			_, err = w.Write(line)
+		}
+		return err == nil
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	var reported uint64
+	for control.Flush() == nil {
+		select {
+		case <-r.Context().Done():
+			return
+		case e, open := <-subscription.Events():
+			if !open || !write(e) {
+				return
+			}
+		}
+		if dropped := subscription.Dropped(); dropped > reported {
+			write(trace.Event{Kind: EventsDropped, Time: time.Now(), Text: strconv.FormatUint(dropped-reported, 10)})
+			reported = dropped
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+func (s *server) routeRecords() {
+	list(s, "explain", func(ctx context.Context, r record.Reader, q *query) ([]record.Story, error) {
+		return r.Explain(ctx, q.Get("id"))
+	})
+	list(s, "conversations", func(ctx context.Context, r record.Reader, q *query) ([]record.Conversation, error) {
+		return r.Conversations(ctx, record.Filter{
+			ID: q.number("id"), Agent: q.Get("agent"), Server: q.Get("server"), Channel: q.Get("channel"),
+			Stopped: q.Get("stopped") == "true", Page: q.page(),
+		})
+	})
+	list(s, "history", func(ctx context.Context, r record.Reader, q *query) ([]record.Entry, error) {
+		return r.History(ctx, q.number("conversation"), q.page())
+	})
+	list(s, "parked", func(ctx context.Context, r record.Reader, q *query) ([]record.Parked, error) {
+		return r.Parked(ctx, q.page())
+	})
+	list(s, "usage", func(ctx context.Context, r record.Reader, q *query) ([]record.Usage, error) {
+		return r.Usage(ctx, time.Unix(q.number("since"), 0))
+	})
+}
+
+func list[T any](s *server, name string, read func(context.Context, record.Reader, *query) ([]T, error)) {
+	get(s, name, func(ctx context.Context, q *query) ([]T, error) {
+		reader, err := s.rt.Records()
+		if err != nil {
+			return nil, err
+		}
+		items, err := read(ctx, reader, q)
+		return orEmpty(items), err
+	})
+}
+
+// A query reads a request's parameters, and keeps the last mistake in them.
+type query struct {
+	url.Values
+	err error
+}
+
+func (q *query) number(name string) int64 {
+	if !q.Has(name) {
+		return 0
+	}
+	n, err := strconv.ParseInt(q.Get(name), 10, 64)
+	if err != nil || n < 0 {
+		q.err = fmt.Errorf("%s must be a whole number that is not negative", name)
+		return 0
+	}
+	return n
+}
+
+func (q *query) page() record.Page {
+	return record.Page{Before: q.number("before"), Limit: int(q.number("limit"))}
+}
