@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/config"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use:     "check",
+		Short:   "Load the configuration and its guests, and start nothing",
+		Long:    "Load the configuration and run each guest's Init. It starts no server, and works beside a running host.",
+		Example: "  ganglion check && ganglion reload",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var warnings config.Problems
+			file, err := a.load()
+			if err == nil {
+				warnings = append(file.Warnings, a.missingCommands(file.Runtime)...)
+				err = runtime.Check(cmd.Context(), file.Runtime)
+			}
+			if a.json {
+				problems, ok := errors.AsType[config.Problems](err)
+				if err != nil && !ok {
+					problems = config.Problems{{File: a.configPath, Message: err.Error()}}
+				}
+				return errors.Join(err, a.out.JSON(struct {
+					OK       bool             `json:"ok"`
+					Problems []config.Problem `json:"problems"`
+					Warnings []config.Problem `json:"warnings"`
+				}{err == nil, flatten(problems), flatten(warnings)}))
+			}
+			for _, warning := range warnings {
+				a.errs.Printf("%s %s\n", screen.Yellow.Text("warning:"), warning)
+			}
+			if err != nil {
+				return err
+			}
+			c := file.Runtime
+			a.out.Printf("%s is good: %s, %s, %s, %s\n", a.configPath, count(len(c.Agents), "agent", "agents"),
+				count(len(c.Servers), "server", "servers"), count(len(c.Modules), "module", "modules"),
+				count(len(c.Gate.Rules), "gate rule", "gate rules"))
+			return nil
+		},
+	})
+}
+
+// missingCommands is only a warning: the host may run as another user, and tries a server until it starts.
+func (a *app) missingCommands(c runtime.Config) config.Problems {
+	var warnings config.Problems
+	for _, s := range c.Servers {
+		if s.Command == "" || s.Env["PATH"] != "" {
+			continue
+		}
+		if _, err := exec.LookPath(s.Command); err != nil {
+			warnings = append(warnings, config.Problem{File: a.configPath, Key: "servers." + s.ID + ".command", Message: err.Error()})
+		}
+	}
+	return warnings
+}

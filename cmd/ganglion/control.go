@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ganglion-rt/ganglion/admin"
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+)
+
+func (a *app) reloadCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use:   "reload",
+		Short: "Apply the configuration as it is now",
+		Long: `Have the host read its configuration again, with its own environment. What is unchanged keeps running, and a
+configuration that does not load changes nothing.`,
+		Example: "  ganglion reload",
+		Args:    arguments(0, 0),
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, _ []string) error {
+			r, err := host.Reload(ctx)
+			if err != nil {
+				return err
+			}
+			return a.report(r, func() {
+				for _, warning := range r.Warnings {
+					a.errs.Printf("%s %s\n", screen.Yellow.Text("warning:"), warning)
+				}
+				a.out.Table(nil, [][]any{
+					{"changed", list(r.Changed)}, {"added", list(r.Added)}, {"removed", list(r.Removed)}, {"kept", list(r.Kept)},
+				})
+			})
+		}),
+	})
+}
+
+// done says that an action worked, or passes on why it did not.
+func (a *app) done(err error, format string, args ...any) error {
+	if err == nil {
+		a.out.Printf(format+"\n", args...)
+	}
+	return err
+}
+
+func (a *app) reconnectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "reconnect SERVER",
+		Short:             "End a server's process or connection, and launch a new one",
+		Example:           "  ganglion reconnect discord",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.completeServer,
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, args []string) error {
+			return a.done(host.Reconnect(ctx, args[0]), "Launched %s again.", args[0])
+		}),
+	}
+}
+
+func (a *app) quiesceCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "quiesce",
+		Short:   "Store what arrives, but start no turns",
+		Long:    "Store what arrives without routing it, and wait for running turns to finish. It lasts until resume, across restarts.",
+		Example: "  ganglion quiesce",
+		Args:    arguments(0, 0),
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, _ []string) error {
+			return a.done(host.Quiesce(ctx), `Quiesced. Messages are stored, and wait for "ganglion resume".`)
+		}),
+	}
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "resume",
+		Short:   "End a quiesce, and route what has waited",
+		Example: "  ganglion resume",
+		Args:    arguments(0, 0),
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, _ []string) error {
+			return a.done(host.Resume(ctx), "Resumed.")
+		}),
+	}
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use:     "retry",
+		Short:   "Try again everything that is parked",
+		Example: "  ganglion parked && ganglion retry",
+		Args:    arguments(0, 0),
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, _ []string) error {
+			n, err := host.Retry(ctx)
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]int{"retried": n}, func() { a.out.Printf("Retrying %s.\n", count(n, "item", "items")) })
+		}),
+	})
+}
+
+func (a *app) abortCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "abort CONVERSATION",
+		Short:             "End a conversation's running turn",
+		Example:           "  ganglion abort 12",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.completeConversation,
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, args []string) error {
+			id, err := parseID("conversation", args[0])
+			if err != nil {
+				return err
+			}
+			return a.done(host.Abort(ctx, id), "Aborted the turn of conversation %d.", id)
+		}),
+	}
+}
+
+func (a *app) sendCommand() *cobra.Command {
+	var m admin.Message
+	var ambient bool
+	cmd := a.jsonFlag(&cobra.Command{
+		Use:   "send SERVER/CHANNEL TEXT...",
+		Short: "Give the agent a message, as if it came from a channel",
+		Long: `Admit a message as if it came from a server's channel, and print its id. It mentions the agent, is routed like
+any other, and its reply is posted on that channel.`,
+		Example: `  ganglion send slack/C042 "Summarise the night's alerts"
+  ganglion send --wait --ambient slack/C042 "Would this wake you?"`,
+		Args: arguments(2, -1),
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, args []string) error {
+			channel, err := parseChannel(args[0])
+			if err != nil {
+				return err
+			}
+			m.Server, m.Channel, m.Text, m.Mention = channel.Server, channel.ID, strings.Join(args[1:], " "), !ambient
+			sent, err := host.Send(ctx, m)
+			if err != nil {
+				return err
+			}
+			return a.report(sent, func() {
+				if !m.Wait {
+					a.out.Printf("%s\n", sent.ID)
+					return
+				}
+				a.errs.Printf("%s %s: %s\n", sent.ID, screen.State(sent.Outcome), sent.Why)
+				if sent.Reply != "" {
+					a.out.Printf("%s\n", screen.Block(sent.Reply, ""))
+				}
+			})
+		}),
+	})
+	cmd.Flags().BoolVar(&m.Wait, "wait", false, "wait for the outcome, and print the reply")
+	cmd.Flags().BoolVar(&ambient, "ambient", false, "do not mention the agent")
+	cmd.Flags().StringVar(&m.Author, "author", "operator", "who it is from")
+	cmd.Flags().StringVar(&m.Thread, "thread", "", "the `ID` of its thread")
+	return cmd
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use:   "explain MESSAGE-ID",
+		Short: "Tell what became of a message, and why",
+		Long: `Tell a message's whole story: its admission, the policy's decision and reason, the conversation, the gate, the
+turn and the reply. It takes a server's messageId or eventId, and shows every match.`,
+		Example: `  ganglion explain 1712345678.000200
+  ganglion explain --json m-42 | jq '.[].why'`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.onRecords(func(ctx context.Context, r records, args []string) error {
+			stories, err := r.Explain(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if len(stories) == 0 {
+				return fmt.Errorf(`no message has the id %q: its server never sent it, it was refused, or it has been erased
+"ganglion servers" shows whether the server is connected and what it may send, and "ganglion tail" what arrives`, args[0])
+			}
+			return a.report(stories, func() {
+				for i, story := range stories {
+					if i > 0 {
+						a.out.Printf("\n")
+					}
+					a.showStory(story)
+				}
+			})
+		}),
+	})
+}
+
+// A timeline is the rows of a story: when, which step, and what happened there.
+type timeline [][]any
+
+func (t *timeline) add(at time.Time, step string, what any) {
+	var clock string
+	if !at.IsZero() {
+		clock = timestamp(at)
+	}
+	*t = append(*t, []any{screen.Dim.Text("  " + clock), screen.Cyan.Text(step), what})
+}
+
+// note adds a row with no time of its own, if there is something to say.
+func (t *timeline) note(step string, style screen.Style, what string) {
+	if what != "" {
+		t.add(time.Time{}, step, style.Text(what))
+	}
+}
+
+func (a *app) showStory(s record.Story) {
+	a.out.Printf("%s %s: %s\n\n", screen.Bold.Text(cmp.Or(s.MessageID, s.EventID)), screen.State(s.Outcome), s.Why)
+	admitted := "on " + channelName(s.Channel) + " (" + s.Channel.Kind + ")"
+	if s.Channel.ID == "" {
+		admitted = "by " + s.Channel.Server + ", on no channel"
+	}
+	if s.Thread != "" {
+		admitted += " in thread " + s.Thread
+	}
+	if author := cmp.Or(s.AuthorName, s.AuthorID); author != "" {
+		admitted += ", from " + author
+	}
+	var t timeline
+	t.add(s.Admitted, "admitted", admitted)
+	if s.Erased {
+		t.note("text", screen.Dim, "erased")
+	} else {
+		t.add(time.Time{}, "text", screen.Clip(s.Text, 200))
+	}
+	t.note("tags", screen.Plain, strings.Join(s.Tags, ", "))
+	t.note("coalesced", screen.Plain, s.Coalesced)
+	for _, d := range s.Decisions {
+		t.add(d.Time, "policy", policyName(d.Policy))
+		if d.Fault == "" {
+			t.note("decision", screen.Plain, cmp.Or(strings.Join(d.Actions, "; "), "no action"))
+		}
+		t.note("reason", screen.Bold, d.Reason)
+		t.note("fault", screen.Red, d.Fault)
+	}
+	for _, d := range s.Deliveries {
+		t.addDelivery(d)
+	}
+	for _, r := range s.Replies {
+		reply := r.State + " on " + channelName(r.Channel)
+		if r.Resent {
+			reply += "; sent again, since the first was never confirmed"
+		}
+		t.add(r.Delivered, "reply", reply)
+		t.add(time.Time{}, "text", screen.Clip(r.Text, 200))
+		t.note("error", screen.Red, r.Error)
+	}
+	a.out.Table(nil, t)
+}
+
+func (t *timeline) addDelivery(d record.Delivery) {
+	t.note("conversation", screen.Plain, fmt.Sprintf("%d, of %s: %s", d.Conversation, d.Agent, strings.ReplaceAll(d.State, "_", " ")))
+	gate := "let the wake through"
+	switch {
+	case !d.Asked:
+		gate = "the policy asked for no turn"
+	case !d.Woke:
+		gate = "refused the wake"
+	case d.Turn == nil && d.Due.After(time.Now()):
+		gate = "holds the wake until " + timestamp(d.Due)
+	}
+	if d.Gate != "" {
+		gate += ": " + d.Gate
+	}
+	t.note("gate", screen.Plain, gate)
+	turn := d.Turn
+	if turn == nil {
+		return
+	}
+	what := fmt.Sprintf("%d: %s", turn.ID, turn.Outcome)
+	if !turn.Ended.IsZero() {
+		what += fmt.Sprintf(" after %s, with %d tokens", turn.Ended.Sub(turn.Started).Round(time.Millisecond), turn.Usage.Total())
+	} else if !turn.Retry.IsZero() {
+		what += "; its next try is at " + timestamp(turn.Retry)
+	}
+	t.add(turn.Started, "turn", what)
+	t.note("detail", screen.Plain, turn.Detail)
+}

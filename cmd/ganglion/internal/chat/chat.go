@@ -1,0 +1,242 @@
+// Package chat is a conversation with a runtime in a terminal. The terminal is an in-process server, with a
+// direct-message channel and whichever others the user joins, so its messages go the way of any other.
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+const (
+	serverID      = "terminal"
+	directChannel = "dm"
+	// patience is how long piped input waits for a model that keeps failing.
+	patience = 30 * time.Second
+)
+
+// Nobody else is on a terminal's channels, so any name is the agent's.
+var mention = regexp.MustCompile(`(^|[\s(])@[\pL\pN_]`)
+
+// A Session is one chat. All of its state belongs to the goroutine in Run.
+type Session struct {
+	rt       *runtime.Runtime
+	config   func() runtime.Config
+	terminal *Terminal
+	local    *runtime.Local
+	events   *runtime.Subscription
+	replies  chan reply
+	outcomes chan outcome
+
+	channel string
+	awaited string // the message that holds the prompt back, if one does
+	open    int    // messages with no outcome yet
+	parked  int
+	failing time.Time // since when the model has failed, if it does
+	display
+}
+
+type reply struct {
+	runtime.Reply
+	shown chan struct{}
+}
+
+type outcome struct {
+	id string
+	runtime.Outcome
+	err error
+}
+
+type input struct {
+	line string
+	err  error
+}
+
+// New adds the terminal to a runtime that has not started yet.
+func New(rt *runtime.Runtime, config func() runtime.Config, terminal *Terminal) *Session {
+	s := &Session{
+		rt: rt, config: config, terminal: terminal, channel: directChannel,
+		replies: make(chan reply), outcomes: make(chan outcome),
+	}
+	s.events = rt.Subscribe(shownKinds...)
+	s.local = rt.Local(serverID, s.receive)
+	return s
+}
+
+// receive confirms a reply only once it is shown. One that comes too late stays stored for the next chat.
+func (s *Session) receive(ctx context.Context, r runtime.Reply) error {
+	shown := make(chan struct{})
+	select {
+	case s.replies <- reply{r, shown}:
+		<-shown
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Run chats until the input ends, or ctx does. At the end of piped input it waits for the replies that are due.
+func (s *Session) Run(ctx context.Context) error {
+	defer s.terminal.Close()
+	defer s.events.Close()
+	if err := s.greet(ctx); err != nil {
+		return err
+	}
+	inputs := make(chan input, 1)
+	var reading, exhausted bool
+	for !exhausted || s.open > 0 {
+		if !reading && !exhausted && s.awaited == "" {
+			reading, s.streaming = true, false
+			prompt := s.prompt()
+			go func() {
+				line, err := s.terminal.readLine(prompt)
+				inputs <- input{line, err}
+			}()
+		}
+		var err error
+		select {
+		case <-ctx.Done():
+			return nil
+		case in := <-inputs:
+			if reading, err = false, in.err; err == nil {
+				err = s.take(ctx, strings.TrimSpace(in.line))
+			}
+		case e, open := <-s.events.Events():
+			if !open {
+				return nil
+			}
+			err = s.observe(e)
+		case r := <-s.replies:
+			err = s.catchUp()
+			s.showReply(r.Reply)
+			close(r.shown)
+		case o := <-s.outcomes:
+			err = errors.Join(s.catchUp(), s.settle(o))
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, io.EOF) && s.terminal.interactive():
+			s.terminal.Replies.Printf("\n")
+			return nil
+		case errors.Is(err, io.EOF):
+			exhausted = true
+		case err != nil:
+			return err
+		}
+	}
+	if s.parked > 0 {
+		return fmt.Errorf("%d of the messages got no answer, and are parked", s.parked)
+	}
+	return nil
+}
+
+// take acts on a line: a command, or else a message.
+func (s *Session) take(ctx context.Context, line string) error {
+	command, rest, _ := strings.Cut(line, " ")
+	rest = strings.TrimSpace(rest)
+	switch command {
+	case "":
+	case "/quit", "/exit":
+		return io.EOF
+	case "/help":
+		s.showHelp()
+	case "/dm":
+		s.channel = directChannel
+		return s.send(ctx, rest)
+	case "/join":
+		if name := strings.TrimPrefix(rest, "#"); name != "" && !strings.ContainsAny(name, " \n") {
+			s.channel = "#" + name
+		} else {
+			s.note("name one channel, as in /join #general")
+		}
+	default: // a policy may have commands of its own
+		return s.send(ctx, line)
+	}
+	return nil
+}
+
+func (s *Session) send(ctx context.Context, text string) error {
+	if text == "" {
+		return nil
+	}
+	user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "you")
+	m := runtime.Message{
+		Channel: s.channel, Kind: mcpl.KindChannel, Text: text, AuthorID: user, AuthorName: user, Mention: mention.MatchString(text),
+	}
+	if s.channel == directChannel {
+		m.Kind = mcpl.KindDM
+	}
+	sent, err := s.local.Send(ctx, m)
+	if err != nil {
+		return err
+	}
+	s.open++
+	s.awaited, s.streaming = sent.ID, s.terminal.interactive()
+	go func() {
+		result, err := sent.Wait(ctx)
+		select {
+		case s.outcomes <- outcome{sent.ID, result, err}:
+		case <-ctx.Done():
+		}
+	}()
+	return nil
+}
+
+func (s *Session) settle(o outcome) error {
+	s.open--
+	if o.id == s.awaited {
+		s.awaited = ""
+	}
+	if o.Kind == record.OutcomeParked {
+		s.parked++
+	}
+	s.showOutcome(o.Outcome)
+	return o.err
+}
+
+// catchUp shows the events that have already happened, so that a reply comes after the decision behind it.
+func (s *Session) catchUp() error {
+	for range len(s.events.Events()) {
+		if err := s.observe(<-s.events.Events()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) observe(e trace.Event) error {
+	s.showEvent(e)
+	if e.Server != serverID {
+		return nil
+	}
+	switch e.Kind {
+	case trace.WakeDelayed:
+		s.awaited = ""
+	case trace.ModelAnswered:
+		s.failing = time.Time{}
+	case trace.TurnDelayed:
+		if s.terminal.interactive() {
+			s.awaited = ""
+			break
+		}
+		if s.failing.IsZero() {
+			s.failing = time.Now()
+		}
+		if time.Since(s.failing)+e.Duration > patience {
+			return fmt.Errorf("gave up waiting for the model: %s", e.Error)
+		}
+	}
+	return nil
+}

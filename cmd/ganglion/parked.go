@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ganglion-rt/ganglion/admin"
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+func readParked(ctx context.Context, r records, page record.Page) (items []record.Parked, more bool, err error) {
+	pages, more, err := gather(page, func(p record.Parked) int64 { return p.ID },
+		func(p record.Page) ([]record.Parked, error) { return r.Parked(ctx, p) })
+	slices.Reverse(pages)
+	return flatten(pages...), more, err
+}
+
+func (a *app) parkedCommand() *cobra.Command {
+	cmd := a.parkedListCommand("parked", "List, or discard, what waits for a retry")
+	cmd.Example += "\n  ganglion parked discard 3 4"
+	cmd.AddCommand(a.parkedListCommand("list", "List what waits for a retry"), a.discardCommand())
+	return cmd
+}
+
+func (a *app) parkedListCommand(use, short string) *cobra.Command {
+	var page record.Page
+	return pageFlags(a.jsonFlag(&cobra.Command{
+		Use:     use,
+		Short:   short,
+		Example: "  ganglion parked",
+		Args:    arguments(0, 0),
+		RunE: a.onRecords(func(ctx context.Context, r records, _ []string) error {
+			items, more, err := readParked(ctx, r, page)
+			if err != nil {
+				return err
+			}
+			defer a.noteMore(more)
+			return a.report(items, func() {
+				var rows [][]any
+				for _, p := range items {
+					rows = append(rows, []any{
+						p.ID, p.Kind, ago(p.Time), screen.Clip(channelName(p.Channel), 40), screen.Clip(cmp.Or(p.MessageID, "-"), 40),
+						screen.Clip(p.Text, 30), screen.Clip(p.Cause, 160),
+					})
+				}
+				a.table("Nothing is parked.", []string{"ID", "KIND", "PARKED", "CHANNEL", "MESSAGE", "TEXT", "CAUSE"}, rows)
+			})
+		}),
+	}), &page)
+}
+
+func (a *app) discardCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "discard ID... | --all",
+		Short: "Give up on parked items",
+		Example: `  ganglion parked discard 3 4
+  ganglion parked discard --all`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.onHost(func(ctx context.Context, host *admin.Client, args []string) error {
+			if all == (len(args) > 0) {
+				return errors.New(`give the ids that "ganglion parked" lists, or --all`)
+			}
+			var ids []int64
+			for _, arg := range args {
+				id, err := parseID("parked item", arg)
+				if err != nil {
+					return err
+				}
+				ids = append(ids, id)
+			}
+			if all {
+				items, _, err := readParked(ctx, host, record.Page{})
+				if err != nil {
+					return err
+				}
+				for _, item := range items {
+					ids = append(ids, item.ID)
+				}
+			}
+			for batch := range slices.Chunk(ids, 1000) {
+				if err := host.Discard(ctx, batch...); err != nil {
+					return err
+				}
+			}
+			return a.done(nil, "Discarded %s.", count(len(ids), "item", "items"))
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "discard everything that is parked")
+	return cmd
+}

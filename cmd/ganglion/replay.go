@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/guests/builtin"
+	"github.com/ganglion-rt/ganglion/inspect"
+	"github.com/ganglion-rt/ganglion/runtime/config"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+// A candidate is how the policy to replay departs from the configured one.
+type candidate struct{ file, settings string }
+
+func (a *app) replayCommand() *cobra.Command {
+	var c candidate
+	var since string
+	var opts inspect.ReplayOptions
+	cmd := a.jsonFlag(&cobra.Command{
+		Use:   "replay",
+		Short: "Try a policy on past traffic",
+		Long: `Run the stored journal through a candidate policy, and report what would change. It needs no model and no
+server, writes nothing, and works whether or not the host is running.
+
+The candidate is the configuration's [policy] as it is now, with the guest or the settings that flags give.`,
+		Example: `  ganglion replay --policy mine/guest.wasm
+  ganglion replay --since 7d --settings '{"scope": "thread"}'`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if opts.Since, err = parseSince(since); err != nil {
+				return err
+			}
+			report, err := a.replay(cmd.Context(), c, opts)
+			if err != nil {
+				return err
+			}
+			return a.report(report, func() { a.showReplay(report) })
+		},
+	})
+	cmd.Flags().StringVar(&c.file, "policy", "", "the candidate's `FILE`, or builtin:policy")
+	cmd.Flags().StringVar(&c.settings, "settings", "", "its settings as `JSON`, in place of [policy.config]")
+	cmd.Flags().StringVar(&since, "since", "", "start at this date, or this long ago")
+	cmd.Flags().BoolVar(&opts.InForce, "in-force", false, "start when the latest policy came into force")
+	_ = cmd.MarkFlagFilename("policy", "wasm")
+	return cmd
+}
+
+func (a *app) replay(ctx context.Context, c candidate, opts inspect.ReplayOptions) (inspect.Report, error) {
+	store, err := a.openStore()
+	if err != nil {
+		return inspect.Report{}, err
+	}
+	defer store.Close()
+	outline, err := a.loader.LoadOutline(a.configPath)
+	if err != nil {
+		return inspect.Report{}, err
+	}
+	guest, err := c.load(ctx, outline)
+	if err != nil {
+		return inspect.Report{}, err
+	}
+	defer guest.Close()
+	opts.Agents, opts.Progress = outline.Agents, a.replayProgress()
+	return inspect.Replay(ctx, store, guest, opts)
+}
+
+func (c candidate) load(ctx context.Context, outline config.Outline) (guest *sandbox.Guest, err error) {
+	source := outline.Policy.Source
+	if c.file == "builtin:policy" || c.file == "" && source.Wasm == nil {
+		source.Name = "builtin:policy"
+		source.Wasm, source.Entry = builtin.Policy()
+	} else if c.file != "" {
+		if source.Wasm, err = os.ReadFile(c.file); err != nil {
+			return nil, err
+		}
+		source.Name = c.file
+	}
+	if c.settings != "" {
+		source.Config = []byte(c.settings)
+	}
+	guest, err = sandbox.Load(ctx, source, sandbox.Options{
+		Engine: outline.Engine, Limits: outline.Policy.Limits, Agents: outline.Agents, Role: wasmabi.RolePolicy,
+	})
+	if err != nil && c.file != "" && c.settings == "" && len(source.Config) > 0 {
+		err = fmt.Errorf("%w\nit was given [policy.config]; --settings '{}' gives it none", err)
+	}
+	return guest, err
+}
+
+// replayProgress rewrites one line on a terminal, and elsewhere adds one now and then. A quick replay shows none.
+func (a *app) replayProgress() func(done, total int64) {
+	gap, format := 5*time.Second, "Replayed %d of %d decisions.\n"
+	terminal := screen.IsTerminal(os.Stderr)
+	if terminal {
+		gap, format = 200*time.Millisecond, "\rReplayed %d of %d decisions."
+	}
+	last, shown := time.Now(), false
+	return func(done, total int64) {
+		if time.Since(last) >= gap || shown && done == total {
+			a.errs.Printf(format, done, total)
+			last, shown = time.Now(), true
+		}
+		if terminal && shown && done == total {
+			a.errs.Printf("\n")
+		}
+	}
+}
+
+var differenceWords = map[inspect.Kind]string{
+	inspect.KindFault:         "would be parked, since the candidate faults",
+	inspect.KindMended:        "would no longer be parked",
+	inspect.KindNowhere:       "would be routed nowhere",
+	inspect.KindSomewhere:     "would be routed, instead of nowhere",
+	inspect.KindElsewhere:     "would be routed elsewhere",
+	inspect.KindWake:          "would wake otherwise",
+	inspect.KindConversations: "would start or stop other conversations",
+	inspect.KindText:          "would be delivered or answered with other text",
+}
+
+func (a *app) showReplay(r inspect.Report) {
+	verdict := screen.Green.Text("Nothing would change.")
+	if r.Changed > 0 {
+		verdict = screen.Yellow.Text(count(r.Changed, "decision", "decisions") + " would change.")
+	}
+	a.out.Printf("Replayed %s. %s\n", count(r.Messages, "message", "messages"), verdict)
+	if r.Erased > 0 {
+		a.out.Printf("%s erased, and taken as decided then.\n", count(r.Erased, "more was", "more were"))
+	}
+	a.out.Printf("\n")
+	row := func(name string, t inspect.Totals) []any {
+		return []any{name, t.Routed, t.Conversations, t.Stops, t.Wakes, t.Replies, t.Faults}
+	}
+	a.out.Table([]string{"", "ROUTED", "CONVERSATIONS", "STOPS", "WAKES", "REPLIES", "FAULTS"},
+		[][]any{row("recorded", r.Recorded), row("candidate", r.Candidate)})
+	for _, d := range r.Differences {
+		a.out.Printf("\n%s\n", screen.Bold.Text(fmt.Sprintf("%d %s:", d.Count, cmp.Or(differenceWords[d.Kind], string(d.Kind)))))
+		for _, e := range d.Examples {
+			a.out.Printf("  %s %s %s %s\n", screen.Dim.Text(timestamp(e.Time)), channelName(record.Channel{Server: e.Server, ID: e.Channel}),
+				screen.Cyan.Text(cmp.Or(e.MessageID, "timer "+e.Timer)), screen.Clip(e.Text, 60))
+			a.out.Table(nil, [][]any{
+				{"    recorded", e.Recorded.Outcome, screen.Dim.Text(e.Recorded.Reason)},
+				{"    candidate", e.Candidate.Outcome, screen.Dim.Text(e.Candidate.Reason)},
+			})
+		}
+		if more := d.Count - len(d.Examples); more > 0 {
+			a.out.Printf("  and %d more\n", more)
+		}
+	}
+}
