@@ -55,7 +55,7 @@ func (s sink) Write(line []byte) (int, error) {
 	}
 	format := "%s %s %s"
 	args := make([]any, 3, 16)
-	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder := json.NewDecoder(bytes.NewReader(s.screen.RedactJSON(line)))
 	_, err := decoder.Token()
 	for err == nil && decoder.More() {
 		var value json.RawMessage

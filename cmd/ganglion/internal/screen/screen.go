@@ -80,6 +80,9 @@ func (s *Screen) paint(style Style, text string) string {
 	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
+// RedactJSON returns a document without its secrets, which in their escaped form Printf would not know.
+func (s *Screen) RedactJSON(document []byte) []byte { return s.redactor.JSON(document) }
+
 // JSON prints value as an indented document.
 func (s *Screen) JSON(value any) error { return s.encode(value, "  ") }
 
