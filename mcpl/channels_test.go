@@ -135,6 +135,7 @@ func TestPublishSaysWhetherAnotherTryIsSafeAndUseful(t *testing.T) {
 		has(t, sent, "params.channelId", `"general"`, "params.conversationId", `"c1"`, "params.threadId", "")
 		same(t, sent.Get("params.content.0.text").Str, "<hi>")
 		is(t, publish(failure(-32023)), ErrRefused)
+		is(t, publish(failure(-32603)), ErrServerFault)
 		says(t, publish(result(`{"delivered":false,"reason":"archived"}`)), "refused: the server did not deliver it: archived")
 		for _, unsure := range []string{"", `"error":{"code":-32000,"message":"busy","data":{"retryable":true}}`} {
 			if err := publish(unsure); err == nil || errors.Is(err, ErrRefused) || errors.Is(err, ErrDown) {

@@ -22,6 +22,9 @@ var (
 	ErrDown = errors.New("not connected")
 	// ErrRefused says that the grant, a filter or the server itself refuses, so that trying again will not help.
 	ErrRefused = errors.New("refused")
+	// ErrServerFault says that the server answered a post with an error of its own, which may pass or may not: servers
+	// give the same one for an outage of their platform and for a missing permission.
+	ErrServerFault = errors.New("the server failed")
 	// ErrClosed says that the registry has stopped its intake, and launches nothing more.
 	ErrClosed = errors.New("the registry is closing")
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 )
 
 // A Post is something to say on a channel.
@@ -29,7 +30,8 @@ type publishParams struct {
 }
 
 // Publish posts to a channel, and returns nil once the server has confirmed it. With [ErrUnknownServer] or [ErrDown]
-// nothing was posted, and [ErrRefused] is final. After any other error the post may or may not have appeared.
+// nothing was posted, and [ErrRefused] is final. After any other error, [ErrServerFault] among them, the post may or
+// may not have appeared.
 func (r *Registry) Publish(ctx context.Context, server string, p Post) error {
 	return r.use(server, "publish to "+p.Channel, func(c *conn) error {
 		// The channel need not be registered: servers take replies in threads that they never announced.
@@ -49,6 +51,10 @@ func (c *conn) publish(ctx context.Context, p Post) error {
 	result, err := c.call(ctx, "channels/publish", publishParams{
 		ConversationID: p.Conversation, ChannelID: p.Channel, ThreadID: p.Thread, Content: dialect.Encode(p.Content),
 	})
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && !answer.Retryable() &&
+		(answer.Code == jsonrpc.CodeInternal || answer.Code == codeUnavailable) {
+		return fmt.Errorf("%w: %w", ErrServerFault, err)
+	}
 	if err != nil || result.Get("delivered").Type != gjson.False {
 		return classify(err)
 	}

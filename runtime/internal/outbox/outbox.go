@@ -22,7 +22,9 @@ import (
 const (
 	channelsAtOnce = 64 // on one server
 	// maxTries bounds how often a channel may be shown a reply by a server that posts and never confirms.
-	maxTries    = 8
+	maxTries = 8
+	// maxFaults is lower, since a server that says it failed may be refusing for good, and other replies wait.
+	maxFaults   = 4
 	openTimeout = 5 * time.Second
 	// stopGrace lets a publish that is under way be confirmed, so that the next start need not repeat it.
 	stopGrace = 2 * time.Second
@@ -189,7 +191,7 @@ func (o *Outbox) send(ctx context.Context, reply *store.Unsent) error {
 		return errors.Join(err, o.store.NotSent(ctx, reply, err))
 	case errors.Is(err, mcpl.ErrUnknownServer):
 		return errors.Join(o.store.NotSent(ctx, reply, err), o.store.ParkReply(ctx, reply, store.CauseNoServer))
-	case errors.Is(err, mcpl.ErrRefused):
+	case errors.Is(err, mcpl.ErrRefused), errors.Is(err, mcpl.ErrServerFault) && reply.Failures+1 >= maxFaults:
 		return o.store.ParkReply(ctx, reply, err.Error())
 	case reply.Failures+1 >= maxTries && sending.Err() == nil:
 		return o.store.ParkReply(ctx, reply, fmt.Sprintf("it was sent %d times and never confirmed: %v", maxTries, err))
