@@ -20,3 +20,9 @@ $(LINT):
 .PHONY: guests
 guests:
 	go test ./guests/builtin -count=1 -run NotStale -rebuild
+
+# Runs the host against real servers and MCP's conformance suite, which it installs first.
+.PHONY: interop
+interop:
+	test/interop/install $(TOOLS)/interop
+	GANGLION_INTEROP=$(TOOLS)/interop go test -race -count=1 ./test/interop

@@ -1,0 +1,2 @@
+// Package interop tests the host against servers that others wrote. Run it with "make interop", which installs them.
+package interop
