@@ -60,6 +60,8 @@ func (r *Reader) History(ctx context.Context, conversation int64, page record.Pa
 	before, limit := bounds(page)
 	err := r.read(ctx, func(c *conn) {
 		c.mustHaveConversation(conversation)
+		var agent string
+		c.row(`SELECT agent FROM conversations WHERE id = ?`, conversation)(&agent)
 		for row := range c.rows(`SELECT id, turn, kind, at_ms, author, hidden, message FROM history
 			WHERE conversation = ? AND id < ? ORDER BY id DESC LIMIT ?`, conversation, before, limit) {
 			var e record.Entry
@@ -68,7 +70,9 @@ func (r *Reader) History(ctx context.Context, conversation int64, page record.Pa
 			row(&e.ID, &e.Turn, &e.Kind, &atMS, &e.Author, &e.Hidden, &message)
 			decode(c, message, &e.Message)
 			e.Time, e.Text = timeOf(atMS), e.Message.Text()
-			if e.Kind != record.EntryAssistant {
+			if e.Kind == record.EntryAssistant {
+				e.Author = agent
+			} else {
 				e.Text = frame.Strip(e.Text)
 			}
 			dropBytes(e.Message.Content)
