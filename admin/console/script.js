@@ -117,7 +117,7 @@ async function drawTranscript() {
     state.chosen = undefined; // it may have been erased
     throw error;
   });
-  const name = c ? `${c.id} · ${conversationName(c)}` : "";
+  const name = c ? `#${c.id} · ${conversationName(c)}` : "";
   const atEnd = $("transcript-of").textContent !== name || list.scrollHeight - list.scrollTop - list.clientHeight < 24;
   $("transcript-of").textContent = name;
   draw("transcript", entries, () => [...older("transcript", entries.length), ...entries.map(entryView)]);

@@ -111,7 +111,7 @@ function conversationName(c) {
 
 /** @type {(c: Conversation, chosen: boolean, choose: () => void) => HTMLElement} */
 function conversationView(c, chosen, choose) {
-  const about = `${c.id} · ${c.agent} · ${count(c.turns, "turn")}${c.unread ? ` · ${c.unread} unread` : ""}`;
+  const about = `#${c.id} · ${c.agent} · ${count(c.turns, "turn")}${c.unread ? ` · ${c.unread} unread` : ""}`;
   const button = row(choose,
     el("span.line", el("strong.clip", conversationName(c)), el("span.end", pill(c.busy ? "busy" : c.live ? "live" : "stopped"))),
     el("span.line.dim.small", el("span.clip", about), el("span.end", when(c.last_delivery))));

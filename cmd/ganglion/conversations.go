@@ -122,7 +122,7 @@ func (a *app) showEntry(e record.Entry) {
 	case record.EntryMessage:
 		who = screen.Cyan.Text(cmp.Or(e.Author, "message"))
 	case record.EntryAssistant:
-		who = screen.Green.Text(cmp.Or(e.Author, "agent"))
+		who = screen.Green.Text(e.Author)
 	}
 	var note string
 	if e.Hidden {

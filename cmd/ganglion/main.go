@@ -16,7 +16,8 @@ import (
 
 func main() {
 	// A second signal changes nothing: a stop is bounded, and cutting it short would leave servers behind.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) //nolint:govet // it lasts to the exit
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	a := newApp()
 	if err := a.rootCommand().ExecuteContext(ctx); err != nil {
 		a.errs.Printf("%s %s\n", screen.Red.Text("ganglion:"), screen.Block(err.Error(), "  "))

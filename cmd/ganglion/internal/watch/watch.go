@@ -47,7 +47,7 @@ func (w *Watcher) Run(ctx context.Context, changed func()) {
 			return
 		case e := <-w.events.Events:
 			name = e.Name
-		case <-w.events.Errors: // events were lost, so look
+		case <-w.events.Errors: //nolint:errcheck // whatever it was, events were lost, so look
 		case <-due:
 			due = nil
 			for w.look() { // the list may have grown, and a file may have changed again meanwhile
