@@ -128,6 +128,13 @@ func (h *Host) AwaitLog(text string) {
 	})
 }
 
+// URL returns where the running host serves its "console" or its "metrics".
+func (h *Host) URL(site string) string {
+	h.t.Helper()
+	h.AwaitLog("serving the " + site)
+	return gjson.Get(h.Process.Stderr.String(), `..#(msg=="serving the `+site+`")#.url|@reverse|0`).Str
+}
+
 // Stop ends the host with SIGTERM, and expects it to exit with 0.
 func (h *Host) Stop() {
 	h.t.Helper()
