@@ -1,0 +1,64 @@
+package test
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/test/internal/harness"
+)
+
+func chat(t *testing.T, h *harness.Host, input string) (stdout, stderr string) {
+	t.Helper()
+	cmd := h.Command("chat")
+	cmd.Stdin = strings.NewReader(input)
+	p := harness.Spawn(t, cmd)
+	if code := p.Wait(); code != 0 {
+		t.Fatalf("chat exited with %d:\n%s", code, &p.Stderr)
+	}
+	return p.Stdout.String(), p.Stderr.String()
+}
+
+func TestChatNeedsNoSetUpAndLeavesNothingBehind(t *testing.T) {
+	h := newHost(t)
+	h.Env = append(h.Env, "TMPDIR="+h.Dir)
+	replies, notes := chat(t, h, "hello\r\n/join #general\nchatter\n@assistant there?\n/dm\nbye")
+	equal(t, strings.Count(replies, "\n"), 3)
+	holds(t, replies, "[echo] hello", "[echo] @assistant there?", "[echo] bye")
+	holds(t, notes, "bundled policy", "echo model", "dm:", "#general:", "#general:", "dm:")
+	left, err := os.ReadDir(h.Dir)
+	harness.Must(t, err)
+	equal(t, len(left), 0)
+}
+
+func TestChatUsesTheModelThatTheEnvironmentGives(t *testing.T) {
+	h := newHost(t)
+	h.Env = append(h.Env, "ANTHROPIC_API_KEY=none", "ANTHROPIC_BASE_URL="+h.Model.URL)
+	replies, _ := chat(t, h, "one\ntwo\n")
+	equal(t, replies, "re: one\nre: two\n")
+}
+
+func TestChatLoadsAChangedPolicyWithNothingRestarted(t *testing.T) {
+	h := newHost(t)
+	h.Save()
+	cmd := h.Command("chat")
+	input, err := cmd.StdinPipe()
+	harness.Must(t, err)
+	p := harness.Spawn(t, cmd)
+	shown := func(text string) {
+		t.Helper()
+		harness.Await(t, "chat to show "+text, func() bool { return strings.Contains(p.Stderr.String(), text) })
+	}
+	_, _ = io.WriteString(input, "/join general\nunheard\n")
+	shown("#general:")
+	h.Chat.Ready(1)
+	h.Set("policy.config", object{"bind": object{"channel": "always"}, "wake": object{"channel": "always"}})
+	h.Save()
+	shown("reloaded")
+	_, _ = io.WriteString(input, "heard\n")
+	harness.Must(t, input.Close())
+	equal(t, p.Wait(), 0)
+	equal(t, p.Stdout.String(), "re: heard\n")
+	equal(t, len(h.Chat.PIDs()), 1)
+}
