@@ -26,3 +26,21 @@ guests:
 interop:
 	test/interop/install $(TOOLS)/interop
 	GANGLION_INTEROP=$(TOOLS)/interop go test -race -count=1 ./test/interop
+
+# Needs Chromium on PATH, or its path in CHROMIUM.
+.PHONY: test-browser
+test-browser:
+	go test -tags browser -count=1 ./test/browser
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: dist
+dist:
+	.ci/dist $(PLATFORMS)
+
+# Builds this machine's archive, and chats with what it holds, outside the checkout.
+.PHONY: test-dist
+test-dist:
+	.ci/dist $$(go env GOOS)/$$(go env GOARCH)
+	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && tar -xzf dist/*.tar.gz -C "$$dir" && cd "$$dir"/ganglion-* && \
+		echo hello | ANTHROPIC_API_KEY= OPENAI_API_KEY= OPENAI_BASE_URL= ./ganglion chat | grep -F '[echo] hello'
