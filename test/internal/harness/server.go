@@ -30,6 +30,7 @@ type Server struct {
 	t        testing.TB
 	mu       sync.Mutex
 	handlers map[string]Handler
+	slow     sync.Map // the methods whose handlers run beside the reading
 	channels []string
 	pids     []int
 	link     *link // of the latest process
@@ -73,6 +74,12 @@ func (s *Server) Handle(method string, handler Handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.handlers[method] = handler
+}
+
+// HandleSlowly is Handle for a handler that waits, while the server goes on with other frames.
+func (s *Server) HandleSlowly(method string, handler Handler) {
+	s.slow.Store(method, true)
+	s.Handle(method, handler)
 }
 
 // PIDs lists the processes that the host has started.
@@ -163,7 +170,11 @@ func (s *Server) serve(l *link) {
 			continue // a killed host may leave half a line
 		}
 		frame := gjson.Parse(lines.Text())
-		s.take(l, frame)
+		if _, slow := s.slow.Load(frame.Get("method").Str); slow {
+			go s.take(l, frame)
+		} else {
+			s.take(l, frame)
+		}
 		if frame.Get("method").Str == "featureSets/update" {
 			register.Do(func() { go s.register(l) })
 		}
