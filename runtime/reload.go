@@ -1,11 +1,14 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
@@ -21,6 +24,17 @@ type Changes struct {
 	Changed []string `json:"changed"`
 	Added   []string `json:"added"`
 	Removed []string `json:"removed"`
+}
+
+func (c Changes) summary() string {
+	var parts []string
+	for verb, names := range map[string][]string{"added": c.Added, "changed": c.Changed, "removed": c.Removed} {
+		if len(names) > 0 {
+			parts = append(parts, verb+" "+strings.Join(names, ", "))
+		}
+	}
+	slices.Sort(parts)
+	return cmp.Or(strings.Join(parts, "; "), "nothing changed")
 }
 
 // Reload makes the runtime follow a new configuration, and touches only what differs. A server whose launch settings
@@ -46,7 +60,7 @@ func (rt *Runtime) Reload(ctx context.Context, config Config) (Changes, error) {
 		}
 		defer guests.discard()
 		d, err := c.apply(ctx, next, guests)
-		e := trace.Event{Kind: trace.Reloaded, Outcome: fmt.Sprintf("changed %q, added %q, removed %q", d.Changed, d.Added, d.Removed)}
+		e := trace.Event{Kind: trace.Reloaded, Outcome: Changes(d).summary()}
 		if err != nil {
 			e.Error = err.Error()
 		}

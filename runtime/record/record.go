@@ -116,7 +116,7 @@ type Parked struct {
 	Time         time.Time  `json:"time"`
 	Cause        string     `json:"cause"`
 	Channel      Channel    `json:"channel"`
-	MessageID    string     `json:"message_id,omitempty"`
+	MessageID    string     `json:"message_id,omitempty"` // for a reply, of the message that it answers
 	Conversation int64      `json:"conversation,omitempty"`
 	Text         string     `json:"text"` // its first 1,000 characters
 }

@@ -53,6 +53,16 @@ const (
 	Forgotten      Kind = "forgotten"
 )
 
+// Kinds lists every kind of event.
+func Kinds() []Kind {
+	return []Kind{
+		StateChanged, Reloaded, ServerConnected, ServerDropped, ServerClosed, ServerRecycled, ToolsChanged,
+		ManifestChanged, AccountingFailed, ModuleStarted, ModuleStopped, ModuleFailed, Admitted, Routed, Unrouted,
+		PolicyFaulted, ConversationSpawned, ConversationStopped, SpawnFailed, WakeDelayed, WakeRefused, TurnStarted,
+		TurnText, ModelAnswered, ToolCalled, Compacted, TurnDelayed, TurnEnded, ReplyDelivered, Parked, Forgotten,
+	}
+}
+
 // An Event is something that happened. Fields that do not apply to its kind are zero. Its strings may come from a
 // channel, a server or a guest, so treat them as untrusted text.
 type Event struct {

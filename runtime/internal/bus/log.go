@@ -11,7 +11,7 @@ import (
 
 // levels has the kinds that an operator should see without asking. The rest are for debugging.
 var levels = map[trace.Kind]zapcore.Level{
-	trace.StateChanged: zap.InfoLevel, trace.Reloaded: zap.InfoLevel, trace.ServerConnected: zap.InfoLevel,
+	trace.StateChanged: zap.InfoLevel, trace.Reloaded: zap.InfoLevel,
 	trace.ModuleStarted: zap.InfoLevel, trace.ModuleStopped: zap.InfoLevel, trace.Forgotten: zap.InfoLevel,
 	trace.ConversationSpawned: zap.InfoLevel, trace.ConversationStopped: zap.InfoLevel, trace.Compacted: zap.InfoLevel,
 	trace.WakeRefused: zap.InfoLevel, trace.ManifestChanged: zap.InfoLevel, trace.TurnEnded: zap.InfoLevel,

@@ -107,8 +107,8 @@ func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked,
 		for row := range c.rows(`SELECT p.id, p.kind, p.at_ms, p.cause, p.channel, p.conversation, j.message_id,
 				substr(coalesce(o.text, d.text, j.text), 1, 1000)
 			FROM parked p LEFT JOIN outbox o ON p.kind = 'reply' AND o.id = p.item
-			LEFT JOIN deliveries d ON p.kind = 'input' AND d.id = p.item
-			LEFT JOIN journal j ON j.id = iif(p.kind = 'event', p.item, d.event)
+			LEFT JOIN deliveries d ON d.id = iif(p.kind = 'input', p.item, (SELECT cause FROM turns WHERE id = o.turn))
+			LEFT JOIN journal j ON j.id = iif(p.kind = 'event', p.item, coalesce(d.event, o.event))
 			WHERE p.id < ? ORDER BY p.id DESC LIMIT ?`, before, limit) {
 			var p record.Parked
 			var atMS, channel int64

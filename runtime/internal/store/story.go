@@ -75,7 +75,11 @@ func (c *conn) decisionsOf(event int64) []record.Decision {
 		row(&d.Seq, &atMS, &epoch, &encoded, orEmpty(&d.Fault))
 		decided := c.decision(encoded)
 		for _, a := range decided.Actions {
-			d.Actions = append(d.Actions, a.String())
+			text := a.String()
+			if a.Kind == wasmabi.ActionSetTimer && a.AtMS != 0 {
+				text = fmt.Sprintf("%s %q at=%s", a.Kind, a.Name, timeOf(a.AtMS).UTC().Format(time.RFC3339))
+			}
+			d.Actions = append(d.Actions, text)
 		}
 		d.Time, d.Reason, d.Policy = timeOf(atMS), decided.Reason, c.policy(epoch)
 		decisions = append(decisions, d)
