@@ -47,16 +47,8 @@ func (c statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	} {
 		emit(prometheus.CounterValue, "tokens_total", "Tokens used.", float64(n), prometheus.Labels{"type": kind})
 	}
-	// These start at zero, so that a rate sees the first of them.
-	counts := map[trace.Kind]uint64{
-		trace.Admitted: 0, trace.Routed: 0, trace.Unrouted: 0, trace.Parked: 0, trace.PolicyFaulted: 0, trace.WakeRefused: 0,
-		trace.TurnEnded: 0, trace.TurnDelayed: 0, trace.ReplyDelivered: 0, trace.ServerDropped: 0,
-	}
-	for kind, n := range s.Counts {
-		counts[kind] = n
-	}
-	for kind, n := range counts {
-		emit(prometheus.CounterValue, "events_total", "Trace events.", float64(n), prometheus.Labels{"kind": string(kind)})
+	for _, kind := range trace.Kinds() { // even at zero, so that a rate sees the first of each
+		emit(prometheus.CounterValue, "events_total", "Trace events.", float64(s.Counts[kind]), prometheus.Labels{"kind": string(kind)})
 	}
 }
 

@@ -98,7 +98,7 @@ func TestWhatIsParkedCanBeListedDiscardedAndRetried(t *testing.T) {
 	kept := h.Chat.Say("dm2", "wanted")
 	settled(t, h, kept, "parked")
 	equal(t, h.JSON("status").Get("parked").Int(), int64(2))
-	holds(t, h.Do("parked"), "chat/dm1", "missing permission", "chat/dm2")
+	holds(t, h.Do("parked"), "chat/dm1", "missing permission", "chat/dm2", kept)
 
 	holds(t, h.Refuse("parked", "discard", "999"), "999")
 	h.Do("parked", "discard", h.JSON("parked").Get("0.id").String())

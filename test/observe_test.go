@@ -43,6 +43,7 @@ func TestExplainSaysWhyThereWasNoAnswerWithOrWithoutAHost(t *testing.T) {
 func TestTailFollowsOneChannelUntilTheHostStops(t *testing.T) {
 	h := newHost(t)
 	h.Start()
+	holds(t, h.Refuse("tail", "--kind", "rooted"), "rooted", "routed")
 	tail := harness.Spawn(t, h.Command("tail", "--json", "chat/dm1"))
 	harness.Await(t, "tail to begin", func() bool { return tail.Stderr.String() != "" })
 	h.Chat.Say("dm2", "elsewhere")

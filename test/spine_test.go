@@ -112,6 +112,16 @@ func TestAServerThatDoesNotStartIsNamedAndDisturbsNoOther(t *testing.T) {
 	holds(t, h.Do("servers", "chat"), "connected", "grant", "channels.publish")
 }
 
+func TestServersShowsWhatAServerMayNotDoAndWhichAreClosed(t *testing.T) {
+	h := newHost(t)
+	h.Set("servers.chat.deny", []string{"pushEvents"})
+	h.AddServer("picky").Handle("featureSets/update", harness.Always(object{"accepted": false, "fallback": "close"}))
+	h.Start()
+	await(t, h, `#(id=="picky").state`, "closed", "servers")
+	holds(t, h.Do("servers", "chat"), "MCPL 0.5", "denied", "pushEvents", "disabled", "chat")
+	holds(t, h.Process.Stderr.String(), `"server":"picky"`, "close")
+}
+
 func TestAFileThatIsNotWasmIsNamed(t *testing.T) {
 	h := newHost(t)
 	h.Set("policy.wasm", h.Write("policy.wasm", "<html>404</html>"))

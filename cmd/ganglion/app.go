@@ -52,6 +52,15 @@ func (a *app) report(value any, show func()) error {
 	return nil
 }
 
+// table prints rows, or a sentence where there are none.
+func (a *app) table(empty string, header []string, rows [][]any) {
+	if len(rows) == 0 {
+		a.out.Printf("%s\n", empty)
+		return
+	}
+	a.out.Table(header, rows)
+}
+
 // load reads the whole configuration. Its secrets are known from then on, even if it does not load.
 func (a *app) load() (*config.File, error) { return a.loaded(a.loader.Load(a.configPath)) }
 

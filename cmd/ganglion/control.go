@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ganglion-rt/ganglion/admin"
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
 func (a *app) reloadCommand() *cobra.Command {
@@ -109,7 +112,10 @@ func (a *app) abortCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.done(host.Abort(ctx, id), "Aborted the turn of conversation %d.", id)
+			if err = host.Abort(ctx, id); errors.Is(err, record.ErrNotFound) {
+				return fmt.Errorf("conversation %d has no running turn", id)
+			}
+			return a.done(err, "Aborted the turn of conversation %d.", id)
 		}),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,10 @@ import (
 )
 
 func (a *app) tailCommand() *cobra.Command {
-	var kinds []string
+	var kinds, known []string
+	for _, kind := range trace.Kinds() {
+		known = append(known, string(kind))
+	}
 	cmd := a.jsonFlag(&cobra.Command{
 		Use:   "tail [SERVER[/CHANNEL]]",
 		Short: "Follow events as they happen",
@@ -31,6 +35,9 @@ func (a *app) tailCommand() *cobra.Command {
 			server, channel, _ := strings.Cut(strings.Join(args, ""), "/")
 			var wanted []trace.Kind
 			for _, kind := range kinds {
+				if !slices.Contains(known, kind) {
+					return fmt.Errorf("there are no events of the kind %q; choose from %s", kind, list(known))
+				}
 				wanted = append(wanted, trace.Kind(kind))
 			}
 			stream, err := host.Subscribe(ctx, wanted...)
@@ -61,6 +68,7 @@ func (a *app) tailCommand() *cobra.Command {
 		}),
 	})
 	cmd.Flags().StringSliceVar(&kinds, "kind", nil, "show only events of these `KINDS`")
+	_ = cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

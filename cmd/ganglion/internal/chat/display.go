@@ -41,7 +41,7 @@ func (s *Session) greet(ctx context.Context) error {
 	agent := config.Agents[max(0, slices.IndexFunc(config.Agents, func(a runtime.Agent) bool { return a.Name == config.DefaultAgent }))]
 	s.agent = agent.Name
 	if info := agent.Model.Info(); info.Provider == "echo" {
-		s.terminal.Notes.Printf("%s has the echo model, which only repeats you. For a real one, set ANTHROPIC_API_KEY or see \"ganglion init\".\n", s.agent)
+		s.terminal.Notes.Printf("%s has the echo model, which only repeats you.\nFor a real one, set ANTHROPIC_API_KEY or see \"ganglion init\".\n", s.agent)
 	} else {
 		s.terminal.Notes.Printf("%s has the model %s, through the %s provider.\n", s.agent, info.ID, info.Provider)
 	}
@@ -74,7 +74,7 @@ func (s *Session) note(format string, args ...any) {
 
 func (s *Session) showEvent(e trace.Event) {
 	if e.Kind == trace.Reloaded {
-		s.note("reloaded %s", e.Outcome)
+		s.note("reloaded: %s", e.Outcome)
 	}
 	if e.Server != serverID {
 		return
