@@ -161,8 +161,8 @@ func TestRefusalIsNotFinalWhileAServerHasYetToRegisterItsChannels(t *testing.T) 
 func TestAcknowledgeNeedsItsCapability(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f, without := r.offering(fullManifest).connect(), r.fake("without").connect()
-		r.Acknowledge(r.ctx, "chat", "general", "m1")
-		r.Acknowledge(r.ctx, "without", "general", "m1")
+		r.Acknowledge("chat", "general", "m1")
+		r.Acknowledge("without", "general", "m1")
 		has(t, f.last("channels/acknowledge"), "params.channelId", `"general"`, "params.messageId", `"m1"`)
 		same(t, len(without.got("channels/acknowledge")), 0)
 	})

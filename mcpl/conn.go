@@ -127,7 +127,7 @@ func (c *conn) connect() error {
 		c.entry.state = StateConnected
 		c.entry.tools.asked++
 	})
-	c.log.Info("server connected", zap.Stringer("grant", c.grant.Load().Set))
+	c.log.Debug("the policy exchange is over", zap.Stringer("grant", c.grant.Load().Set))
 	c.entry.report(Change{Kind: Connected})
 	c.inbox.release()
 	c.toolsDue.raise()

@@ -29,6 +29,9 @@ var (
 	ErrClosed = errors.New("the registry is closing")
 )
 
+// ErrBusy is for a [Handler] to return from Admit or Infer. It tells the server to try again later, and is not logged.
+var ErrBusy = errors.New("the host is not taking this now; try again")
+
 // The error codes of MCPL that are not about the grant, and one for the host's own refusals.
 const (
 	codeUnavailable         = -32000

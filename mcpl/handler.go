@@ -2,17 +2,12 @@ package mcpl
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"slices"
-	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
-	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 )
 
-// A Handler is the host behind a [Registry]. Its methods are called with no lock held, and at once for different
-// servers.
+// A Handler is the host behind a [Registry]. Its methods are called with no lock held, and concurrently. Embed
+// [BaseHandler] to write only those that you need.
 type Handler interface {
 	// Admit stores events, which are authorised and in the order of their arrival, and returns a receipt for each. The
 	// server is answered only after it returns; an error gives it a retryable one. It may block to slow a server down.
@@ -33,98 +28,6 @@ type Handler interface {
 	// server. [Connected] is reported before any of that connection's data is admitted.
 	Changed(Change)
 }
-
-// ErrBusy, from a [Handler], tells the server to try again later.
-var ErrBusy = errors.New("the host is not taking this now; try again")
-
-// ChannelKind says what sort of place a [Channel] is.
-type ChannelKind string
-
-// The kinds of channel.
-const (
-	KindNone    ChannelKind = ""
-	KindDM      ChannelKind = "dm"
-	KindGroupDM ChannelKind = "group_dm"
-	KindChannel ChannelKind = "channel" // also whatever cannot be told
-)
-
-// A Channel is a place on a server. The zero Channel is none.
-type Channel struct {
-	ID       string
-	Kind     ChannelKind
-	Label    string
-	Platform string
-}
-
-// Lane says by which method an [Event] came.
-type Lane string
-
-// The lanes.
-const (
-	LaneIncoming Lane = "incoming" // channels/incoming
-	LanePush     Lane = "push"     // push/event
-)
-
-// An Event is a channel message or a push, with every server's dialect taken out.
-type Event struct {
-	Lane Lane
-	// ID is the server's messageId when there is one, or else its eventId. It is unique at most within a channel, and
-	// may be empty.
-	ID string
-	// EventID is the server's eventId, when it gave one.
-	EventID string
-	// Variant tells apart different events that share an ID, such as two edits of a message. Events of one server and
-	// channel with the same ID and Variant are retries of each other, by whichever lane they came.
-	Variant string
-	Channel Channel
-	// Unroutable, when set, says why the event is to be stored and accepted but given to no one.
-	Unroutable string
-	Thread     string
-	AuthorID   string
-	AuthorName string
-	Time       time.Time // the server's own; zero when it gave none
-	Content    []content.Block
-	Tags       []string        // expanded and sorted
-	Metadata   json.RawMessage // the message's metadata or the push's origin: an object, or empty
-	FeatureSet string
-	Coalesce   *Coalesce
-}
-
-// ExpandTags returns tags as an [Event] has them: with what the core tags imply, sorted, and without repeats.
-func ExpandTags(tags []string) []string { return dialect.Expand(slices.Clone(tags)) }
-
-// Coalesce marks an [Event] as one version of a subject that later events may replace.
-type Coalesce struct {
-	// Subject is equal for two events of a server exactly when they are versions of one thing.
-	Subject   string
-	Key       string // the server's own name for the subject, as push/render wants it
-	ChannelID string // the channel that the server scoped the subject to, if any
-	Initial   bool
-	Deferred  bool // Content is a fallback; the real content comes from [Registry.Render]
-	Retract   bool
-	Data      json.RawMessage
-}
-
-// A Receipt says what became of an admitted [Event].
-type Receipt struct {
-	Duplicate bool
-	// Outcome is set for a coalesced event. A retry has the outcome of its first try.
-	Outcome      Outcome
-	PriorEventID string
-}
-
-// Outcome says what a coalesced event did to its subject.
-type Outcome string
-
-// The outcomes.
-const (
-	OutcomeFirst     Outcome = "first"
-	OutcomeReplaced  Outcome = "replaced"
-	OutcomeAppended  Outcome = "appended"
-	OutcomeRetracted Outcome = "retracted"
-	OutcomeNoted     Outcome = "noted"
-	OutcomeConsumed  Outcome = "consumed"
-)
 
 // An InferenceRequest is a server's wish to use the host's model.
 type InferenceRequest struct {
@@ -165,7 +68,7 @@ const (
 	Connected    ChangeKind = "connected"     // the policy exchange is over
 	Dropped      ChangeKind = "dropped"       // a connection or an attempt ended, and another will follow
 	Closed       ChangeKind = "closed"        // closed for good
-	ToolsChanged ChangeKind = "tools_changed" // after the first list of a connection
+	ToolsChanged ChangeKind = "tools_changed" // a connection's list differs from its last
 	// ManifestChanged is reported once for each change to what the server says about itself.
 	ManifestChanged ChangeKind = "manifest_changed"
 )

@@ -18,8 +18,8 @@ const typingEvery = 7 * time.Second
 type Inference struct {
 	ID           string
 	Conversation string
-	Turn         int // counted from 0
-	UserText     string
+	Turn         int    // counted from 0
+	UserText     string // shown only to hooks that may observe
 	Model        ModelInfo
 	// Where the reply will go, if anywhere.
 	Server, Channel, Thread string
@@ -37,7 +37,7 @@ const (
 	phaseStarted Phase = "started"
 )
 
-// An ActiveInference is an inference that has begun. It must be ended. Its methods may be called at once.
+// An ActiveInference is an inference that has begun. It must be ended. Its methods may be called concurrently.
 type ActiveInference struct {
 	inference  Inference
 	injections []Injection

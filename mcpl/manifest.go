@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
 )
@@ -26,7 +24,6 @@ func (c *conn) keepManifest() {
 		if err == nil {
 			c.checkRevision(next)
 			if impacts, changed := c.replaceManifest(next); changed {
-				c.log.Info("server changed its manifest", zap.Any("impacts", impacts))
 				c.entry.report(Change{Kind: ManifestChanged, Impacts: impacts})
 			}
 		} else if c.alive() {

@@ -18,7 +18,7 @@ import (
 type Post struct {
 	Channel      string
 	Thread       string
-	Conversation string
+	Conversation string // the host's own name for it
 	Content      []content.Block
 }
 
@@ -67,7 +67,7 @@ func (c *conn) publish(ctx context.Context, p Post) error {
 
 // Acknowledge tells a server that the agent has seen a channel up to a message. It is a courtesy: it never waits, and
 // is dropped when the server is down or not granted it.
-func (r *Registry) Acknowledge(_ context.Context, server, channel, messageID string) {
+func (r *Registry) Acknowledge(server, channel, messageID string) {
 	_ = r.use(server, "acknowledge", func(c *conn) error {
 		if messageID != "" && c.mayOn(channel, grant.Acknowledge) {
 			c.peer.Tell("channels/acknowledge", struct {

@@ -21,7 +21,7 @@ type Options struct {
 	Version string      // the host's version
 }
 
-// A Registry holds servers by their ids, and keeps them connected. Its methods may be called at once.
+// A Registry holds servers by their ids, and keeps them connected. Its methods may be called concurrently.
 type Registry struct {
 	handler Handler
 	options Options

@@ -29,6 +29,9 @@ func word(value gjson.Result) string {
 
 // Clip returns text on one line, without control or direction characters, and cut to about limit bytes.
 func Clip(text string, limit int) string {
+	if len(text) <= limit && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return strings.Clone(text)
+	}
 	if len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit], "") + "…"
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -58,6 +59,8 @@ func Incoming(params gjson.Result) (messages []Message, flaw *Flaw) {
 	if !array.IsArray() {
 		return nil, &Flaw{Field: "messages", Reason: "must be an array"}
 	}
+	// Messages are large values, so a guess at their number saves much copying.
+	messages = make([]Message, 0, min(strings.Count(array.Raw, `"content"`), 1024))
 	weight := 0
 	each(array, func(object gjson.Result) bool {
 		messages = append(messages, Message{})

@@ -24,10 +24,16 @@ const (
 	tagReply     = "chat:reply"
 )
 
+// usualTags are on nearly every message, and are shared rather than copied.
+var usualTags = []string{tagAmbient, "chat:from-human", tagAddressed, tagMention, tagDM, tagPrivate, tagFromBot, tagReply}
+
 // readTags takes a server's own tags. A word without a namespace is not a tag.
 func (m *Message) readTags(array gjson.Result) {
+	m.tags = slices.Grow(m.tags, 4)
 	each(array, func(tag gjson.Result) bool {
-		if strings.Contains(tag.Str, ":") && len(tag.Str) <= maxTagLen {
+		if i := slices.Index(usualTags, tag.Str); i >= 0 {
+			m.tags = append(m.tags, usualTags[i])
+		} else if strings.Contains(tag.Str, ":") && len(tag.Str) <= maxTagLen {
 			m.tags = append(m.tags, word(tag))
 		}
 		if tag.Str == tagDM {

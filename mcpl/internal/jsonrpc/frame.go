@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -81,7 +82,11 @@ func (e envelope) outcome() (gjson.Result, error) {
 
 // clean returns a frame as valid UTF-8, without the space or byte-order mark around it.
 func clean(frame []byte) string {
-	return strings.ToValidUTF8(string(bytes.TrimSpace(bytes.TrimPrefix(frame, []byte("\ufeff")))), "\ufffd")
+	frame = bytes.TrimSpace(bytes.TrimPrefix(frame, []byte("\ufeff")))
+	if !utf8.Valid(frame) { // which is much faster than the repair
+		frame = bytes.ToValidUTF8(frame, []byte("\ufffd"))
+	}
+	return string(frame)
 }
 
 // ResultOf returns the result in a frame, if it is a sound answer with one.
@@ -105,6 +110,9 @@ func check(text string) *Error {
 }
 
 func tooDeep(text string) bool {
+	if strings.Count(text, "{")+strings.Count(text, "[") <= MaxDepth { // as in most frames, and quickly seen
+		return false
+	}
 	depth := 0
 	for i := 0; i < len(text); i++ {
 		switch text[i] {

@@ -36,7 +36,7 @@ type Handlers struct {
 	Junk    func(line string) // what is not JSON-RPC at all
 }
 
-// A Peer is one end of a connection. Its methods may be called at once.
+// A Peer is one end of a connection. Its methods may be called concurrently.
 type Peer struct {
 	stream   Stream
 	handlers Handlers
