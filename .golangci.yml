@@ -4,6 +4,8 @@ linters:
   enable: [bodyclose, errorlint, misspell, nolintlint, rowserrcheck, unconvert]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - { path: example_test.go, source: "defer ", linters: [errcheck] }
 formatters:
   enable: [gofmt]
 issues:

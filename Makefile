@@ -4,8 +4,12 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)
 
 .PHONY: test lint
 
+# Instrumenting SQLite's translated C would double the time of the tests, and find no race of ours. Exempt no package
+# that instantiates generics: the linker may give its uninstrumented copies to all, which then report false races.
+RACE := -race '-gcflags=modernc.org/sqlite/lib=-race=false -d=checkptr=0'
+
 test:
-	go test -race ./...
+	go test $(RACE) ./...
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -25,7 +29,7 @@ guests:
 .PHONY: interop
 interop:
 	test/interop/install $(TOOLS)/interop
-	GANGLION_INTEROP=$(TOOLS)/interop go test -race -count=1 ./test/interop
+	GANGLION_INTEROP=$(TOOLS)/interop go test $(RACE) -count=1 ./test/interop
 
 # Needs Chromium on PATH, or its path in CHROMIUM.
 .PHONY: test-browser

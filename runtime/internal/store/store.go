@@ -127,7 +127,7 @@ func (s *Store) Close() error { return s.close() }
 
 // release closes the writer last, so that it folds the write-ahead log into the file.
 func (s *Store) release() error {
-	errs := []error{s.Reader.Close(), s.writer.conn.close()}
+	errs := []error{s.Reader.Close(), s.writer.close()}
 	if s.db != nil {
 		errs = append(errs, s.db.Close())
 	}
