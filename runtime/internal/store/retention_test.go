@@ -1,0 +1,66 @@
+package store
+
+import (
+	"testing"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+func (r *rig) expireAll() { must(r.t, r.Expire(ctx, time.Now().Add(time.Hour))) }
+
+func (r *rig) entries(conversation int64) int {
+	history, err := r.History(ctx, conversation, record.Page{})
+	must(r.t, err)
+	return len(history)
+}
+
+func TestExpiryErasesWhatIsFinishedAndStillKnowsARetry(t *testing.T) {
+	r := open(t, t.TempDir())
+	r.route(event("a", "over"))
+	r.answer(1)
+	r.route(event("a", "stop"))
+	r.route(event("b", "live"))
+	r.answer(2)
+	r.route(event("b", "chatter unread"), event("b", "fault parked"))
+	r.admit(event("b", "queued"))
+	r.expireAll()
+
+	for id, want := range map[string]string{"over": "", "live": "", "chatter unread": "chatter unread", "fault parked": "fault parked", "queued": "queued"} {
+		stories, err := r.Explain(ctx, id)
+		must(t, err)
+		shows(t, stories[0].Text, want)
+	}
+	shows(t, r.entries(1), "0")
+	shows(t, r.context(2), "live")
+	shows(t, r.admit(event("a", "over"))[0].Duplicate, "true")
+}
+
+func TestExpirySparesWhatALiveForkReadsOfItsTrunk(t *testing.T) {
+	r := open(t, t.TempDir())
+	r.route(event("", "inherited"))
+	r.answer(1)
+	r.route(event("a", "own"))
+	r.answer(2)
+	r.route(event("", "later"))
+	summary := said(record.EntrySummary, "summary")
+	summary.Upto = 3
+	r.answer(1, summary)
+	r.expireAll()
+	shows(t, r.context(2), "inherited, own")
+
+	r.route(event("a", "stop"))
+	r.expireAll()
+	shows(t, r.entries(1), "1")
+	shows(t, r.context(1), "summary")
+}
+
+func TestGenerationsGoOnAfterExpiry(t *testing.T) {
+	r := open(t, t.TempDir())
+	r.route(event("a", "chatter 1"), event("a", "stop 1"), event("a", "chatter 2"), event("a", "stop 2"))
+	must(t, r.Expire(ctx, time.Now().Add(2*retryWindow)))
+	r.route(event("a", "chatter 3"))
+	conversations, err := r.Conversations(ctx, record.Filter{Stopped: true})
+	must(t, err)
+	shows(t, []int{len(conversations), conversations[0].Generation}, "[2 3]")
+}

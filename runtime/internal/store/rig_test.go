@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+var ctx = context.Background()
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// shows compares values by how they print.
+func shows(t testing.TB, got any, want string) {
+	t.Helper()
+	if fmt.Sprint(got) != want {
+		t.Fatalf("got %v, want %s", got, want)
+	}
+}
+
+// A policy is a guest in plain Go.
+type policy func(*wasmabi.Route) wasmabi.Decision
+
+func (p policy) Route(_ context.Context, route *wasmabi.Route, d *wasmabi.Decision) error {
+	if *d = p(route); d.Reason == "fault" {
+		return errors.New("trap")
+	}
+	return nil
+}
+
+func (policy) DropIdle() {}
+
+// byText gives every message to its channel's conversation, or the trunk, and does what its first word says.
+func byText(r *wasmabi.Route) wasmabi.Decision {
+	spawn := wasmabi.Action{Kind: wasmabi.ActionSpawn}
+	if r.Channel.ID == "" {
+		spawn.Scope = wasmabi.ScopeTrunk
+	}
+	word, _, _ := strings.Cut(r.Message.Text, " ")
+	d := wasmabi.Decision{Reason: word, Actions: []wasmabi.Action{spawn, {Kind: wasmabi.ActionDeliver, Wake: word != "chatter"}}}
+	switch word {
+	case "stop":
+		d.Actions = []wasmabi.Action{{Kind: wasmabi.ActionStop}}
+	case "ignore":
+		d.Actions = nil
+	}
+	return d
+}
+
+type rig struct {
+	*Store
+	t      testing.TB
+	policy router.Policy
+}
+
+func open(t testing.TB, dir string) *rig {
+	t.Helper()
+	s, err := Open(dir, nil)
+	must(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	adopted, err := s.Adopt(ctx, record.Policy{Name: "test", Hash: "1"}, []string{"helper"}, false)
+	must(t, err)
+	return &rig{s, t, router.Policy{Guest: policy(byText), Agents: []string{"helper"}, Epoch: adopted.Epoch}}
+}
+
+// event is a message whose id is its text.
+func event(channel, text string) mcpl.Event {
+	return mcpl.Event{ID: text, Channel: mcpl.Channel{ID: channel}, AuthorID: "u1", Content: []content.Block{content.Text(text)}}
+}
+
+func (r *rig) admit(events ...mcpl.Event) []Admission {
+	r.t.Helper()
+	admissions, err := r.Admit(ctx, "chat", events)
+	must(r.t, err)
+	return admissions
+}
+
+// router returns one that routes all that is queued.
+func (r *rig) router() *router.Router {
+	routing := router.New(r.Store, r.policy, router.Options{Failed: func(_ wasmabi.Channel, event *router.Event, err error) {
+		if event == nil {
+			r.t.Error(err)
+		}
+	}})
+	queues, err := r.Queues(ctx)
+	must(r.t, err)
+	for _, queue := range queues {
+		routing.Notify(queue)
+	}
+	routing.SetPaused(false)
+	return routing
+}
+
+func (r *rig) route(events ...mcpl.Event) []Admission {
+	admissions := r.admit(events...)
+	for r.Backlog("chat") > 0 {
+		routing := r.router()
+		must(r.t, r.AwaitRoom(ctx, "chat", 1))
+		routing.Close()
+	}
+	return admissions
+}
+
+func (r *rig) inbox(conversation int64) Inbox {
+	r.t.Helper()
+	in, err := r.Inbox(ctx, conversation, func(string) int { return 50 })
+	must(r.t, err)
+	return in
+}
+
+func (r *rig) begin(in Inbox) *Turn {
+	r.t.Helper()
+	var sealed []Sealed
+	for _, a := range append(in.Chatter, in.Waking...) {
+		sealed = append(sealed, Sealed{&a, model.Message{Role: model.User, Content: a.Content}})
+	}
+	turn, err := r.BeginTurn(ctx, in.Conversation, sealed, 0)
+	must(r.t, err)
+	return turn
+}
+
+func said(kind record.EntryKind, text string) Entry {
+	return Entry{Kind: kind, Message: model.Message{Content: []content.Block{content.Text(text)}}}
+}
+
+// answer takes a whole turn.
+func (r *rig) answer(conversation int64, entries ...Entry) {
+	r.t.Helper()
+	must(r.t, r.Advance(ctx, r.begin(r.inbox(conversation)), Step{Entries: entries, Outcome: Silent}))
+}
+
+func (r *rig) context(conversation int64) string {
+	r.t.Helper()
+	var texts []string
+	must(r.t, r.Context(ctx, conversation, func(e Entry) bool { texts = append(texts, e.Message.Text()); return true }))
+	return strings.Join(texts, ", ")
+}
