@@ -175,3 +175,19 @@ func (a *HostAnswer) Unmarshal(src []byte) error {
 	}
 	return r.Err("HostAnswer")
 }
+
+// readPair adds the current field of outer to pairs.
+func readPair(outer *wire.Reader, pairs []Pair) []Pair {
+	var p Pair
+	r := wire.Read(outer.Raw())
+	for r.Next() {
+		switch r.Field {
+		case 1:
+			p.Key = r.Raw()
+		case 2:
+			p.Value = r.Raw()
+		}
+	}
+	outer.Fail(r.Err("Pair"))
+	return append(pairs, p)
+}

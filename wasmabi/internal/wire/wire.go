@@ -37,27 +37,9 @@ func Read(src string) Reader { return Reader{src: src} }
 
 // Next moves to the next field, and reports whether there is one.
 func (r *Reader) Next() bool {
-	src, pos := r.src, r.pos
-	if pos >= len(src) || r.err != nil {
+	if r.pos >= len(r.src) || r.err != nil {
 		return false
 	}
-	if pos+1 < len(src) { // most fields have a one-byte tag and a one-byte value or length
-		tag, value := uint64(src[pos]), uint64(src[pos+1])
-		if tag|value < 0x80 && tag >= 8 && tag&5 == 0 {
-			pos += 2
-			if tag&7 == typeBytes {
-				pos += int(value)
-			}
-			if pos <= len(src) {
-				r.Field, r.kind, r.value, r.pos = tag>>3, tag&7, value, pos
-				return true
-			}
-		}
-	}
-	return r.nextLong()
-}
-
-func (r *Reader) nextLong() bool {
 	tag := r.varint()
 	r.Field, r.kind = tag>>3, tag&7
 	if r.Field == 0 || r.Field >= 1<<29 {
