@@ -11,7 +11,7 @@ import (
 
 // Limits bound what a guest may cost. They hold for its initialisation as for any call. A zero field means the default.
 type Limits struct {
-	Work         int           // of one call, in about one unit for each instruction; 1,000,000,000
+	Work         int           // of one call, in about one unit for each instruction; 2,000,000,000
 	Deadline     time.Duration // on one call's running time, behind Work; 30 s
 	MemoryBytes  int           // of one instance; 64 MiB
 	TableEntries int           // of one instance; 100,000
@@ -31,7 +31,7 @@ type Limits struct {
 // WithDefaults returns l with each zero field set to its default.
 func (l Limits) WithDefaults() Limits {
 	return Limits{
-		Work:         cmp.Or(l.Work, 1_000_000_000),
+		Work:         cmp.Or(l.Work, 2_000_000_000),
 		Deadline:     cmp.Or(l.Deadline, 30*time.Second),
 		MemoryBytes:  cmp.Or(l.MemoryBytes, 64<<20),
 		TableEntries: cmp.Or(l.TableEntries, 100_000),

@@ -1,9 +1,9 @@
 package meter
 
 const (
-	// maxUnpaid is the most work between two checks. A check charges for the longest path that leads to it, so a
-	// lower figure counts more exactly, and a higher one runs faster.
-	maxUnpaid = 600
+	// maxUnpaid is the most work that a path carries to where it meets another. From there on each is charged for the
+	// longest, so a lower figure counts more exactly, and a higher one runs faster.
+	maxUnpaid = 80
 
 	// An engine's time and memory for compiling grow with these.
 	maxFunctionLocals = 50_000
@@ -36,9 +36,9 @@ type constant struct {
 
 // A function rewrites one body after another.
 //
-// Work is paid for at function entry, before each branch back to a loop, and wherever more than maxUnpaid has
-// gathered; the entry pays in advance for what is unpaid on return. The body is wrapped in a block, so that every way
-// out passes the code that gives its stack frame back.
+// Work is paid for and checked at function entry and before each branch back to a loop; the entry pays in advance for
+// what is unpaid on return. Between those, a path that has gathered much pays with no check. The body is wrapped in a
+// block, so that every way out passes the code that gives its stack frame back.
 type function struct {
 	*rewriter
 	index int
@@ -133,9 +133,6 @@ func (f *function) instructions() {
 	r := f.r
 	for len(f.labels) > 0 {
 		at := r.pos
-		if f.unpaid > maxUnpaid {
-			f.pay(at)
-		}
 		f.values++
 		f.unpaid++
 		switch op := r.byte(); op {
@@ -150,13 +147,18 @@ func (f *function) instructions() {
 			}
 		case opGlobalGet, opGlobalSet:
 			r.index(f.globals, "global")
-		case opBlock, opLoop, opIf:
+		case opBlock:
+			f.block(op)
+		case opLoop, opIf:
+			f.settle(at)
 			f.block(op)
 		case opElse:
+			f.settle(at)
 			top := &f.labels[len(f.labels)-1]
 			top.unpaid = max(top.unpaid, f.unpaid)
 			f.unpaid, top.skipped = top.skipped, dead
 		case opEnd:
+			f.settle(at)
 			top := f.labels[len(f.labels)-1]
 			f.labels = f.labels[:len(f.labels)-1]
 			f.unpaid = max(f.unpaid, top.unpaid, top.skipped)
@@ -243,6 +245,7 @@ func (f *function) jump(at int, depth uint32) {
 func (f *function) branch(at int, depths ...uint32) {
 	for _, depth := range depths {
 		if target := &f.labels[len(f.labels)-1-int(depth)]; target.op != opLoop {
+			f.settle(at)
 			target.unpaid = max(target.unpaid, f.unpaid)
 		} else if f.unpaid > 0 {
 			f.pay(at)
@@ -271,6 +274,15 @@ func (f *function) refGlobal(function uint32) uint32 {
 		f.refGlobals[function] = global
 	}
 	return global
+}
+
+// settle inserts a payment before the instruction that began at the given offset, if much is unpaid.
+func (f *function) settle(at int) {
+	if f.unpaid > maxUnpaid {
+		f.flush(at)
+		f.code = f.add(f.code, f.work, -(f.unpaid + costMemory))
+		f.unpaid = 0
+	}
 }
 
 // pay inserts a check before the instruction that began at the given offset.
