@@ -1,0 +1,187 @@
+use crate::json::{self, Value};
+use crate::Result;
+use std::cell::RefCell;
+use std::time::Duration;
+
+/// A JSON object that is read key by key. A key that is absent or null gives `None`. So does one of the wrong type,
+/// and that mistake is kept for [`Object::check`], so that reading needs no error handling.
+#[derive(Debug, Default)]
+pub struct Object {
+    members: Vec<(String, Value)>,
+    asked: RefCell<Vec<String>>,
+    mistakes: RefCell<Vec<String>>,
+}
+
+impl Object {
+    pub(crate) fn new(members: Vec<(String, Value)>) -> Self {
+        Self { members, ..Self::default() }
+    }
+
+    /// Parses a JSON object. Empty input is an empty object.
+    pub fn parse(json: impl AsRef<[u8]>) -> Result<Self> {
+        match std::str::from_utf8(json.as_ref())? {
+            "" => Ok(Self::default()),
+            text => match json::parse(text)? {
+                Value::Object(object) => Ok(object),
+                _ => Err("the JSON is not an object".into()),
+            },
+        }
+    }
+
+    /// Returns the keys, in the order written.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|(key, _)| key.as_str())
+    }
+
+    fn read<'a, T>(&'a self, key: &str, what: &str, convert: impl FnOnce(&'a Value) -> Option<T>) -> Option<T> {
+        add_once(&self.asked, key.to_owned());
+        let (_, value) = self.members.iter().rfind(|(k, _)| k == key).filter(|(_, v)| !matches!(v, Value::Null))?;
+        let converted = convert(value);
+        if converted.is_none() {
+            self.reject(key, &format!("must be {what}"));
+        }
+        converted
+    }
+
+    /// Reads a string.
+    pub fn string(&self, key: &str) -> Option<&str> {
+        self.read(key, "a string", as_string)
+    }
+
+    /// Reads true or false.
+    pub fn bool(&self, key: &str) -> Option<bool> {
+        self.read(key, "true or false", |v| if let Value::Bool(b) = v { Some(*b) } else { None })
+    }
+
+    /// Reads a whole number.
+    pub fn int(&self, key: &str) -> Option<i64> {
+        self.read(key, "a whole number", |v| as_number(v).and_then(|n| n.strip_suffix(".0").unwrap_or(n).parse().ok()))
+    }
+
+    /// Reads a number.
+    pub fn float(&self, key: &str) -> Option<f64> {
+        self.read(key, "a number", |v| as_number(v)?.parse().ok())
+    }
+
+    /// Reads a length of time in whole units, such as "90s", "1h30m" or "7d".
+    pub fn duration(&self, key: &str) -> Option<Duration> {
+        self.read(key, r#"a duration such as "90s", "12h" or "7d""#, |v| parse_duration(as_string(v)?))
+    }
+
+    /// Reads a list of strings.
+    pub fn strings(&self, key: &str) -> Option<Vec<&str>> {
+        self.read(key, "a list of strings", |v| as_array(v)?.iter().map(as_string).collect())
+    }
+
+    /// Reads a nested object.
+    pub fn object(&self, key: &str) -> Option<&Object> {
+        self.read(key, "a table", as_object)
+    }
+
+    /// Reads a list of objects.
+    pub fn objects(&self, key: &str) -> Option<Vec<&Object>> {
+        self.read(key, "a list of tables", |v| as_array(v)?.iter().map(as_object).collect())
+    }
+
+    /// Records a mistake in `key`, worded to follow its name: "must not be empty".
+    pub fn reject(&self, key: &str, problem: &str) {
+        add_once(&self.mistakes, format!("{key} {problem}"));
+    }
+
+    /// Fails with every mistake so far, here and in nested objects.
+    pub fn check(&self) -> Result<()> {
+        self.report(false)
+    }
+
+    /// With `strict`, a key that nothing has read is a mistake too.
+    pub(crate) fn report(&self, strict: bool) -> Result<()> {
+        let mut found = Vec::new();
+        self.gather("", strict, &mut found);
+        if found.is_empty() {
+            return Ok(());
+        }
+        Err(found.join("; ").into())
+    }
+
+    fn gather(&self, path: &str, strict: bool, found: &mut Vec<String>) {
+        found.extend(self.mistakes.borrow().iter().map(|mistake| format!("{path}{mistake}")));
+        let asked = self.asked.borrow();
+        for (key, value) in &self.members {
+            match value {
+                _ if strict && !asked.contains(key) => {
+                    let known = if asked.is_empty() { "none".to_owned() } else { asked.join(", ") };
+                    found.push(format!("{path}{key} is an unknown setting (there are {known})"));
+                }
+                Value::Object(child) => child.gather(&format!("{path}{key}."), strict, found),
+                Value::Array(items) => {
+                    for (i, child) in items.iter().filter_map(as_object).enumerate() {
+                        child.gather(&format!("{path}{key}[{i}]."), strict, found);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn add_once(list: &RefCell<Vec<String>>, item: String) {
+    if !list.borrow().contains(&item) {
+        list.borrow_mut().push(item);
+    }
+}
+
+fn as_string(value: &Value) -> Option<&str> {
+    let Value::String(text) = value else { return None };
+    Some(text)
+}
+
+fn as_number(value: &Value) -> Option<&str> {
+    let Value::Number(digits) = value else { return None };
+    Some(digits)
+}
+
+fn as_array(value: &Value) -> Option<&[Value]> {
+    let Value::Array(items) = value else { return None };
+    Some(items)
+}
+
+fn as_object(value: &Value) -> Option<&Object> {
+    let Value::Object(object) = value else { return None };
+    Some(object)
+}
+
+fn parse_duration(mut text: &str) -> Option<Duration> {
+    const UNITS: [(&str, u64); 5] = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    let mut total = 0u64;
+    if text == "0" {
+        return Some(Duration::ZERO);
+    }
+    loop {
+        let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+        let (unit, ms) = UNITS.iter().find(|(unit, _)| rest.starts_with(unit))?;
+        total = total.checked_add(digits.parse::<u64>().ok()?.checked_mul(*ms)?)?;
+        text = &rest[unit.len()..];
+        if text.is_empty() {
+            return Some(Duration::from_millis(total));
+        }
+    }
+}
+
+#[test]
+fn each_type_is_read() {
+    let o = Object::parse(r#"{"s":"x","b":true,"i":3.0,"f":1e-1,"d":"1d2h30m","l":["a"],"n":null}"#).unwrap();
+    assert_eq!((o.string("s"), o.bool("b"), o.int("i"), o.float("f")), (Some("x"), Some(true), Some(3), Some(0.1)));
+    assert_eq!((o.duration("d"), o.strings("l")), (Some(Duration::from_secs(95_400)), Some(vec!["a"])));
+    assert_eq!((o.string("n"), o.string("absent")), (None, None));
+    o.report(true).unwrap();
+}
+
+#[test]
+fn mistakes_are_named_by_their_path() {
+    let o = Object::parse(r#"{"d":"soon","rules":[{"n":1.5,"typo":1}]}"#).unwrap();
+    assert_eq!((o.duration("d"), o.objects("rules").unwrap()[0].int("n")), (None, None));
+    assert_eq!(
+        o.report(true).unwrap_err().to_string(),
+        r#"d must be a duration such as "90s", "12h" or "7d"; rules[0].n must be a whole number; rules[0].typo is an unknown setting (there are n)"#
+    );
+}
