@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
@@ -46,6 +47,7 @@ type WasmModule struct {
 
 	// Set by Start.
 	host   Host
+	now    func() time.Time
 	places *placeSealer
 }
 

@@ -13,9 +13,12 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-// Start implements [Module].
+// Start implements [Module]. If host has a method Now() time.Time, that is the guest's clock.
 func (m *WasmModule) Start(ctx context.Context, host Host) (hooks Hooks, err error) {
-	m.host = host
+	m.host, m.now = host, time.Now
+	if clock, ok := host.(interface{ Now() time.Time }); ok {
+		m.now = clock.Now
+	}
 	if m.places, err = newPlaceSealer(host.Secret()); err != nil {
 		return Hooks{}, err
 	}
@@ -121,7 +124,7 @@ func (c *call) run(ctx context.Context, hook wasmabi.Hook) (content.Result, erro
 			return content.Result{}, err
 		}
 	}
-	hook.NowMS, hook.Place = time.Now().UnixMilli(), m.places.seal(c.place)
+	hook.NowMS, hook.Place = m.now().UnixMilli(), m.places.seal(c.place)
 	answer, err := m.guest.Call(ctx, &hook, c.answer)
 	if err != nil {
 		return content.Result{}, err

@@ -1,0 +1,5 @@
+//go:build cgo && rust
+
+package modules
+
+func init() { probeDir = "../../guests/internal/probes/rust-module" }
