@@ -54,9 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("act", "Acting on the running host:", a.reloadCommand(), a.reconnectCommand(), a.quiesceCommand(),
 		a.resumeCommand(), a.retryCommand(), a.sendCommand(), a.abortCommand(), a.rollbackCommand())
 	group("data", "Looking after data:", a.backupCommand(), a.forgetCommand())
-	group("guests", "Writing policies and modules:",
-		a.replayCommand(),
-	)
+	group("guests", "Writing policies and modules:", a.guestCommand(), a.replayCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

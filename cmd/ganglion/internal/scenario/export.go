@@ -1,0 +1,163 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/ganglion-rt/ganglion/router"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+// Export writes a stored message as a scenario that expects what its policy last decided. Up to before earlier
+// messages of its channel lead up to it, at their own times, and expect nothing.
+func Export(ctx context.Context, story record.Story, routings iter.Seq2[record.Routing, error], before int) (string, error) {
+	if len(story.Decisions) == 0 {
+		return "", fmt.Errorf("no policy has been asked about it: %s", story.Why)
+	}
+	seq := story.Decisions[len(story.Decisions)-1].Seq
+	past := newRecording()
+	var lead []record.Routing
+	for r, err := range routings {
+		if err != nil {
+			return "", err
+		}
+		outcome, err := past.apply(ctx, r)
+		switch {
+		case err != nil:
+			return "", err
+		case r.Seq == seq && r.Erased:
+			return "", errors.New("its content has been erased")
+		case r.Seq == seq:
+			return write(story, append(lead, r), &outcome)
+		case r.Message != nil && !r.Erased && r.Fault == "" && r.Channel.Server == story.Channel.Server && r.Channel.ID == story.Channel.ID:
+			lead = append(lead, r)
+			lead = lead[max(0, len(lead)-before):]
+		}
+	}
+	return "", errors.New("its decision is no longer stored")
+}
+
+// A recording applies stored decisions again, to learn which conversations their keys pointed at.
+type recording struct {
+	memory  *router.Memory
+	policy  router.Policy
+	current record.Routing
+}
+
+func newRecording() *recording {
+	const all = math.MaxInt32
+	p := &recording{}
+	p.policy = router.Policy{Guest: p, Limits: sandbox.Limits{Actions: all, StateBytes: all, Timers: all, Bindings: all}}
+	p.memory = router.NewMemory(p.policy)
+	return p
+}
+
+func (p *recording) apply(ctx context.Context, r record.Routing) (router.Outcome, error) {
+	if p.current = r; r.Decision != nil {
+		for _, a := range r.Decision.Actions {
+			if a.Kind == wasmabi.ActionSpawn && !slices.Contains(p.policy.Agents, a.Agent) {
+				p.policy.Agents = append(p.policy.Agents, a.Agent)
+				p.memory.SetPolicy(p.policy, true)
+			}
+		}
+	}
+	for due := true; due; { // firings are in the record, so these would only pile up
+		_, due = p.memory.PopTimer(r.NowMS)
+	}
+	return p.memory.Route(ctx, r.Channel, router.Event{NowMS: r.NowMS, Message: r.Message, Timer: r.Timer})
+}
+
+func (p *recording) Route(_ context.Context, _ *wasmabi.Route, d *wasmabi.Decision) error {
+	if p.current.Decision == nil || p.current.Fault != "" {
+		return errors.New(p.current.Fault)
+	}
+	*d = *p.current.Decision
+	return nil
+}
+
+func (p *recording) DropIdle() {}
+
+func write(story record.Story, routings []record.Routing, outcome *router.Outcome) (string, error) {
+	var steps []Step
+	for i, r := range routings {
+		if gap := r.NowMS - routings[max(i-1, 0)].NowMS; gap > 0 {
+			steps = append(steps, Step{Wait: (time.Duration(gap) * time.Millisecond).String()})
+		}
+		steps = append(steps, stepOf(r))
+	}
+	last := &steps[len(steps)-1]
+	if outcome.Fault == nil { // otherwise the scenario is for the day that it no longer faults
+		got := effects{lines: []string{}}
+		got.addOutcome(outcome, *last.Say)
+		last.Expect = &got.lines
+	}
+
+	text, err := toml.Marshal(struct {
+		Name  string    `toml:"name"`
+		Start time.Time `toml:"start"`
+	}{"Message " + routings[len(routings)-1].Message.ID + ": " + story.Why, time.UnixMilli(routings[0].NowMS).UTC()})
+	var out strings.Builder
+	fmt.Fprintf(&out, "\n[[scenario]]\n%ssteps = [\n", text)
+	for _, step := range steps {
+		fields, stepErr := inline(step)
+		fmt.Fprintf(&out, "  { %s },\n", fields)
+		err = errors.Join(err, stepErr)
+	}
+	return out.String() + "]\n", err
+}
+
+func stepOf(r record.Routing) Step {
+	m, seed := r.Message, int64(r.Seed)
+	s := Step{
+		Server: r.Channel.Server, Label: r.Channel.Label, Platform: r.Channel.Platform, Thread: m.Thread,
+		ID: m.ID, From: &m.AuthorID, Name: m.AuthorName, Module: m.Module, FeatureSet: m.FeatureSet,
+		Say: &m.Text, Tags: m.Tags, Metadata: table{}, Seed: &seed,
+	}
+	switch r.Channel.Kind {
+	case wasmabi.KindDM:
+		s.DM = r.Channel.ID
+	case wasmabi.KindGroupDM:
+		s.GroupDM = r.Channel.ID
+	default:
+		s.Channel = r.Channel.ID
+	}
+	s.ExactTags = !slices.Equal(s.message(0).Tags, m.Tags)
+	for _, p := range m.Metadata {
+		switch earlier := s.Metadata[p.Key].(type) {
+		case string:
+			s.Metadata[p.Key] = []string{earlier, p.Value}
+		case []string:
+			s.Metadata[p.Key] = append(earlier, p.Value)
+		default:
+			s.Metadata[p.Key] = p.Value
+		}
+	}
+	return s
+}
+
+// inline returns the inside of a step's inline table. The encoder writes each key on a line, but metadata as a section.
+func inline(s Step) (string, error) {
+	text, err := toml.Marshal(s)
+	own, metadata, has := strings.Cut(string(text), "\n[metadata]\n")
+	join := func(lines string) string {
+		fields := strings.Split(strings.TrimSpace(lines), "\n")
+		for i := range fields {
+			fields[i] = strings.TrimSpace(fields[i])
+		}
+		return strings.Join(fields, ", ")
+	}
+	if has {
+		return join(own) + ", metadata = { " + join(metadata) + " }", err
+	}
+	return join(own), err
+}

@@ -1,0 +1,211 @@
+// Package scenario runs a guest through the steps of a scenario file, in the real sandbox, and compares what happens
+// with what the file expects.
+//
+// file.go reads the file and run.go runs it. policy.go and module.go each play a step and put its effects into lines,
+// which diff.go compares. export.go writes stored traffic as a scenario.
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/ganglion-rt/ganglion/guests/guest"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// A File holds a guest's settings and its scenarios.
+type File struct {
+	Agents      []string   `toml:"agents"`
+	Config      table      `toml:"config"`
+	Entry       string     `toml:"entry"`
+	Allow       []string   `toml:"allow"`
+	SharedState bool       `toml:"shared_state"`
+	Scenarios   []Scenario `toml:"scenario"`
+}
+
+// A table has a shape that only the guest knows. It decodes itself, so that its keys do not count as unknown.
+type table map[string]any
+
+func (t *table) UnmarshalTOML(value any) error {
+	var ok bool
+	if *t, ok = value.(map[string]any); !ok {
+		return errors.New("it must be a table")
+	}
+	return nil
+}
+
+// A Scenario is steps that start from nothing.
+type Scenario struct {
+	Name   string    `toml:"name"`
+	Start  time.Time `toml:"start"`
+	Config table     `toml:"config"` // in place of the file's
+	Steps  []Step    `toml:"steps"`
+}
+
+// A Step is a message, a wait, or a call of a module's tool or hook.
+type Step struct {
+	Server   string `toml:"server,omitempty"`
+	Channel  string `toml:"channel,omitempty"`
+	DM       string `toml:"dm,omitempty"`
+	GroupDM  string `toml:"group_dm,omitempty"`
+	Label    string `toml:"label,omitempty"`
+	Platform string `toml:"platform,omitempty"`
+	Thread   string `toml:"thread,omitempty"`
+
+	ID         string   `toml:"id,omitempty"`
+	From       *string  `toml:"from"`
+	Name       string   `toml:"name,omitempty"`
+	Module     string   `toml:"module,omitempty"`
+	FeatureSet string   `toml:"feature_set,omitempty"`
+	Say        *string  `toml:"say"`
+	Mention    bool     `toml:"mention,omitempty"`
+	Tags       []string `toml:"tags,omitempty"`
+	ExactTags  bool     `toml:"exact_tags,omitempty"` // none are added for a direct message
+	Metadata   table    `toml:"metadata,omitempty"`
+	Seed       *int64   `toml:"seed"`
+
+	Wait  string `toml:"wait,omitempty"`
+	Tool  string `toml:"tool,omitempty"`
+	Input table  `toml:"input,omitempty"`
+	Hook  string `toml:"hook,omitempty"`
+
+	Expect *[]string `toml:"expect"` // nil: anything but a fault
+	Reason string    `toml:"reason,omitempty"`
+}
+
+// Read reads and checks a scenario file.
+func Read(path string) (*File, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+func parse(text string) (*File, error) {
+	f := new(File)
+	meta, err := toml.Decode(text, f)
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	for _, key := range meta.Undecoded() {
+		if !slices.ContainsFunc(key[:len(key)-1], func(k string) bool { return k == "config" || k == "input" || k == "metadata" }) {
+			return nil, fmt.Errorf("%s is an unknown key", key)
+		}
+	}
+	if len(f.Agents) == 0 {
+		f.Agents = []string{"assistant"}
+	}
+	if len(f.Scenarios) == 0 {
+		return nil, errors.New("it has no [[scenario]]")
+	}
+	for i := range f.Scenarios {
+		s := &f.Scenarios[i]
+		if s.Name = cmp.Or(s.Name, fmt.Sprint("scenario ", i+1)); len(s.Steps) == 0 {
+			return nil, fmt.Errorf("%q has no steps", s.Name)
+		}
+		if s.Start.IsZero() {
+			s.Start = time.Date(2030, time.January, 1, 9, 0, 0, 0, time.UTC)
+		}
+		for n := range s.Steps {
+			if err := s.Steps[n].check(); err != nil {
+				return nil, fmt.Errorf("%q, step %d: %w", s.Name, n+1, err)
+			}
+		}
+	}
+	return f, nil
+}
+
+func (s *Step) check() error {
+	count := func(given ...bool) int { return len(slices.DeleteFunc(given, func(b bool) bool { return !b })) }
+	switch {
+	case count(s.Say != nil && s.Tool+s.Hook == "", s.Wait != "", s.Tool != "", s.Hook != "") != 1:
+		return errors.New("it needs one of say, wait, tool and hook")
+	case count(s.Channel != "", s.DM != "", s.GroupDM != "") > 1:
+		return errors.New("it may have only one of channel, dm and group_dm")
+	case s.Hook != "" && s.Hook != string(wasmabi.HookSeed) && s.Hook != string(wasmabi.HookBeforeTurn):
+		return errors.New("hook must be seed or before_turn")
+	case s.Wait != "":
+		_, err := s.duration()
+		return err
+	}
+	return nil
+}
+
+// duration reads the wait as a guest reads a setting, so that it may have days.
+func (s *Step) duration() (time.Duration, error) {
+	o, err := guest.ParseObject(fmt.Appendf(nil, `{"wait":%q}`, s.Wait))
+	if err != nil {
+		return 0, errors.New("wait must be a duration")
+	}
+	return o.Duration("wait", 0), o.Err()
+}
+
+func (s *Step) channel() wasmabi.Channel {
+	c := wasmabi.Channel{Server: cmp.Or(s.Server, "chat"), ID: s.Channel + s.DM + s.GroupDM, Label: s.Label, Platform: s.Platform}
+	switch {
+	case s.Channel != "":
+		c.Kind = wasmabi.KindChannel
+	case s.DM != "":
+		c.Kind = wasmabi.KindDM
+	case s.GroupDM != "":
+		c.Kind = wasmabi.KindGroupDM
+	}
+	return c
+}
+
+func (s *Step) String() string {
+	where := "on no channel"
+	if c := s.channel(); c.ID != "" {
+		where = "in " + place(c.Server, c.ID, s.Thread)
+	}
+	switch {
+	case s.Wait != "":
+		return "wait " + s.Wait
+	case s.Tool+s.Hook != "":
+		return s.Tool + s.Hook + " " + where
+	}
+	return fmt.Sprintf("say %.60q %s", *s.Say, where)
+}
+
+// place leaves out the server that steps have by default.
+func place(server, channel, thread string) string {
+	name := strings.TrimPrefix(server+"/"+channel, "chat/")
+	if channel == "" {
+		name = "no channel"
+	}
+	if thread != "" {
+		name += "#" + thread
+	}
+	return name
+}
+
+// pairs flattens metadata as the host does.
+func pairs(path string, value any) (flat []wasmabi.Pair) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			flat = append(flat, pairs(strings.TrimPrefix(path+"."+key, "."), value[key])...)
+		}
+	case []any:
+		for _, item := range value {
+			flat = append(flat, pairs(path, item)...)
+		}
+	default:
+		flat = []wasmabi.Pair{{Key: path, Value: fmt.Sprint(value)}}
+	}
+	slices.SortStableFunc(flat, func(a, b wasmabi.Pair) int { return cmp.Compare(a.Key, b.Key) })
+	return flat
+}
