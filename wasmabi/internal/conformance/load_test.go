@@ -1,0 +1,137 @@
+//go:build cgo
+
+package conformance
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+const frozenHash = "5a6e3afbcd85736182e2e976f49fbe45beac519aba0495341e03e599a2ccbe63"
+
+// testdata/abi1.wasm was built once, from the first guests/internal/probes/rust-policy, and must never be built again.
+func TestAFrozenGuestOfABI1StillRuns(t *testing.T) {
+	wasm, err := os.ReadFile("testdata/abi1.wasm")
+	if got := fmt.Sprintf("%x", sha256.Sum256(wasm)); err != nil || got != frozenHash {
+		t.Fatalf("the fixture has changed: %s, %v", got, err)
+	}
+	checkProbe(t, wasm)
+}
+
+// checkProbe runs the policy that gives all that it was told as its reason, and takes every action.
+func checkProbe(t *testing.T, wasm []byte) {
+	want := wasmabi.Decision{
+		Reason: `["a", "b"] Limits { actions: 64, state_bytes: 65536, timers: 64, bindings: 256 } Event { now_ms: 1900000000000, ` +
+			`channel: Channel { server: "chat", id: "general", kind: GroupDm, label: "#général", platform: "slack" }, ` +
+			`message: Message { id: "m1", thread: "t1", author_id: "U1", author_name: "Alice", text: "hello", ` +
+			`tags: ["chat:addressed", "x"], metadata: [("a.b", "c")], accepted_ms: 7, module: "notes", feature_set: "fs", ` +
+			`truncated: true }, timer: None, bindings: [Binding { key: "k", agent: "ops", generation: 3, last_delivery_ms: 4, ` +
+			`last_wake_ms: 5, scope: Shared }], timers: [Timer { name: "idle", at_ms: 6 }], state: [0, 255], seed: 9223372036854775813 }`,
+		State: []byte{}, SetState: true,
+		Actions: []wasmabi.Action{
+			{Kind: wasmabi.ActionStop, Key: "a", Text: "bye"},
+			{Kind: wasmabi.ActionSpawn, Key: "k", Agent: "ops", Scope: wasmabi.ScopeShared, Blank: true},
+			{Kind: wasmabi.ActionDeliver, Key: "k", Wake: true, HasText: true, Thread: "t"},
+			{Kind: wasmabi.ActionSpawn, Scope: wasmabi.ScopeTrunk},
+			{Kind: wasmabi.ActionDeliver},
+			{Kind: wasmabi.ActionSetTimer, Name: "x", AtMS: 5},
+			{Kind: wasmabi.ActionSetTimer, Name: "y"},
+			{Kind: wasmabi.ActionReply, Text: "ok"},
+		},
+	}
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		opts.Agents = []string{"a", "b"}
+		var got wasmabi.Decision
+		if err := load(t, sandbox.Source{Wasm: wasm}, opts).Route(t.Context(), event(), &got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
+		}
+	})
+}
+
+func TestAGuestThatCannotWorkIsRefusedWithItsFileAndTheCause(t *testing.T) {
+	good := guest{}.text()
+	edited := func(old, replacement string) []byte { return assemble(t, strings.Replace(good, old, replacement, 1)) }
+	with := func(g guest) []byte { return g.source(t).Wasm }
+	says := func(m wasmabi.Manifest) []byte { return with(guest{manifest: &m}) }
+	cases := map[string][]byte{
+		"not a WebAssembly binary": []byte("hello"),
+		"cut short":                assemble(t, good)[:60],
+		"version 2, and this host speaks version 1":   edited("abi_v1", "abi_v2"),
+		"does not export ganglion_abi_v1":             edited("ganglion_abi_v1", "other"),
+		"must export ganglion_call":                   edited(`"ganglion_call"`, `"other"`),
+		"export its memory":                           edited(`(export "memory")`, ""),
+		"starts with 131072000 bytes":                 edited(`"memory") 2`, `"memory") 2000`),
+		"tables start with more":                      edited(`$t 1 `, `$t 200000 `),
+		"without threads":                             edited(`"memory") 2`, `"memory") 2 2 shared`),
+		"tail calls":                                  with(guest{funcs: `(func $f (return_call $f))`}),
+		"invalid WebAssembly":                         with(guest{code: `(drop (i32.add (i64.const 1) (i32.const 1)))`}),
+		"no such global":                              with(guest{code: `(global.set 0 (i64.const 1000000))`}), // the meter's
+		`"open_socket" from "env"`:                    with(guest{imports: `(import "env" "open_socket" (func))`}),
+		`"refuel" from "ganglion_meter"`:              with(guest{imports: `(import "ganglion_meter" "refuel" (func (param i64 i64) (result i64)))`}),
+		"wrong type":                                  with(guest{imports: `(import "wasi_snapshot_preview1" "fd_write" (func))`}),
+		"which a policy may not":                      with(guest{imports: `(import "ganglion_v1" "read" (func (param i32)))`}),
+		"gave no manifest":                            with(guest{init: `(return (i64.const 0))`}),
+		"has no name":                                 says(wasmabi.Manifest{Role: wasmabi.RolePolicy}),
+		"a module, where a policy is needed":          says(wasmabi.Manifest{Name: "m", Role: wasmabi.RoleModule}),
+		`"telepathy", which this host does not offer`: says(wasmabi.Manifest{Name: "p", Role: wasmabi.RolePolicy, Requires: []string{"telepathy"}}),
+		"and the limit is 10000":                      with(guest{funcs: `(data "` + strings.Repeat("x", 10_000) + `")`}),
+	}
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		opts.Role, opts.Limits.WasmBytes = wasmabi.RolePolicy, 10_000
+		for cause, wasm := range cases {
+			_, err := sandbox.Load(t.Context(), sandbox.Source{Name: "bad.wasm", Wasm: wasm}, opts)
+			if err == nil || !strings.HasPrefix(err.Error(), "bad.wasm: ") || !strings.Contains(err.Error(), cause) {
+				t.Errorf("got %v, want %q", err, cause)
+			}
+		}
+	})
+}
+
+func TestAGuestOfAnotherVersionCanStillBeInspected(t *testing.T) {
+	text := strings.Replace(guest{imports: `(import "env" "f" (func))`}.text(), "abi_v1", "abi_v7", 1)
+	got, err := sandbox.Inspect(sandbox.Source{Wasm: assemble(t, text)}, sandbox.Limits{})
+	want := sandbox.Info{
+		ABI: []int{7}, Imports: []string{"env.f"}, MemoryBytes: 128 << 10,
+		Exports: []string{"ganglion_abi_v7", "ganglion_buffer", "ganglion_call"},
+	}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestADamagedCacheCostsOnlyTime(t *testing.T) {
+	source := guest{funcs: `(data "` + strings.Repeat("x", 300<<10) + `")`}.source(t)
+	damages := []func([]byte) []byte{
+		func(data []byte) []byte { return data },
+		func(data []byte) []byte { return data[:len(data)/2] },
+		func(data []byte) []byte { return bytes.Repeat([]byte{0xff}, len(data)) },
+	}
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		for _, damage := range damages {
+			opts.CacheDir = t.TempDir()
+			mustAnswer(t, load(t, source, opts), harmless)
+			files := 0
+			err := filepath.WalkDir(opts.CacheDir, func(path string, entry fs.DirEntry, err error) error {
+				if data, _ := os.ReadFile(path); err == nil && !entry.IsDir() {
+					files++
+					err = os.WriteFile(path, damage(data), 0o600)
+				}
+				return err
+			})
+			if err != nil || files < 2 {
+				t.Fatalf("the cache has %d files: %v", files, err)
+			}
+			mustAnswer(t, load(t, source, opts), harmless)
+		}
+	})
+}

@@ -1,0 +1,88 @@
+//go:build cgo
+
+package conformance
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
+)
+
+// A waiter is a module whose every hook makes one host call, so that a test can hold an instance.
+var waiter = guest{
+	manifest: &wasmabi.Manifest{Name: "waiter", Role: wasmabi.RoleModule},
+	imports:  `(import "ganglion_v1" "call" (func $host (param i32 i32) (result i32)))`,
+	funcs:    `(data (i32.const 3000) "\0a\00")`,
+	code:     `(drop (call $host (i32.const 3000) (i32.const 2))) (return (i64.const 0))`,
+}
+
+func hold(ctx context.Context, g *sandbox.Guest, entered chan<- struct{}, release <-chan struct{}) error {
+	_, err := g.Call(ctx, &wasmabi.Hook{NowMS: 1}, func(context.Context, *wasmabi.HostCall) (wasmabi.HostAnswer, error) {
+		entered <- struct{}{}
+		<-release
+		return wasmabi.HostAnswer{}, nil
+	})
+	return err
+}
+
+func TestThePoolIsBoundedAndCloseWaitsForItsCalls(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		synctest.Test(t, func(t *testing.T) {
+			opts.Limits.Instances = 3
+			g := load(t, waiter.source(t), opts)
+			entered, release := make(chan struct{}, 10), make(chan struct{})
+			results := make(chan error, 10)
+			var calls sync.WaitGroup
+			for range 10 {
+				calls.Go(func() { results <- hold(t.Context(), g, entered, release) })
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour) // far past the deadline, which waiting does not count toward
+			defer cancel()
+			time.Sleep(time.Second)
+			if err := hold(ctx, g, entered, release); !errors.Is(err, context.DeadlineExceeded) || len(entered) != 3 {
+				t.Fatalf("%d calls run, and one more got %v", len(entered), err)
+			}
+
+			closed := make(chan error, 1)
+			go func() { closed <- g.Close() }()
+			synctest.Wait()
+			if len(closed) != 0 || len(results) != 7 {
+				t.Fatalf("closed: %d, and %d calls have ended", len(closed), len(results))
+			}
+			close(release)
+			calls.Wait()
+			<-closed
+			for i := range 10 {
+				if err := <-results; i < 7 && !errors.Is(err, sandbox.ErrClosed) || i >= 7 && err != nil {
+					t.Errorf("call %d got %v", i, err)
+				}
+			}
+		})
+	})
+}
+
+func TestConcurrentFaultsDisturbNoOtherCall(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		opts.Limits.Instances = 2
+		g := load(t, guest{code: "unreachable"}.source(t), opts)
+		var calls sync.WaitGroup
+		for range 8 {
+			calls.Go(func() {
+				for range 50 {
+					var d wasmabi.Decision
+					if g.Route(t.Context(), trigger, &d) == nil || g.Route(t.Context(), harmless, &d) != nil {
+						t.Error("a call got the outcome of another")
+					}
+					g.DropIdle()
+				}
+			})
+		}
+		calls.Wait()
+	})
+}
