@@ -14,6 +14,8 @@ test:
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
+	GOOS=wasip1 GOARCH=wasm go vet $$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' ./guests/...) \
+		./guests/guest ./guests/policy ./guests/module ./guests/internal/serve ./wasmabi
 	$(LINT) run ./...
 
 $(LINT):
@@ -24,6 +26,34 @@ $(LINT):
 .PHONY: guests
 guests:
 	go test ./guests/builtin -count=1 -run NotStale -rebuild
+
+CLI := $(TOOLS)/ganglion
+
+.PHONY: $(CLI) test-guests test-rust fuzz-sandbox bench-policy
+$(CLI):
+	go build -o $@ ./cmd/ganglion
+
+# Runs the scenarios of the Go examples, and the tests of memory, which the race detector would blur.
+test-guests: $(CLI)
+	for main in guests/examples/*/main.go; do $(CLI) guest test $$(dirname $$main) || exit; done
+	go test -count=1 -run MemoryIsFlat ./wasmabi/internal/conformance
+
+test-rust: $(CLI)
+	cd guests && ../.ci/with-rust sh -c 'cargo fmt --all --check && cargo clippy --quiet --all-targets -- -D warnings && cargo test --quiet'
+	.ci/with-rust go test -tags rust -count=1 -run Rust ./wasmabi/internal/conformance ./guests
+	.ci/with-rust go test -tags rust -count=1 ./test/modules
+	.ci/with-rust $(CLI) guest test guests/examples/allowlist
+
+FUZZTIME ?= 1m
+
+fuzz-sandbox:
+	for target in FuzzDecoders FuzzRewriteAndRun FuzzMeteredEqualsOriginal; do \
+		go test -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) ./wasmabi/internal/conformance || exit; done
+
+# A policy's decision beside Extism, OPA and cel-go, and what metering costs.
+bench-policy:
+	cd test/peers && ../../.ci/with-rust go test -mod=mod -run '^$$' -bench . -benchtime 2s -count 3
+	.ci/with-rust go test -run '^$$' -bench Metering -benchtime 2s ./wasmabi/internal/conformance
 
 # Runs the host against real servers and MCP's conformance suite, which it installs first.
 .PHONY: interop

@@ -95,14 +95,14 @@ func mustAnswer(t testing.TB, g *sandbox.Guest, route *wasmabi.Route) {
 	}
 }
 
-func mustFault(t *testing.T, g *sandbox.Guest, cause string) *sandbox.Fault {
+func mustFault(t *testing.T, g *sandbox.Guest, cause string) (stack []string) {
 	t.Helper()
 	err := g.Route(t.Context(), trigger, new(wasmabi.Decision))
 	fault, ok := errors.AsType[*sandbox.Fault](err)
 	if !ok || !strings.Contains(err.Error(), cause) || !strings.HasPrefix(err.Error(), "test.wasm: ") {
 		t.Fatalf("got %v, want a fault that names the file and says %q", err, cause)
 	}
-	return fault
+	return fault.Stack
 }
 
 const (

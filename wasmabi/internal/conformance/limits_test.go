@@ -171,7 +171,7 @@ func TestAFaultNamesItsFunctionsAndDropsTheInstance(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
 		g := load(t, source, opts)
 		for range 2 {
-			if stack := mustFault(t, g, "unreachable").Stack; !slices.Equal(stack, []string{"inner", "outer", "call"}) {
+			if stack := mustFault(t, g, "unreachable"); !slices.Equal(stack, []string{"inner", "outer", "call"}) {
 				t.Errorf("got %q", stack)
 			}
 		}

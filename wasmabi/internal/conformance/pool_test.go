@@ -57,7 +57,7 @@ func TestThePoolIsBoundedAndCloseWaitsForItsCalls(t *testing.T) {
 			}
 			close(release)
 			calls.Wait()
-			<-closed
+			check(t, <-closed)
 			for i := range 10 {
 				if err := <-results; i < 7 && !errors.Is(err, sandbox.ErrClosed) || i >= 7 && err != nil {
 					t.Errorf("call %d got %v", i, err)
