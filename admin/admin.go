@@ -11,7 +11,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-// Options are what the handlers need besides the runtime. The zero value works.
+// Options are what the [API] needs besides the runtime. The zero value works.
 type Options struct {
 	// Reload loads the configuration again and applies it. Without one, a reload is refused.
 	Reload func(context.Context) (Reloaded, error)

@@ -131,8 +131,8 @@ func (c *Client) Usage(ctx context.Context, since time.Time) ([]record.Usage, er
 	return read[[]record.Usage](ctx, c, "usage", url.Values{"since": number(max(0, since.Unix()))})
 }
 
-// Subscribe opens a stream of the events of these kinds, or with none of all but [trace.TurnText]. It misses none that
-// come after it returns, except as [EventsDropped] says.
+// Subscribe opens a stream of the events of some kinds, from the moment that it returns. With no kinds it has all but
+// [trace.TurnText]. A reader that falls behind is told by [EventsDropped].
 func (c *Client) Subscribe(ctx context.Context, kinds ...trace.Kind) (*Stream, error) {
 	params := url.Values{}
 	for _, kind := range kinds {

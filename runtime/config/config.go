@@ -29,7 +29,7 @@ type File struct {
 	Warnings Problems
 }
 
-// A Loader loads configurations. It is safe for concurrent use, and must not be copied after its first.
+// A Loader loads configurations. It is safe for concurrent use, and must not be copied after its first use.
 //
 // While a model's settings or the engine's name stay the same, each load gives the same value, so that a reload can
 // tell that nothing changed.
@@ -90,16 +90,16 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 	return f, nil
 }
 
-// Sources lists the files that the latest configuration to parse as TOML is made of, whether or not it loaded and they
-// exist. A change to one of them calls for another load.
+// Sources lists the files of which a change calls for another load: the configuration and those that it names, even
+// missing ones. It follows each Load or Parse that gets past TOML's syntax, even one that then fails.
 func (l *Loader) Sources() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.sources)
 }
 
-// Secrets lists the values in that same configuration that must never be shown: keys, tokens, and what servers are
-// given in confidence.
+// Secrets lists the values that must never be shown: keys, tokens, and what servers are given in confidence. It
+// follows the same loads as [Loader.Sources].
 func (l *Loader) Secrets() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -108,11 +108,10 @@ func (l *Loader) Secrets() []string {
 
 // An Outline is what a configuration says about routing, and the names of its parts.
 type Outline struct {
-	Servers []string
-	Dir     string
 	Policy  runtime.Policy
-	Agents  []string // the default agent first
 	Engine  sandbox.Engine
+	Agents  []string // the default agent first
+	Servers []string
 }
 
 // LoadOutline reads only what an [Outline] holds, and so needs none of the secrets of models and servers.
@@ -128,7 +127,7 @@ func (l *Loader) LoadOutline(path string) (Outline, error) {
 	if !ok {
 		return Outline{}, s.err()
 	}
-	r := Outline{Dir: readDataDir(root), Policy: readPolicy(root), Engine: l.readEngine(root)}
+	r := Outline{Policy: readPolicy(root), Engine: l.readEngine(root)}
 	r.Agents = root.table("agents").names()
 	if first := readDefaultAgent(root); slices.Contains(r.Agents, first) {
 		r.Agents = append([]string{first}, slices.DeleteFunc(r.Agents, func(name string) bool { return name == first })...)

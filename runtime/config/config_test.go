@@ -275,7 +275,7 @@ func TestTheDataDirectoryAndTheOutlineNeedNoSecrets(t *testing.T) {
 	f.write("ganglion.toml", text)
 	outline, err := f.LoadOutline(f.file)
 	equal(t, err, nil)
-	equal(t, outline, config.Outline{Dir: f.dir + "/state", Agents: []string{"z", "helper"}, Servers: []string{"a"}})
+	equal(t, outline, config.Outline{Agents: []string{"z", "helper"}, Servers: []string{"a"}})
 
 	f.write("ganglion.toml", text+"[servers.oops")
 	dir, err := config.DataDir(f.file)

@@ -24,7 +24,7 @@ type Metrics struct {
 	Listen string
 }
 
-// Log is the [log] table.
+// Log is the table of that name.
 type Log struct {
 	Level  zapcore.Level
 	Format string // "text", "json", or empty to suit the output

@@ -14,7 +14,7 @@ import (
 // Model is a table under [models], as a provider's constructor is given it. Zero fields were left out.
 type Model struct {
 	Provider       string
-	ID             string
+	ID             string // the model key
 	BaseURL        string
 	APIKey         string
 	Headers        map[string]string

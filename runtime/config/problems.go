@@ -13,6 +13,7 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
+// String gives it as "FILE:LINE: KEY: MESSAGE".
 func (p Problem) String() string {
 	where := p.File
 	if p.Line > 0 {
@@ -27,6 +28,7 @@ func (p Problem) String() string {
 // Problems is the error of a configuration that does not load: all of its mistakes, in the order of their lines.
 type Problems []Problem
 
+// Error gives each on a line of its own.
 func (ps Problems) Error() string {
 	lines := make([]string, len(ps))
 	for i, p := range ps {
