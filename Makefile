@@ -14,6 +14,7 @@ test:
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
+	go vet -tags wasmtime ./cmd/ganglion
 	GOOS=wasip1 GOARCH=wasm go vet $$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' ./guests/...) \
 		./guests/guest ./guests/policy ./guests/module ./guests/internal/serve ./wasmabi
 	$(LINT) run ./...

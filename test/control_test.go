@@ -77,6 +77,22 @@ func TestWatchLoadsARebuiltPolicyAndAnEditedConfiguration(t *testing.T) {
 	equal(t, len(h.Chat.PIDs()), 1)
 }
 
+func TestAStopCutsARunningTurnShortAndTheNextStartFinishesIt(t *testing.T) {
+	h := newHost(t)
+	h.Model.Script(func(r harness.Request) harness.Answer {
+		<-r.Done
+		return harness.Answer{}
+	})
+	h.Start()
+	h.Chat.Say("dm1", "take your time")
+	harness.Await(t, "the turn", func() bool { return len(h.Model.Saw("take your time")) > 0 })
+	harness.Must(t, h.Process.Signal(syscall.SIGINT))
+	equal(t, []any{h.Process.Wait(), alive(h.Chat.PIDs()[0])}, []any{0, false})
+	h.Model.Script(harness.Acknowledge)
+	h.Start()
+	h.Chat.Reply("dm1", "re: take your time")
+}
+
 func TestQuiesceOutlastsARestartAndResumeAnswersWhatWaited(t *testing.T) {
 	h := newHost(t)
 	h.Start()
@@ -124,7 +140,10 @@ func TestSendIsRoutedLikeAnyMessageAndAbortEndsItsTurn(t *testing.T) {
 
 	id := strings.TrimSpace(h.Do("send", "chat/dm1", "think for ever"))
 	harness.Await(t, "the turn", func() bool { return len(h.Model.Saw("think for ever")) > 0 })
+	holds(t, h.Refuse("quiesce", "--timeout", "200ms"), "did not finish within 200ms")
 	h.Do("abort", h.JSON("conversations", "chat/dm1").Get("0.id").String())
+	h.Do("quiesce")
+	h.Do("resume")
 	await(t, h, "0.deliveries.0.turn.outcome", "aborted", "explain", id)
 	holds(t, h.Refuse("abort", "999"), "999")
 }

@@ -122,6 +122,13 @@ func TestServersShowsWhatAServerMayNotDoAndWhichAreClosed(t *testing.T) {
 	holds(t, h.Process.Stderr.String(), `"server":"picky"`, "close")
 }
 
+func TestABuildWithoutWasmtimeSaysHowToGetIt(t *testing.T) {
+	h := newHost(t)
+	h.Set("engine", "wasmtime")
+	h.Save()
+	holds(t, h.Refuse("check"), "ganglion.toml:1: engine", "-tags wasmtime")
+}
+
 func TestAFileThatIsNotWasmIsNamed(t *testing.T) {
 	h := newHost(t)
 	h.Set("policy.wasm", h.Write("policy.wasm", "<html>404</html>"))

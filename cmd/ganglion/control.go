@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,25 @@ import (
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
+
+// bounded gives commands a --timeout, since a host that is stuck or suspended still takes a connection.
+func bounded(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		run := cmd.RunE
+		timeout := cmd.Flags().Duration("timeout", 15*time.Minute, "stop waiting for the host after so long")
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+			defer cancel()
+			cmd.SetContext(ctx)
+			err := run(cmd, args)
+			if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				return fmt.Errorf("the host did not finish within %s; \"ganglion status\" shows where it stands", *timeout)
+			}
+			return err
+		}
+	}
+	return commands
+}
 
 func (a *app) reloadCommand() *cobra.Command {
 	return a.jsonFlag(&cobra.Command{

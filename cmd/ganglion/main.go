@@ -51,8 +51,8 @@ func (a *app) rootCommand() *cobra.Command {
 	group("start", "Starting:", a.chatCommand(), a.initCommand(), a.checkCommand(), a.runCommand())
 	group("see", "Seeing what happened:", a.statusCommand(), a.serversCommand(), a.explainCommand(), a.tailCommand(),
 		a.conversationsCommand(), a.historyCommand(), a.parkedCommand(), a.usageCommand())
-	group("act", "Acting on the running host:", a.reloadCommand(), a.reconnectCommand(), a.quiesceCommand(),
-		a.resumeCommand(), a.retryCommand(), a.sendCommand(), a.abortCommand(), a.rollbackCommand())
+	group("act", "Acting on the running host:", bounded(a.reloadCommand(), a.reconnectCommand(), a.quiesceCommand(),
+		a.resumeCommand(), a.retryCommand(), a.sendCommand(), a.abortCommand(), a.rollbackCommand())...)
 	group("data", "Looking after data:", a.backupCommand(), a.forgetCommand())
 	group("guests", "Writing policies and modules:", a.guestCommand(), a.replayCommand())
 	root.AddCommand(a.versionCommand())
