@@ -158,12 +158,16 @@ func TestRefusalIsNotFinalWhileAServerHasYetToRegisterItsChannels(t *testing.T) 
 	})
 }
 
-func TestAcknowledgeNeedsItsCapability(t *testing.T) {
+func TestAcknowledgeNeedsItsCapabilityAndCanBeTurnedOff(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f, without := r.offering(fullManifest).connect(), r.fake("without").connect()
 		r.Acknowledge("chat", "general", "m1")
 		r.Acknowledge("without", "general", "m1")
 		has(t, f.last("channels/acknowledge"), "params.channelId", `"general"`, "params.messageId", `"m1"`)
 		same(t, len(without.got("channels/acknowledge")), 0)
+		f.NoAcknowledge = true
+		f.update()
+		r.Acknowledge("chat", "general", "m2")
+		same(t, len(f.got("channels/acknowledge")), 1)
 	})
 }

@@ -1,6 +1,7 @@
 package mcpl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,7 @@ type conn struct {
 	progress   progressTable
 	inferences inferenceQueue
 	hooks      atomic.Int32 // hooks and renders that the server has not answered yet
+	lateness   lateness
 	skipped    atomic.Int64 // lines that were not JSON-RPC
 
 	policyDue, manifestDue, toolsDue, probeDue signal
@@ -166,7 +168,7 @@ func (c *conn) stop(comesBack bool) {
 		case <-time.After(drainTime):
 		}
 	}
-	c.end(errAsked)
+	c.end(cmp.Or(c.session.Err(), errAsked)) // the calls in flight fail with this
 	for _, item := range c.inbox.take(everything) {
 		c.refuse(item.req, tryLater("the connection is closing"))
 	}

@@ -2,6 +2,7 @@ package mcpl
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,9 @@ const (
 	// hookTime is the longest that a server can keep an inference waiting.
 	hookTime      = 5 * time.Second
 	maxInjections = 64
+	// A hook that is late so often in a row is left out for a while, or it would delay every turn of every server.
+	hookStrikes = 3
+	hookRest    = time.Minute
 )
 
 // Position says where an [Injection] goes.
@@ -70,6 +74,9 @@ func runHooks(ctx context.Context, conns []*conn, inf Inference) []Injection {
 }
 
 func (c *conn) beforeInference(ctx context.Context, inf Inference) (injections []Injection) {
+	if c.lateness.resting() {
+		return nil
+	}
 	params := hookParams{turn: turnOf(inf), Model: wireModel(inf.Model)}
 	if c.may(grant.Observe) && inf.UserText != "" {
 		params.UserMessage = &inf.UserText
@@ -79,6 +86,9 @@ func (c *conn) beforeInference(ctx context.Context, inf Inference) (injections [
 		params.Channels = &hookChannels{Incoming: here, DefaultOutgoing: here}
 	}
 	result, err := c.callHook(ctx, "context/beforeInference", params)
+	if _, late := errors.AsType[timeoutError](err); late || err == nil {
+		c.lateness.record(late)
+	}
 	if err != nil {
 		if ctx.Err() == nil && c.alive() {
 			c.warn("an inference went on without its hook: %v", err)
@@ -115,4 +125,25 @@ func (c *conn) callHook(ctx context.Context, method string, params any) (result 
 		return gjson.Result{}, failed
 	}
 	return result, err
+}
+
+// lateness remembers how a server's hook has kept inferences waiting.
+type lateness struct {
+	mu      sync.Mutex
+	strikes int
+	last    time.Time
+}
+
+func (l *lateness) record(late bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.strikes, l.last = l.strikes+1, time.Now(); !late {
+		l.strikes = 0
+	}
+}
+
+func (l *lateness) resting() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.strikes >= hookStrikes && time.Since(l.last) < hookRest
 }

@@ -74,6 +74,28 @@ func TestHooksRunInParallelAndOnlyTheLateAreLeftOut(t *testing.T) {
 	})
 }
 
+func TestHookThatKeepsBeingLateIsRested(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		f := r.hooked("chat").connect()
+		f.ignore("context/beforeInference")
+		infer := func() []string {
+			a := r.BeginInference(r.ctx, turnOnChat)
+			defer a.End(PhaseCompleted, "")
+			return injected(a)
+		}
+		began := time.Now()
+		for range 10 {
+			infer()
+		}
+		same(t, time.Since(began), hookStrikes*hookTime)
+		f.on("context/beforeInference", result(everyPosition))
+		pass(hookRest)
+		for range 2 {
+			list(t, infer(), "chat:before", "chat:after")
+		}
+	})
+}
+
 func TestInjectionMeetsTheGrantAsItIsOnReceipt(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.hooked("chat").connect()

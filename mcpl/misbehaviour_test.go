@@ -137,7 +137,7 @@ func TestServerThatAsksButNeverReadsIsDropped(t *testing.T) {
 		for range 2500 {
 			f.request("channels/list", "{}")
 		}
-		pass(time.Second)
+		pass(time.Second / 2)
 		same(t, first.isClosed(), true)
 		says(t, r.host.changesOf("chat")[1].Err, "not reading its input")
 	})

@@ -69,7 +69,7 @@ func (c *conn) publish(ctx context.Context, p Post) error {
 // is dropped when the server is down or not granted it.
 func (r *Registry) Acknowledge(server, channel, messageID string) {
 	_ = r.use(server, "acknowledge", func(c *conn) error {
-		if messageID != "" && c.mayOn(channel, grant.Acknowledge) {
+		if messageID != "" && !c.settings().NoAcknowledge && c.mayOn(channel, grant.Acknowledge) {
 			c.peer.Tell("channels/acknowledge", struct {
 				ChannelID string `json:"channelId"`
 				MessageID string `json:"messageId"`

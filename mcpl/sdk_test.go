@@ -91,6 +91,8 @@ func TestSDKServerWorksOnEveryTransportAndRevision(t *testing.T) {
 				same(t, r.Status()[0].Protocol, revision)
 				list(t, r.toolNames(), "s--confirm", "s--grow", "s--wait")
 
+				must(t, r.use("s", "ping", func(c *conn) error { _, err := c.call(r.ctx, "ping", nil); return err }))
+
 				ctx, cancel := context.WithCancel(r.ctx)
 				defer cancel()
 				_, err := r.CallTool(WithProgress(ctx, func(p Progress) {

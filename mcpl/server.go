@@ -60,6 +60,9 @@ type Server struct {
 	ToolPrefix string   // the model sees tools as PREFIX--TOOL; empty means the ID
 	Subscribe  []string // patterns of channels to open as soon as they are registered
 	Stream     bool     // send replies piece by piece as well, through channels/outgoing
+	// NoAcknowledge keeps the server from being told what the agent has seen, which some show with a reaction. Unlike
+	// denying the capability, it disables no feature set.
+	NoAcknowledge bool
 
 	InferenceTokensPerDay int // the budget of inference/request; 0 means 100,000
 }

@@ -1,6 +1,7 @@
 package mcpl
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -80,8 +81,8 @@ func (e *entry) status() Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	st.State, st.Attempts = e.state, e.begun
-	if e.lastErr != nil {
-		st.LastError = dialect.Clip(e.lastErr.Error(), 2000)
+	if err := cmp.Or(e.closeErr, e.lastErr); err != nil {
+		st.LastError = dialect.Clip(err.Error(), 2000)
 	}
 	if e.conn != nil {
 		e.conn.describe(&st)

@@ -3,7 +3,6 @@ package mcpl
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -79,7 +78,7 @@ func (e *entry) attempt(c *conn) (final bool, cause error) {
 	})
 	c.stop(!final)
 	e.closeTransport(c)
-	e.change(func() { final = e.closing })
+	e.change(func() { final, e.closeErr = e.closing, nil })
 	if !final {
 		e.report(Change{Kind: Dropped, Err: cause})
 	}
@@ -97,7 +96,7 @@ func (e *entry) closeTransport(c *conn) {
 		e.log.Error("could not close the server", zap.Error(err))
 		e.change(func() {
 			e.closeFailures++
-			e.closeErr, e.lastErr = err, fmt.Errorf("close: %w", err)
+			e.closeErr = err
 			e.retry = newSignal() // this try answers whoever has asked so far
 		})
 		ctx, cancel := context.WithTimeout(context.Background(), closeRetry)

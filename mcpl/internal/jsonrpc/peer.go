@@ -54,7 +54,7 @@ type Peer struct {
 // New returns a peer that does nothing until [Peer.Start].
 func New(stream Stream, handlers Handlers) *Peer {
 	p := &Peer{stream: stream, handlers: handlers, pending: map[int64]func(gjson.Result, error){}}
-	p.out.wake = make(chan struct{}, 1)
+	p.out.wake, p.out.moved = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p
 }
@@ -160,6 +160,7 @@ func (p *Peer) readLoop() {
 		}
 		if p.life.Err() == nil { // after the end, reading on lets the other side finish a write and exit
 			p.receive(clean(frame))
+			p.out.pace(p.Done())
 		}
 	}
 }

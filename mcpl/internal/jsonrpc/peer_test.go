@@ -92,6 +92,26 @@ func TestMembersOfABatchAreAnsweredInOrder(t *testing.T) {
 	})
 }
 
+func TestSideThatAsksFasterThanItReadsIsSlowedDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const requests = 400
+		answer := strings.Repeat("x", 16<<10)
+		p, other := start(t, func(req *Request) { req.Reply(answer) })
+		go func() {
+			for range requests {
+				other.in <- `{"jsonrpc":"2.0","id":1,"method":"a"}`
+			}
+		}()
+		for read := range int64(requests) {
+			time.Sleep(time.Millisecond)
+			if ahead := p.Heard() - read; ahead > 200 {
+				t.Errorf("%d answers are waiting", ahead)
+			}
+			<-other.out
+		}
+	})
+}
+
 func TestDepthCountsOnlyOutsideStrings(t *testing.T) {
 	nest := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
 	for text, sound := range map[string]bool{

@@ -23,7 +23,10 @@ var room = [...]int{sortHint: 4 << 20, sortCall: 32 << 20, sortAnswer: 32 << 20}
 const (
 	frameOverhead = 64
 	longestRun    = 256 // frames in one write
-	flushTime     = 250 * time.Millisecond
+	// Past this many bytes of answers, reading waits for the other side to take some, but not for one that takes none.
+	answersAhead   = 1 << 20
+	answerPatience = time.Second
+	flushTime      = 250 * time.Millisecond
 )
 
 var errClosed = errors.New("the connection was closed")
@@ -37,11 +40,13 @@ type queued struct {
 
 // queue holds the frames that wait for the stream.
 type queue struct {
-	wake chan struct{}
+	wake  chan struct{} // something was pushed
+	moved chan struct{} // something was popped
 
-	mu    sync.Mutex
-	items []queued
-	size  [len(room)]int
+	mu      sync.Mutex
+	items   []queued
+	size    [len(room)]int
+	stalled bool // nothing has been popped for answerPatience
 }
 
 func (q *queue) push(item queued) bool {
@@ -52,17 +57,44 @@ func (q *queue) push(item queued) bool {
 	}
 	q.items = append(q.items, item)
 	q.size[item.sort] += len(item.frame) + frameOverhead
+	raise(q.wake)
+	return true
+}
+
+func raise(signal chan struct{}) {
 	select {
-	case q.wake <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
-	return true
+}
+
+// pace slows down a side that asks faster than it reads the answers.
+func (q *queue) pace(done <-chan struct{}) {
+	for {
+		q.mu.Lock()
+		ahead := q.size[sortAnswer] > answersAhead && !q.stalled
+		q.mu.Unlock()
+		if !ahead {
+			return
+		}
+		select {
+		case <-q.moved:
+		case <-done:
+			return
+		case <-time.After(answerPatience):
+			q.mu.Lock()
+			q.stalled = true
+			q.mu.Unlock()
+		}
+	}
 }
 
 // pop takes the first item. If that is an answer, the answers right behind it come along, to share one write.
 func (q *queue) pop() (frames [][]byte, reached chan struct{}) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.stalled = false
+	raise(q.moved)
 	for more := len(q.items) > 0; more; {
 		item := q.items[0]
 		q.items[0], q.items = queued{}, q.items[1:]
