@@ -1,0 +1,123 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/test/internal/harness"
+)
+
+const (
+	batches   = 1500
+	batchSize = 64
+)
+
+// A brake is a module whose accounting never ends, which holds routing and lets one-shot runs go on.
+type brake struct{}
+
+func (brake) Start(context.Context, modules.Host) (modules.Hooks, error) {
+	return modules.Hooks{Account: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }}, nil
+}
+
+func (brake) Stop(context.Context, modules.StopReason) error { return nil }
+
+func BenchmarkAcknowledged(b *testing.B) {
+	r := newRig(b, "feed")
+	r.config.Modules = []runtime.Module{{Name: "brake", Go: brake{}}}
+	r.config.Limits = runtime.Limits{Backlog: 1 << 30, HookTimeout: time.Hour}
+	r.start().feed(ctx, "feed", 0, 1, 1, "ambient")
+	start := time.Now()
+	r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
+	took := time.Since(start)
+	if backlog := r.status().Backlog; backlog != batches*batchSize+1 {
+		b.Fatal("stored: ", backlog)
+	}
+	compare(b, "msg/s", batches*batchSize/took.Seconds(), bareRate(b, batches, batchSize))
+}
+
+// The messages are chatter on a bound channel. One mention behind them shows that all have been delivered.
+func BenchmarkRoutedAndDelivered(b *testing.B) {
+	r := newRig(b, "feed").start()
+	r.latencies("feed", 1)
+	routed := r.Subscribe(trace.TurnStarted)
+	start := time.Now()
+	r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
+	r.feed(ctx, "feed", 0, 1, 1, "mention")
+	<-routed.Events()
+	took := time.Since(start)
+	if n := r.status().Counts[trace.Routed]; n != batches*batchSize+2 {
+		b.Fatal("delivered: ", n)
+	}
+	compare(b, "msg/s", batches*batchSize/took.Seconds(), bareRate(b, batches, batchSize))
+}
+
+func BenchmarkArrivalToModelRequest(b *testing.B) {
+	r := newRig(b, "feed").start()
+	r.latencies("feed", 200) // the spawns
+	laps, commits := r.latencies("feed", 1000), bareCommits(b, 1000, 1)
+	compare(b, "p50-ms", ms(quantile(laps, 0.5)), ms(quantile(commits, 0.5)))
+	b.ReportMetric(ms(quantile(laps, 0.99)), "p99-ms")
+}
+
+// beside compares a channel's p99 with and without a disturbance, in alternating spells.
+func beside(r *rig, disturb func(context.Context)) {
+	r.latencies("feed", 200)
+	var usual, disturbed []time.Duration
+	for range 5 {
+		usual = append(usual, r.latencies("feed", 300)...)
+		var disturbing sync.WaitGroup
+		spell, end := context.WithCancel(ctx)
+		disturbing.Go(func() { disturb(spell) })
+		disturbed = append(disturbed, r.latencies("feed", 300)...)
+		end()
+		disturbing.Wait()
+	}
+	compare(r.b, "p99-ms", ms(quantile(disturbed, 0.99)), ms(quantile(usual, 0.99)))
+	compare(r.b, "p50-ms", ms(quantile(disturbed, 0.5)), ms(quantile(usual, 0.5)))
+}
+
+// A tarpit is a module in which every spawn on the server "app" sticks.
+type tarpit struct{ brake }
+
+func (tarpit) Start(context.Context, modules.Host) (modules.Hooks, error) {
+	return modules.Hooks{Seed: func(ctx context.Context, spawn modules.Spawn) (none []content.Block, err error) {
+		if spawn.Message.Place.Channel.Server == "app" {
+			<-ctx.Done()
+		}
+		return nil, ctx.Err()
+	}}, nil
+}
+
+func BenchmarkBesideAStuckChannel(b *testing.B) {
+	r := newRig(b, "feed")
+	r.config.Modules, r.config.Limits.HookTimeout = []runtime.Module{{Name: "tarpit", Go: tarpit{}}}, time.Hour
+	beside(r.start(), func(ctx context.Context) {
+		for n := 0; ctx.Err() == nil; n++ { // a hundred messages a second pile up behind the spawn
+			_, _ = r.app.Send(ctx, runtime.Message{Channel: "stuck", Text: fmt.Sprint("waiting ", n)})
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+}
+
+func BenchmarkBesideAFloodingServer(b *testing.B) {
+	r := newRig(b, "feed", "flood").start()
+	r.latencies("flood", 1)
+	var flooded int
+	var took time.Duration
+	beside(r, func(spell context.Context) {
+		start := time.Now()
+		for ; spell.Err() == nil; flooded += 50 * batchSize {
+			r.feed(ctx, "flood", 0, 50, batchSize, "ambient")
+		}
+		harness.Await(b, "the flood to drain", func() bool { return r.status().Backlog == 0 })
+		took += time.Since(start)
+	})
+	b.ReportMetric(float64(flooded)/took.Seconds(), "flood-msg/s")
+}
