@@ -14,8 +14,8 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-// ErrGone is returned for a turn or a reply that has been forgotten meanwhile.
-var ErrGone = errors.New("it has been forgotten")
+// ErrGone is returned for a turn or a reply that has been forgotten or aborted meanwhile.
+var ErrGone = errors.New("it has been forgotten or aborted")
 
 // Outcome says how a turn ended.
 type Outcome string
@@ -36,7 +36,6 @@ type Turn struct {
 	Retry        time.Time
 	Failures     int // of its provider, in a row
 	Rounds       int // answers of the model so far
-	Aborting     bool
 }
 
 // Sealed is what a turn is to begin with: an entry, and the arrival that it shows, if it shows one.
@@ -59,8 +58,8 @@ type Step struct {
 func (c *conn) runningTurn(of Conversation) *Turn {
 	turn := Turn{Conversation: of}
 	var cause, retryMS int64
-	if !c.row(`SELECT id, cause, retry_ms, failures, aborting FROM turns WHERE conversation = ? AND outcome = 'running'`,
-		of.ID)(&turn.ID, &cause, &retryMS, &turn.Failures, &turn.Aborting) {
+	if !c.row(`SELECT id, cause, retry_ms, failures FROM turns WHERE conversation = ? AND outcome = 'running'`,
+		of.ID)(&turn.ID, &cause, &retryMS, &turn.Failures) {
 		return nil
 	}
 	turn.Retry = timeOf(retryMS)
@@ -156,7 +155,7 @@ func (turn *Turn) About(kind trace.Kind) trace.Event {
 	}
 }
 
-// writeTurn makes a change unless the turn has been forgotten.
+// writeTurn makes a change unless the turn has been forgotten or aborted.
 func (s *Store) writeTurn(ctx context.Context, turn *Turn, apply func(*tx)) error {
 	return s.write(ctx, func(t *tx) {
 		if t.number(`SELECT outcome = 'running' FROM turns WHERE id = ?`, turn.ID) == 0 {
@@ -213,7 +212,7 @@ func (s *Store) Delay(ctx context.Context, turn *Turn, wait time.Duration, cause
 	return s.writeTurn(ctx, turn, func(t *tx) {
 		e := turn.About(trace.TurnDelayed)
 		e.Duration, e.Error = wait, text.Clip(cause.Error(), maxReason)
-		t.exec(`UPDATE turns SET failures = failures + 1, retry_ms = iif(aborting, 0, ?), detail = ? WHERE id = ?`,
+		t.exec(`UPDATE turns SET failures = failures + 1, retry_ms = ?, detail = ? WHERE id = ?`,
 			t.nowMS+wait.Milliseconds(), e.Error, turn.ID)
 		t.scheduleTurn(turn.Conversation.ID)
 		t.emit(e)
@@ -237,17 +236,20 @@ func (s *Store) HurryTurns(ctx context.Context) error {
 	})
 }
 
-// Abort marks a conversation's turn to be ended by its worker, and returns it.
-func (s *Store) Abort(ctx context.Context, conversation int64) (turn int64, err error) {
+// Abort ends a conversation's turn with a note to its agent, and returns it. Its worker can store nothing more.
+func (s *Store) Abort(ctx context.Context, conversation int64, note model.Message) (id int64, err error) {
 	err = s.write(ctx, func(t *tx) {
-		turn = t.number(`UPDATE turns SET aborting = 1, retry_ms = 0 WHERE conversation = ? AND outcome = 'running'
-			RETURNING id`, conversation)
-		if turn == 0 {
+		c := Conversation{ID: conversation}
+		t.row(`SELECT agent FROM conversations WHERE id = ?`, conversation)(&c.Agent)
+		turn := t.runningTurn(c)
+		if turn == nil {
 			t.fail(fmt.Errorf("a running turn of conversation %d: %w", conversation, record.ErrNotFound))
+			return
 		}
-		t.scheduleTurn(conversation)
+		id = turn.ID
+		t.advance(turn, Step{Outcome: Aborted, Detail: "its turn was aborted", Entries: []Entry{{Kind: record.EntryNotice, Message: note}}})
 	})
-	return turn, err
+	return id, err
 }
 
 // Refuse hides entries of a turn, and parks the messages among them. With no entries, it takes all of the turn's. If no

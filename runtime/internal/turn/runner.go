@@ -17,6 +17,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
+	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
@@ -74,7 +75,8 @@ func (r *Runner) Configure(settings *Settings) {
 
 // Abort ends a conversation's turn, with no reply.
 func (r *Runner) Abort(ctx context.Context, conversation int64) error {
-	turn, err := r.opts.Store.Abort(ctx, conversation)
+	note := fromUser(frame.Note("The operator ended this turn. Do not take it up again unasked."))
+	turn, err := r.opts.Store.Abort(ctx, conversation, note)
 	if err == nil {
 		r.interrupt(conversation, turn)
 	}

@@ -8,24 +8,15 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
-	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/model"
-	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
 // take goes on with a stored turn until it ends, is interrupted, or must wait for its provider.
 func (r *Runner) take(ctx context.Context, turn *store.Turn) error {
 	agent := r.settings.Load().Agents[turn.Conversation.Agent]
-	switch {
-	case turn.Aborting:
-		return r.opts.Store.Advance(ctx, turn, store.Step{
-			Outcome: store.Aborted, Detail: "its turn was aborted", Entries: []store.Entry{{
-				Kind: record.EntryNotice, Message: fromUser(frame.Note("The operator ended this turn. Do not take it up again unasked.")),
-			}},
-		})
-	case agent == nil:
+	if agent == nil {
 		_, err := r.opts.Store.Refuse(ctx, turn, nil, noAgent(turn.Conversation), nil)
 		return err
 	}

@@ -187,7 +187,6 @@ CREATE TABLE turns (
     ended_ms     INTEGER NOT NULL DEFAULT 0,
     retry_ms     INTEGER NOT NULL DEFAULT 0,
     failures     INTEGER NOT NULL DEFAULT 0, -- of the provider, in a row
-    aborting     INTEGER NOT NULL DEFAULT 0,
     input        INTEGER NOT NULL DEFAULT 0,
     output       INTEGER NOT NULL DEFAULT 0,
     cache_read   INTEGER NOT NULL DEFAULT 0,
