@@ -226,6 +226,38 @@ func TestToolThatTheProviderRefusesIsLeftOut(t *testing.T) {
 	holds(t, fmt.Sprint(toolNames(r.lastRequest())), "fine", "!odd")
 }
 
+func TestToolsPastTheNumberThatAProviderTakesAreLeftOut(t *testing.T) {
+	r := newRig(t)
+	for n := range 300 {
+		r.tool(fmt.Sprint("tool", n), nil)
+	}
+	r.script(failingOn(model.Refused, func(req model.Request) bool { return len(req.Tools) > 128 }, acknowledge))
+	r.start().say("dm", "hello")
+	equal(t, len(r.lastRequest().Tools), 128)
+	equal(t, len(r.model.Requests()) < 20, true)
+}
+
+func TestWakesThatDoNotFitGetTheNextTurnInOrder(t *testing.T) {
+	r, l := newRig(t), newLatch(t)
+	r.model.ContextTokens, r.model.MaxTokens = 8000, 200
+	r.script(after(l, summarizing(scripted.Say("ok"))))
+	r.start().send("#general", "@busy")
+	receive(t, l.reached)
+	want := []string{"@busy"}
+	for n := range 5 {
+		want = append(want, fmt.Sprint("@wake", n), fmt.Sprint("chatter", n))
+		r.send("#general", want[len(want)-2]+strings.Repeat(" filler", 500))
+		r.send("#general", want[len(want)-1])
+	}
+	r.await(11, trace.Routed)
+	l.open()
+	r.say("#general", "@last")
+	history, err := r.records().History(background, 1, record.Page{})
+	must(t, err)
+	holds(t, fmt.Sprint(history), want...)
+	r.checkRequests()
+}
+
 func TestMessageIsParkedWhenEverythingIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.script(failure(model.Refused))

@@ -183,7 +183,6 @@ func (o *Outbox) send(ctx context.Context, reply *store.Unsent) error {
 		Content: []content.Block{content.Text(reply.Text)},
 	})
 
-	ctx = context.WithoutCancel(ctx) // what happened is recorded even during a stop
 	switch {
 	case err == nil:
 		return o.store.Delivered(ctx, reply)

@@ -75,7 +75,10 @@ func (p *Pump) Idle() <-chan struct{} {
 	return p.idle
 }
 
-// Close cancels the work in flight and waits for it.
+// Cancel cancels the work in flight, and lets no more start.
+func (p *Pump) Cancel() { p.cancel() }
+
+// Close is Cancel, and waits for the work in flight.
 func (p *Pump) Close() {
 	p.cancel()
 	p.mu.Lock()

@@ -145,7 +145,7 @@ func (s *Store) BeginRender(ctx context.Context, event int64) (req *mcpl.RenderR
 // EndRender closes a frozen batch with its content, or with its fallback. With neither, nothing is delivered. It does
 // nothing if the batch was cancelled meanwhile.
 func (s *Store) EndRender(ctx context.Context, event int64, blocks []content.Block, fallback bool) error {
-	return s.write(ctx, func(t *tx) {
+	return s.insist(ctx, func(t *tx) {
 		var rendered string
 		if !fallback {
 			rendered = encode(&t.conn, blocks)

@@ -64,7 +64,7 @@ func (c *conn) entries(conversation, after, upto int64, take func(Entry) bool) b
 
 // KeepText stores a text that is too long to show whole, for one conversation to read. from is what brought it about.
 func (s *Store) KeepText(ctx context.Context, conversation int64, from *Arrival, text string) (id int64, err error) {
-	err = s.write(ctx, func(t *tx) {
+	err = s.insist(ctx, func(t *tx) {
 		id = t.number(`INSERT INTO texts (conversation, channel, at_ms, text)
 			SELECT id, ?, ?, CAST(? AS BLOB) FROM conversations WHERE id = ? RETURNING id`, from.channel, t.nowMS, text, conversation)
 		if id == 0 {

@@ -120,7 +120,7 @@ func (s *Store) Sending(ctx context.Context, u *Unsent) error {
 
 // NotSent undoes Sending, for a reply that never left.
 func (s *Store) NotSent(ctx context.Context, u *Unsent, cause error) error {
-	return s.write(ctx, func(t *tx) {
+	return s.insist(ctx, func(t *tx) {
 		t.exec(`UPDATE outbox SET state = iif(?, 'sent', 'pending'), resent = ?, error = ? WHERE id = ?`,
 			u.unconfirmed, u.resent, cause.Error(), u.ID)
 	})
@@ -128,7 +128,7 @@ func (s *Store) NotSent(ctx context.Context, u *Unsent, cause error) error {
 
 // Unconfirmed puts off a reply that may or may not have arrived, and those behind it.
 func (s *Store) Unconfirmed(ctx context.Context, u *Unsent, wait time.Duration, cause error) error {
-	return s.write(ctx, func(t *tx) {
+	return s.insist(ctx, func(t *tx) {
 		t.exec(`UPDATE outbox SET failures = failures + 1, due_ms = ?, error = ? WHERE id = ?`,
 			t.nowMS+wait.Milliseconds(), text.Clip(cause.Error(), maxReason), u.ID)
 		t.scheduleSend(u.channel)
@@ -137,7 +137,7 @@ func (s *Store) Unconfirmed(ctx context.Context, u *Unsent, wait time.Duration, 
 
 // Delivered records a server's confirmation.
 func (s *Store) Delivered(ctx context.Context, u *Unsent) error {
-	return s.write(ctx, func(t *tx) {
+	return s.insist(ctx, func(t *tx) {
 		t.exec(`UPDATE outbox SET state = 'delivered', delivered_ms = ?, error = '' WHERE id = ?`, t.nowMS, u.ID)
 		t.scheduleSend(u.channel)
 		e := u.about()
@@ -150,7 +150,7 @@ func (s *Store) Delivered(ctx context.Context, u *Unsent) error {
 
 // ParkReply sets a reply aside, lets those behind it go on, and tells its conversation.
 func (s *Store) ParkReply(ctx context.Context, u *Unsent, cause string) error {
-	return s.write(ctx, func(t *tx) {
+	return s.insist(ctx, func(t *tx) {
 		cause := text.Clip(cause, maxReason)
 		if t.exec(`UPDATE outbox SET state = 'parked', error = ? WHERE id = ?`, cause, u.ID) > 0 {
 			t.park(record.ParkedReply, u.ID, u.channel, u.about(), cause)

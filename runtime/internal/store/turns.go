@@ -157,7 +157,7 @@ func (turn *Turn) About(kind trace.Kind) trace.Event {
 
 // writeTurn makes a change unless the turn has been forgotten or aborted.
 func (s *Store) writeTurn(ctx context.Context, turn *Turn, apply func(*tx)) error {
-	return s.write(ctx, func(t *tx) {
+	return s.insist(ctx, func(t *tx) {
 		if t.number(`SELECT outcome = 'running' FROM turns WHERE id = ?`, turn.ID) == 0 {
 			t.fail(ErrGone)
 			return

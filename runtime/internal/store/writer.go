@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
+
+	"modernc.org/sqlite"
 
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -36,6 +39,22 @@ type tx struct {
 // learns what became of it.
 func (s *Store) write(ctx context.Context, apply func(*tx)) error {
 	return s.submit(ctx, &change{apply: apply})
+}
+
+// insist is write for what the outside world has done already, and would do again if the store forgot it. It tries even
+// after ctx has ended, and until then keeps trying a file that takes no writes, as on a full disk.
+func (s *Store) insist(ctx context.Context, apply func(*tx)) error {
+	for {
+		err := s.write(context.WithoutCancel(ctx), apply)
+		if _, ofFile := errors.AsType[*sqlite.Error](err); !ofFile {
+			return err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 func (s *Store) submit(ctx context.Context, c *change) error {

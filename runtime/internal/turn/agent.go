@@ -3,6 +3,7 @@ package turn
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,7 +55,9 @@ type Agent struct {
 	prompt                   string
 	space                    int // tokens for tools and messages
 	enabled, disabled, reach text.Patterns
-	refusedTools             sync.Map // by fingerprint
+
+	mu      sync.Mutex
+	refused map[[sha256.Size]byte]bool // the tools that its provider will not take
 }
 
 // NewAgent reports every mistake in a template.
@@ -65,6 +68,7 @@ func NewAgent(t Template) (*Agent, error) {
 	a := &Agent{
 		Template: t, info: t.Model.Info(), prompt: strings.TrimSpace(t.System + "\n\n" + frame.Guide),
 		enabled: text.Compile(t.EnabledTools...), disabled: text.Compile(t.DisabledTools...), reach: text.Compile(t.Reach...),
+		refused: map[[sha256.Size]byte]bool{},
 	}
 	a.MaxToolRounds, a.MaxUnread = cmp.Or(t.MaxToolRounds, 25), cmp.Or(t.MaxUnread, 50)
 	a.ToolTimeout = cmp.Or(t.ToolTimeout, 5*time.Minute)
@@ -103,11 +107,17 @@ func (a *Agent) allows(tool string) bool {
 	return (tool == skipReply || tool == readMore || a.enabled.Allows(tool)) && !a.disabled.Match(tool)
 }
 
+// refuse leaves tools out of the agent's requests until the next reload.
+func (a *Agent) refuse(tools []content.Tool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, tool := range tools {
+		a.refused[toolbox.Fingerprint(tool)] = true
+	}
+}
+
 func (a *Agent) providerRefuses(tool content.Tool) bool {
-	refused := false
-	a.refusedTools.Range(func(fingerprint, _ any) bool {
-		refused = fingerprint == toolbox.Fingerprint(tool)
-		return !refused
-	})
-	return refused
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.refused) > 0 && a.refused[toolbox.Fingerprint(tool)]
 }

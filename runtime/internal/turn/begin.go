@@ -50,21 +50,23 @@ func noAgent(c store.Conversation) string {
 	return fmt.Sprintf("its agent, %s, is no longer configured", c.Agent)
 }
 
-// begin seals the wakes, and the newest chatter, into half of the room. Wakes that do not fit get the next turn.
+// begin seals the wakes, and the newest chatter, into half of the room. Wakes that do not fit get the next turn,
+// with the chatter behind them.
 func (r *Runner) begin(ctx context.Context, agent *Agent, in store.Inbox) (*store.Turn, error) {
 	sizing := &run{Runner: r, agent: agent}
 	sizing.equip()
 	s := sealer{store: r.opts.Store, conversation: in.Conversation.ID, most: sizing.room / 4, left: sizing.room / 2}
 
 	for i := range in.Waking {
-		if !in.Waking[i].Unrendered && !s.add(ctx, &in.Waking[i]) {
+		if a := &in.Waking[i]; !a.Unrendered && !s.add(ctx, a) {
+			in.Chatter = slices.DeleteFunc(in.Chatter, func(later store.Arrival) bool { return later.ID > a.ID })
 			break
 		}
 	}
 	var leaveOut int64
-	leftOut := in.Older
-	if in.Older > 0 {
-		leaveOut = in.Chatter[0].ID - 1
+	var leftOut int
+	if in.Older > 0 && len(in.Chatter) > 0 {
+		leaveOut, leftOut = in.Chatter[0].ID-1, in.Older
 	}
 	for i := len(in.Chatter) - 1; i >= 0; i-- {
 		if !in.Chatter[i].Unrendered && !s.add(ctx, &in.Chatter[i]) {

@@ -27,9 +27,9 @@ const (
 // compact replaces the oldest entries with a summary. It makes one request, so a very long history takes several steps.
 func (t *run) compact(ctx context.Context, w *window) error {
 	old := w.entries[:t.cutAt(w)]
-	budget := min(t.agent.info.MaxTokens, t.room/8)
+	budget := t.room / 8
 	resp, spent, err := t.generate(ctx, model.Request{
-		System:    fmt.Sprintf(summaryPrompt, budget/3),
+		System:    fmt.Sprintf(summaryPrompt, min(budget, t.agent.info.MaxTokens)/3),
 		Messages:  []model.Message{fromUser([]content.Block{content.Text(tokens.Clip(transcript(old, t.room/2), t.room))})},
 		MaxTokens: t.agent.info.MaxTokens,
 	})

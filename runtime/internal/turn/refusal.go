@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
+	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
-	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
@@ -49,18 +50,29 @@ func (t *run) diagnose(ctx context.Context, w *window, refusal error) error {
 		if old := (&window{entries: history, costs: w.costs, cut: true}); old.compactable() {
 			return t.compact(ctx, old)
 		}
+		if strings.HasSuffix(frame.Strip(history[0].Message.Text()), summaryIntro+summaryLost) { // nothing is left to take out
+			return t.park(ctx, nil, refusal)
+		}
 		return t.summarize(ctx, history, summaryLost, nil)
 	case len(t.box.Offered) > 0 && !p.refuses(nil, nil):
-		guilty := bisect(t.box.Offered, func(some []content.Tool) bool { return p.refuses(nil, some) })
-		for _, tool := range guilty {
-			if p.err == nil {
-				t.agent.refusedTools.Store(toolbox.Fingerprint(tool), true)
-			}
-		}
+		t.dropRefusedTools(&p)
 	case p.err == nil:
 		return t.park(ctx, nil, refusal)
 	}
 	return p.err
+}
+
+// dropRefusedTools finds the first tool with which the list is refused. If the provider takes that tool alone, it is
+// their number that it minds, and the rest go too.
+func (t *run) dropRefusedTools(p *prober) {
+	tools := t.box.Offered
+	tools = tools[sort.Search(len(tools)-1, func(i int) bool { return p.refuses(nil, tools[:i+1]) }):]
+	if p.refuses(nil, tools[:1]) {
+		tools = tools[:1]
+	}
+	if p.err == nil {
+		t.agent.refuse(tools)
+	}
 }
 
 // withhold replaces the results of the last round, which are all that is new since the provider took a request.
@@ -123,11 +135,11 @@ func (p *prober) refuses(entries []store.Entry, tools []content.Tool) bool {
 
 // bisect returns the guilty ones among items that are refused together. If neither half is refused alone, it blames
 // the last item.
-func bisect[T any](items []T, refuses func([]T) bool) (guilty []T) {
+func bisect(items []store.Entry, refuses func([]store.Entry) bool) (guilty []store.Entry) {
 	if len(items) <= 1 {
 		return items
 	}
-	for _, half := range [][]T{items[:len(items)/2], items[len(items)/2:]} {
+	for _, half := range [][]store.Entry{items[:len(items)/2], items[len(items)/2:]} {
 		if refuses(half) {
 			guilty = append(guilty, bisect(half, refuses)...)
 		}

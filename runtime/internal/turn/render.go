@@ -47,5 +47,5 @@ func (r *Runner) renderBatch(ctx context.Context, a store.Arrival) error {
 	if err != nil {
 		r.opts.Log.Warn("a deferred batch was not rendered", zap.Error(err))
 	}
-	return r.opts.Store.EndRender(context.WithoutCancel(ctx), a.Event, blocks, err != nil && !errors.Is(err, mcpl.ErrRefused))
+	return r.opts.Store.EndRender(ctx, a.Event, blocks, err != nil && !errors.Is(err, mcpl.ErrRefused))
 }

@@ -72,13 +72,12 @@ func (s stored) read(ctx context.Context, take func(store.Entry) bool) error {
 	return s.store.Context(ctx, s.turn.Conversation.ID, take)
 }
 
-// advance stores even during a stop: an answer or a result has been paid for.
 func (s stored) advance(ctx context.Context, step store.Step) error {
-	return s.store.Advance(context.WithoutCancel(ctx), s.turn, step)
+	return s.store.Advance(ctx, s.turn, step)
 }
 
 func (s stored) keep(ctx context.Context, text string) (int64, error) {
-	return s.store.KeepText(context.WithoutCancel(ctx), s.turn.Conversation.ID, &s.turn.Cause, text)
+	return s.store.KeepText(ctx, s.turn.Conversation.ID, &s.turn.Cause, text)
 }
 
 func (s stored) kept(ctx context.Context, id int64, offset, limit int) (string, int, error) {
