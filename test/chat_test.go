@@ -39,6 +39,16 @@ func TestChatUsesTheModelThatTheEnvironmentGives(t *testing.T) {
 	equal(t, replies, "re: one\nre: two\n")
 }
 
+func TestChatFailsAndSaysOnceWhyAMessageIsParked(t *testing.T) {
+	h := newHost(t)
+	h.Model.Script(func(harness.Request) harness.Answer { return harness.Answer{Status: 400, Text: "unreadable input"} })
+	h.Save()
+	cmd := h.Command("chat")
+	cmd.Stdin = strings.NewReader("hello\n")
+	p := harness.Spawn(t, cmd)
+	equal(t, []any{p.Wait(), p.Stdout.String(), strings.Count(p.Stderr.String(), "unreadable input")}, []any{1, "", 1})
+}
+
 func TestChatLoadsAChangedPolicyWithNothingRestarted(t *testing.T) {
 	h := newHost(t)
 	h.Save()

@@ -52,7 +52,8 @@ OPENAI_API_KEY gives, or else the echo model. With piped input, stdout carries o
 			terminal := chat.NewTerminal(a.out, a.errs)
 			defer terminal.Close()
 			h, err := host.New(host.Options{
-				Load: quiet(load, verbose), Watch: watch, Log: logging.New(terminal.Notes, true), Redactor: a.redactor,
+				Load: quiet(load, verbose), Watch: watch, Redactor: a.redactor,
+				Log: logging.New(terminal.Notes, true, chat.Said...),
 			})
 			if err != nil {
 				return err

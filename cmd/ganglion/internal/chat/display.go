@@ -20,6 +20,9 @@ var shownKinds = []trace.Kind{
 	trace.ModelAnswered, trace.TurnDelayed, trace.Parked, trace.Reloaded,
 }
 
+// Said holds the messages of the log that a session says in its own words.
+var Said = []string{"parked", "turn delayed"}
+
 // display is what a session remembers of what it has shown.
 type display struct {
 	agent     string // the one that spoke last, or will speak
@@ -73,8 +76,13 @@ func (s *Session) note(format string, args ...any) {
 }
 
 func (s *Session) showEvent(e trace.Event) {
-	if e.Kind == trace.Reloaded {
+	switch e.Kind { // these matter on any server
+	case trace.Reloaded:
 		s.note("reloaded: %s", e.Outcome)
+	case trace.Parked:
+		s.note("parked on %s/%s: %s", e.Server, e.Channel, cmp.Or(e.Error, e.Reason))
+	case trace.TurnDelayed:
+		s.note("the model failed, and is asked again in %s: %s", e.Duration.Round(100*time.Millisecond), e.Error)
 	}
 	if e.Server != serverID {
 		return
@@ -87,18 +95,15 @@ func (s *Session) showEvent(e trace.Event) {
 		}
 		s.note("%s: %s", e.Channel, decision)
 	case trace.WakeDelayed:
-		s.note("the gate delays the wake: %s", e.Reason)
+		s.note("its wake is delayed by %s", e.Reason)
 	case trace.WakeRefused:
-		s.note("the gate refuses the wake: %s", e.Reason)
-	case trace.Parked:
-		s.note("parked: %s", cmp.Or(e.Error, e.Reason))
+		s.note("its wake is refused by %s", e.Reason)
 	case trace.TurnStarted:
 		s.agent, s.turned = cmp.Or(e.Agent, s.agent), true
 	case trace.ToolCalled:
 		s.note("called %s %s", e.Tool, e.Error)
 	case trace.TurnDelayed:
 		s.streamed = ""
-		s.note("the model failed, and is asked again in %s: %s", e.Duration.Round(100*time.Millisecond), e.Error)
 	case trace.TurnText:
 		if s.streaming && e.Channel == s.channel {
 			s.stream(e.Text)

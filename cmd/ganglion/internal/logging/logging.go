@@ -5,6 +5,7 @@ package logging
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,12 +23,13 @@ type Log struct {
 	level    zap.AtomicLevel
 	screen   *screen.Screen
 	terminal bool
+	muted    []string
 	text     atomic.Bool
 }
 
-// New returns a log that prints on s. terminal says whether a person reads it.
-func New(s *screen.Screen, terminal bool) *Log {
-	l := &Log{level: zap.NewAtomicLevel(), screen: s, terminal: terminal}
+// New returns a log that prints on s. terminal says whether a person reads it, who is spared the muted messages.
+func New(s *screen.Screen, terminal bool, muted ...string) *Log {
+	l := &Log{level: zap.NewAtomicLevel(), screen: s, terminal: terminal, muted: muted}
 	l.Configure(config.Log{})
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.TimeKey, encoding.EncodeTime = "time", zapcore.RFC3339NanoTimeEncoder
@@ -73,7 +75,9 @@ func (s sink) Write(line []byte) (int, error) {
 		}
 	}
 	args[0], args[1], args[2] = screen.Dim.Text(head.Time.Format(time.TimeOnly)), level(head.Level), head.Msg
-	s.screen.Printf(format+"\n", args...)
+	if !slices.Contains(s.muted, head.Msg) {
+		s.screen.Printf(format+"\n", args...)
+	}
 	return len(line), err
 }
 
