@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -170,4 +171,17 @@ func TestBatchWhoseAuthorityHasLapsedIsDroppedUnrendered(t *testing.T) {
 	if renders := h.Received("push/render"); len(renders) > 0 {
 		t.Errorf("it was rendered: %s", renders)
 	}
+}
+
+func TestReplacementsCannotPutOffAWakeForEver(t *testing.T) {
+	h := newHost(t)
+	h.Set("gate.rules", []object{{"name": "let it settle", "match": object{"tags_any": []string{"chat:dm"}}, "action": "debounce", "quiet": "1s", "max_wait": "1500ms"}})
+	h.Start()
+	version := 0
+	harness.Await(t, "a reply between the replacements", func() bool {
+		version++
+		h.push("dm1", fmt.Sprint("reading ", version))
+		return len(h.Replies("dm1")) > 0
+	})
+	once(t, h.Replies("dm1")[0], "reading")
 }
