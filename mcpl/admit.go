@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -57,6 +59,7 @@ func (c *conn) admit(items []item) {
 		}
 	}
 	receipts, err := c.store(events)
+	replaced := slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Outcome == OutcomeReplaced })
 	for _, a := range waiting {
 		if err != nil {
 			c.refuse(a.req, tryLater("the host could not store this"))
@@ -64,6 +67,28 @@ func (c *conn) admit(items []item) {
 			receipts = a.answer(receipts)
 		}
 	}
+	if replaced && c.storm.due(time.Now()) {
+		sleep(c.ctx, lull)
+	}
+}
+
+// A server that replaces a version as fast as it can would always be ahead of the turn that is about to read it. So
+// after each second of that, its admission pauses for long enough to route the last version and seal it.
+const (
+	longestStorm = time.Second
+	lull         = 200 * time.Millisecond
+)
+
+// A storm is a run of replacements with no lull between them.
+type storm struct{ began, last time.Time }
+
+// due notes a replacement, and reports whether it is time for a lull.
+func (s *storm) due(now time.Time) bool {
+	if now.Sub(s.last) >= lull {
+		s.began = now
+	}
+	s.last = now
+	return now.Sub(s.began) >= longestStorm
 }
 
 // screen applies the checks that concern a request as a whole.

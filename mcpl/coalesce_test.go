@@ -53,6 +53,27 @@ func TestOutcomesGoBackToTheMessagesThatTheyBelongTo(t *testing.T) {
 	})
 }
 
+func TestOnlyAStormOfReplacementsIsMadeToPause(t *testing.T) {
+	for every, want := range map[time.Duration]int{10 * time.Millisecond: 2, lull: 0} {
+		bubble(t, func(t *testing.T, r *rig) {
+			r.host.admit = func(context.Context, string, []Event) ([]Receipt, error) {
+				return []Receipt{{Outcome: OutcomeReplaced}}, nil
+			}
+			f, pauses := r.fake("chat").connect(), 0
+			for range 250 {
+				id := f.ask("push/event", push("reading", `"coalesce":{"key":"k"}`))
+				if !f.answer(id).Exists() {
+					pauses++
+					pass(lull)
+				}
+				accepted(t, f.answer(id))
+				pass(every)
+			}
+			same(t, pauses, want)
+		})
+	}
+}
+
 func TestMalformedCoalesceIsNeverASilentAppend(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.fake("chat").connect().register("general")

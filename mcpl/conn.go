@@ -55,6 +55,7 @@ type conn struct {
 	readyAt, endedAt time.Time
 
 	inbox      *inbox
+	storm      storm // belongs to the goroutine that takes the inbox
 	channels   channelTable
 	progress   progressTable
 	inferences inferenceQueue

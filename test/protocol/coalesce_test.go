@@ -1,9 +1,11 @@
 package protocol
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -177,11 +179,17 @@ func TestReplacementsCannotPutOffAWakeForEver(t *testing.T) {
 	h := newHost(t)
 	h.Set("gate.rules", []object{{"name": "let it settle", "match": object{"tags_any": []string{"chat:dm"}}, "action": "debounce", "quiet": "1s", "max_wait": "1500ms"}})
 	h.Start()
-	version := 0
-	harness.Await(t, "a reply between the replacements", func() bool {
-		version++
-		h.push("dm1", fmt.Sprint("reading ", version))
-		return len(h.Replies("dm1")) > 0
-	})
+	ctx, cancel := context.WithCancel(t.Context())
+	var storm sync.WaitGroup
+	defer storm.Wait()
+	defer cancel()
+	for sender := range 8 { // so that the next version is always waiting
+		storm.Go(func() {
+			for n := 0; ctx.Err() == nil; n++ {
+				h.push("dm1", fmt.Sprint("reading ", sender, ".", n))
+			}
+		})
+	}
+	h.Reply("dm1", "reading")
 	once(t, h.Replies("dm1")[0], "reading")
 }

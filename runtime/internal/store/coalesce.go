@@ -106,6 +106,12 @@ func (t *tx) versionState(event, conversation int64) string {
 	return state
 }
 
+// replacedWake returns when the version that an event replaces was to wake a conversation, or 0.
+func (t *tx) replacedWake(event, conversation int64) int64 {
+	return t.number(`SELECT coalesce(min(d.due_ms), 0) FROM versions v JOIN deliveries d ON d.event = v.replaces
+		WHERE v.event = ? AND v.replaces <> 0 AND d.conversation = ?`, event, conversation)
+}
+
 // closeIfUnheard empties the subject of a replacement that reached no one, so that the next version starts afresh.
 func (t *tx) closeIfUnheard(event int64) {
 	t.exec(`UPDATE versions SET state = 'closed' WHERE event = ?1 AND replaces <> 0

@@ -41,14 +41,18 @@ func (r *routingTx) Deliver(event *router.Event, c router.Conversation, a *wasma
 	if event.Message != nil {
 		thread = event.Message.Thread
 	}
+	var dueMS, inheritedMS int64
 	if event.ID <= r.lastVersion {
-		state = r.versionState(event.ID, c.ID)
+		state, inheritedMS = r.versionState(event.ID, c.ID), r.replacedWake(event.ID, c.ID)
 	}
-	var dueMS int64
 	var rule string
 	if a.Wake && state == "unread" {
 		dueMS, rule = r.passGate(event, c, a, sum)
 		sum.woken = sum.woken || dueMS != 0
+	}
+	// A wake that has fallen due stays due through its replacements, or each could begin a debounce afresh.
+	if state == "superseded" || dueMS != 0 && inheritedMS != 0 && inheritedMS <= r.nowMS {
+		dueMS = inheritedMS
 	}
 	var text *string
 	if a.HasText {
