@@ -63,22 +63,3 @@ func readableStack(names []string) []string {
 	}
 	return names
 }
-
-// demangle turns a Rust name such as _ZN5guest5route17h0123456789abcdefE into guest::route.
-func demangle(name string) string {
-	rest, ok := strings.CutPrefix(name, "_ZN")
-	var path []string
-	for ok && rest != "" && rest[0] != 'E' {
-		digits, size := 0, 0
-		for ; digits < min(len(rest), 4) && rest[digits] >= '0' && rest[digits] <= '9'; digits++ {
-			size = size*10 + int(rest[digits]-'0')
-		}
-		if ok = size > 0 && digits+size <= len(rest); ok {
-			path, rest = append(path, rest[digits:digits+size]), rest[digits+size:]
-		}
-	}
-	if !ok || len(path) < 2 {
-		return name
-	}
-	return strings.Join(path[:len(path)-1], "::") // the last part is a hash
-}

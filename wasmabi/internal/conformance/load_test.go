@@ -135,3 +135,15 @@ func TestADamagedCacheCostsOnlyTime(t *testing.T) {
 		}
 	})
 }
+
+func TestThePolicyInTheReferenceWorks(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/abi.md")
+	check(t, err)
+	_, text, _ := strings.Cut(string(page), "```wat")
+	text, _, _ = strings.Cut(text, "```")
+	var d wasmabi.Decision
+	check(t, load(t, sandbox.Source{Wasm: assemble(t, text)}, sandbox.Options{}).Route(t.Context(), event(), &d))
+	if got := fmt.Sprint(d.Actions); got != `[spawn "" deliver "" wake]` {
+		t.Errorf("got %s", got)
+	}
+}
