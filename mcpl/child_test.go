@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ const roleVariable = "MCPL_TEST_ROLE"
 func TestMain(m *testing.M) {
 	if role, ok := os.LookupEnv(roleVariable); ok {
 		play(role)
-		return
+		syscall.Exit(0) // without what the race detector and coverage do at exit
 	}
 	goleak.VerifyTestMain(m)
 }
@@ -26,7 +27,7 @@ func TestMain(m *testing.M) {
 // child returns the settings of a server that is a real process.
 func child(role string) Server {
 	self, _ := os.Executable()
-	return Server{ID: "child", Command: self, Env: map[string]string{roleVariable: role, "GORACE": "atexit_sleep_ms=0"}}
+	return Server{ID: "child", Command: self, Env: map[string]string{roleVariable: role}}
 }
 
 func play(role string) {
@@ -81,7 +82,7 @@ func childTool(name string, n int) string {
 		for i := range n {
 			fmt.Println(notification("push/event", push(fmt.Sprint(i))))
 		}
-		os.Exit(0)
+		syscall.Exit(0)
 	case "hang":
 		time.Sleep(time.Minute)
 	}
