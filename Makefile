@@ -79,3 +79,13 @@ test-dist:
 	.ci/dist $$(go env GOOS)/$$(go env GOARCH)
 	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && tar -xzf dist/*.tar.gz -C "$$dir" && cd "$$dir"/ganglion-* && \
 		echo hello | ANTHROPIC_API_KEY= OPENAI_API_KEY= OPENAI_BASE_URL= ./ganglion chat | grep -F '[echo] hello'
+
+# Measures each figure of docs/performance.md beside its reference. It wants a quiet machine.
+.PHONY: bench
+bench: bench-policy
+	test/interop/install $(TOOLS)/interop
+	GANGLION_INTEROP=$(TOOLS)/interop go test ./test/bench -run '^$$' -bench . -benchtime 1x -timeout 1h
+
+.PHONY: soak
+soak:
+	go test ./test/bench -run Soak -v -soak 15m -timeout 30m

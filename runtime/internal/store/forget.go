@@ -113,7 +113,7 @@ func (t *tx) erase(events []int64) {
 // Scrub rewrites the file, so that no free page or log holds what has been deleted. Other writes wait meanwhile.
 func (s *Store) Scrub(ctx context.Context) error {
 	return s.submit(ctx, &change{alone: true, apply: func(t *tx) {
-		t.script(`VACUUM`)
+		t.script(`PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`) // its copy may be larger than memory
 		var busy, logged, moved int
 		if t.row(`PRAGMA wal_checkpoint(TRUNCATE)`)(&busy, &logged, &moved) && busy != 0 {
 			t.fail(errors.New("it is deleted, but a reader such as a backup keeps old pages in the log until the host stops"))

@@ -21,6 +21,7 @@ type Admission struct {
 func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) ([]Admission, error) {
 	admissions := make([]Admission, len(events))
 	err := s.write(ctx, func(t *tx) {
+		defer t.queueFrom(t.lastID)
 		for i := range events {
 			admissions[i] = t.admit(server, &events[i], "")
 		}
@@ -28,6 +29,7 @@ func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (
 	return admissions, err
 }
 
+// admit journals an event. The caller queues it with [tx.queueFrom].
 func (t *tx) admit(server string, e *mcpl.Event, module string) Admission {
 	channel := t.channel(server, e.Channel)
 	kind := gate.KindMessage
@@ -70,7 +72,7 @@ func (t *tx) admit(server string, e *mcpl.Event, module string) Admission {
 	event := trace.Event{Kind: trace.Admitted, Server: server, Channel: channel.ID, MessageID: e.ID, Module: module}
 	t.emit(event)
 	if unroutable == "" {
-		t.enqueue(channel, id, id)
+		t.queued(channel)
 	} else {
 		event.Kind, event.Reason = trace.Unrouted, unroutable
 		t.emit(event)
@@ -91,10 +93,23 @@ func (t *tx) nextID() int64 {
 	return t.lastID
 }
 
+// queueFrom queues, in one statement, the routable events that were journalled after an id.
+func (t *tx) queueFrom(after int64) {
+	t.exec(`INSERT INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL`, after)
+}
+
 func (t *tx) enqueue(channel channelRow, position, event int64) {
 	t.exec(`INSERT INTO queue VALUES (?, ?, ?, ?)`, channel.id, position, event, t.queueMS)
+	t.queued(channel)
+}
+
+// queued counts an event into its server's backlog, and signals once for a run of events on one channel.
+func (t *tx) queued(channel channelRow) {
 	t.backlog[channel.Server]++
-	t.signal(func(l Listener) { l.EventsQueued(router.Queue(channel.id)) })
+	if queue := router.Queue(channel.id); queue != t.lastQueued {
+		t.lastQueued = queue
+		t.signal(func(l Listener) { l.EventsQueued(queue) })
+	}
 }
 
 // Queues lists the queues that hold events, the one with the oldest first.

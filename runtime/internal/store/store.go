@@ -107,7 +107,8 @@ func (s *Store) openWriter() error {
 	}
 	format := checkFormat(c)
 	c.script(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-		PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000`)
+		PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000;
+		PRAGMA temp_store = MEMORY`)
 	migrate(c, format)
 	c.exec(`UPDATE meta SET quiesced = 0 WHERE false`) // SQLite opens a file that it may not write, and says so only now
 

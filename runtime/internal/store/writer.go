@@ -8,6 +8,7 @@ import (
 
 	"modernc.org/sqlite"
 
+	"github.com/ganglion-rt/ganglion/router"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
@@ -25,14 +26,15 @@ type change struct {
 // A tx is the writer's connection, with what only the writer's goroutine may touch.
 type tx struct {
 	conn
-	store    *Store
-	nowMS    int64
-	queueMS  int64 // the time given to events, which never goes back even if the clock does
-	lastID   int64 // of the journal, and of positions in the queue
-	channels map[channelKey]channelRow
-	events   []trace.Event
-	effects  []func(Listener)
-	backlog  map[string]int // by server, how its queues have grown
+	store      *Store
+	nowMS      int64
+	queueMS    int64 // the time given to events, which never goes back even if the clock does
+	lastID     int64 // of the journal, and of positions in the queue
+	channels   map[channelKey]channelRow
+	events     []trace.Event
+	effects    []func(Listener)
+	lastQueued router.Queue
+	backlog    map[string]int // by server, how its queues have grown
 }
 
 // write returns once a change is on disk. After the writer has taken it, ctx no longer counts: the caller always
@@ -131,7 +133,7 @@ func (t *tx) begin() {
 	if t.channels == nil || len(t.channels) > maxCachedChannels {
 		t.channels = map[channelKey]channelRow{}
 	}
-	t.events, t.effects, t.backlog = t.events[:0], t.effects[:0], map[string]int{}
+	t.events, t.effects, t.backlog, t.lastQueued = t.events[:0], t.effects[:0], map[string]int{}, 0
 	t.exec("BEGIN IMMEDIATE")
 }
 
