@@ -16,7 +16,7 @@ import (
 func TestPolicySeesTheSameInBatchesAsOneByOne(t *testing.T) {
 	erratic := func(seen *[]string) policy {
 		return func(r *wasmabi.Route) (d wasmabi.Decision) {
-			*seen = append(*seen, fmt.Sprint(r.NowMS, r.Message.Text, r.Bindings, r.Timers, r.State))
+			*seen = append(*seen, fmt.Sprintf("%v %s %v %v %x", r.NowMS, r.Message.Text, r.Bindings, r.Timers, r.State))
 			random := rand.New(rand.NewPCG(r.Seed, 0))
 			for range random.IntN(4) {
 				a := wasmabi.Action{Kind: []wasmabi.ActionKind{1, 2, 2, 2, 2, 3, 4, 4}[random.IntN(8)], Key: fmt.Sprint(random.IntN(2))}
