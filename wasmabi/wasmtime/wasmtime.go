@@ -110,24 +110,6 @@ func valueTypes(values string) []*wasmtime.ValType {
 	return types
 }
 
-func (in *instance) Func(name string) engine.Func {
-	f := in.instance.GetFunc(in.store, name)
-	arity := len(f.Type(in.store).Params())
-	return func(arg uint32) (uint64, error) {
-		result, err := f.Call(in.store, []any{int32(arg)}[:arity]...)
-		if err != nil {
-			return 0, trap(err)
-		}
-		switch result := result.(type) {
-		case int32:
-			return uint64(uint32(result)), nil
-		case int64:
-			return uint64(result), nil
-		}
-		return 0, nil
-	}
-}
-
 func (in *instance) Memory() []byte { return in.memory.UnsafeData(in.store) }
 
 func (in *instance) Close() { in.store.Close() }
