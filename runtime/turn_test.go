@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/model/scripted"
@@ -224,6 +225,17 @@ func TestToolThatTheProviderRefusesIsLeftOut(t *testing.T) {
 	r.script(failingOn(model.Refused, func(req model.Request) bool { return strings.Contains(fmt.Sprint(toolNames(req)), "odd") }, acknowledge))
 	equal(t, r.start().say("dm", "hello"), "re: hello")
 	holds(t, fmt.Sprint(toolNames(r.lastRequest())), "fine", "!odd")
+}
+
+func TestRefusedToolThatAppearsDuringATurnCostsNoResult(t *testing.T) {
+	r := newRig(t)
+	r.tool("install", func(ctx context.Context) (string, error) {
+		odd := &probe{hooks: modules.Hooks{Tools: []modules.Tool{toolOf("odd", nil)}}}
+		return "installed", r.AddModule(ctx, runtime.Module{Name: "new", Go: odd})
+	})
+	offersOdd := func(req model.Request) bool { return strings.Contains(fmt.Sprint(toolNames(req)), "odd") }
+	r.script(failingOn(model.Refused, offersOdd, calling("install", "")))
+	equal(t, r.start().say("dm", "go"), "re: installed")
 }
 
 func TestToolsPastTheNumberThatAProviderTakesAreLeftOut(t *testing.T) {

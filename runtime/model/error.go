@@ -13,7 +13,7 @@ const (
 	Unavailable
 	// TooLong means that the request does not fit the model's context. The history is compacted.
 	TooLong
-	// Refused means that the provider will never take this input. The guilty message is parked.
+	// Refused means that the provider will never take this input. The guilty message is parked, or the guilty tool left out.
 	Refused
 )
 

@@ -30,8 +30,15 @@ func (t *run) diagnose(ctx context.Context, w *window, refusal error) error {
 		t.extras = extras{}
 		return nil
 	}
+	p := prober{run: t, ctx: ctx}
 	if round := w.lastRound(t.turn.ID); round != nil {
-		return t.withhold(ctx, round, refusal)
+		// The tools may have changed since the provider took a request.
+		if len(t.box.Offered) > 0 && p.refuses(nil, t.box.Offered) && !p.refuses(nil, nil) {
+			t.dropRefusedTools(&p)
+		} else if p.err == nil {
+			return t.withhold(ctx, round, refusal)
+		}
+		return p.err
 	}
 
 	split := slices.IndexFunc(w.entries, func(e store.Entry) bool { return e.Turn == t.turn.ID && e.Kind != record.EntrySummary })
@@ -39,7 +46,6 @@ func (t *run) diagnose(ctx context.Context, w *window, refusal error) error {
 		split = len(w.entries)
 	}
 	history, input := w.entries[:split], w.entries[split:]
-	p := prober{run: t, ctx: ctx}
 	switch {
 	case !p.refuses(history, t.box.Offered):
 		guilty := bisect(input, func(some []store.Entry) bool { return p.refuses(slices.Concat(history, some), t.box.Offered) })
@@ -75,7 +81,7 @@ func (t *run) dropRefusedTools(p *prober) {
 	}
 }
 
-// withhold replaces the results of the last round, which are all that is new since the provider took a request.
+// withhold replaces the results of the last round, which are the only entries that the provider has not taken before.
 func (t *run) withhold(ctx context.Context, round []store.Entry, refusal error) error {
 	var step store.Step
 	for _, e := range round {

@@ -55,8 +55,8 @@ var (
 	misconfigured = anyOf(`api[ _-]key`, `billing`, `model_not_found`, `(invalid|unknown|unsupported|no such) model`,
 		`not a valid model`, `model.{0,80}(not found|not exist|not supported|decommissioned|deprecated|not support)`,
 		`(unsupported|unknown|unrecognized)[ _](parameter|request argument|value)`, `max_(completion_)?tokens`,
-		`budget_tokens`, `reasoning_effort`, `thinking\.type`, `\btools(\.\d|\[\d|: |' ?: )`, `tool.choice`,
-		`invalid schema for`)
+		`budget_tokens`, `reasoning_effort`, `thinking\.type`, `\btools(: |' ?: )`, `tool.choice`)
+	badTools  = anyOf(`\btools(\.\d|\[\d)`, `invalid schema for`, `\btools\b.{0,40}(too long|too many|maximum)`)
 	moderated = anyOf(`flagged`, `moderation`, `content[ _](policy|filter)`)
 )
 
@@ -84,7 +84,7 @@ func (r *Rejection) kind() model.Failure {
 		switch {
 		case tooLong(r.Body):
 			return model.TooLong
-		case !unpaid(r.Body) && !misconfigured(r.Body):
+		case badTools(r.Body), !unpaid(r.Body) && !misconfigured(r.Body):
 			return model.Refused
 		}
 	}
