@@ -192,6 +192,21 @@ func TestOnlyTheGuiltyMessageIsParked(t *testing.T) {
 	r.checkRequests()
 }
 
+func TestNoInnocentMessageIsParkedAmongManyGuiltyOnes(t *testing.T) {
+	r, l := newRig(t), newLatch(t)
+	r.script(after(l, failingOn(model.Refused, poisoned, acknowledge)))
+	r.start().send("dm", "first")
+	receive(t, l.reached)
+	for range 30 {
+		r.send("dm", "POISON")
+		r.send("dm", "fine")
+	}
+	r.await(61, trace.Routed)
+	l.open()
+	equal(t, strings.Count(r.replies.nth(t, 2).Text, "fine"), 30)
+	equal(t, r.status().Parked, 30)
+}
+
 func TestRefusedChatterIsParkedAndTheWakeIsAnswered(t *testing.T) {
 	r := newRig(t)
 	r.script(failingOn(model.Refused, poisoned, acknowledge))

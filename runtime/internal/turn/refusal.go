@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxProbes bounds what one refusal may cost. Past it, whatever has not been cleared counts as refused.
+	// maxProbes ends a search that has found a guilty message. If there are more, the next refusal finds them.
 	maxProbes = 64
 	withheld  = "The call ran, but its result cannot be shown: the model's provider refuses it."
 )
@@ -48,7 +48,7 @@ func (t *run) diagnose(ctx context.Context, w *window, refusal error) error {
 	history, input := w.entries[:split], w.entries[split:]
 	switch {
 	case !p.refuses(history, t.box.Offered):
-		guilty := bisect(input, func(some []store.Entry) bool { return p.refuses(slices.Concat(history, some), t.box.Offered) })
+		guilty := p.bisect(history, input)
 		if p.err == nil {
 			return t.park(ctx, guilty, refusal)
 		}
@@ -123,7 +123,7 @@ type prober struct {
 }
 
 func (p *prober) refuses(entries []store.Entry, tools []content.Tool) bool {
-	if p.probes++; p.err != nil || p.probes > maxProbes {
+	if p.probes++; p.err != nil {
 		return true
 	}
 	check := store.Entry{Message: fromUser(frame.Note("This is only a check of the connection. Answer with OK."))}
@@ -139,15 +139,15 @@ func (p *prober) refuses(entries []store.Entry, tools []content.Tool) bool {
 	return false
 }
 
-// bisect returns the guilty ones among items that are refused together. If neither half is refused alone, it blames
-// the last item.
-func bisect(items []store.Entry, refuses func([]store.Entry) bool) (guilty []store.Entry) {
+// bisect returns guilty ones among items that are refused together after a history. If neither half is refused alone,
+// it blames the last item.
+func (p *prober) bisect(history, items []store.Entry) (guilty []store.Entry) {
 	if len(items) <= 1 {
 		return items
 	}
 	for _, half := range [][]store.Entry{items[:len(items)/2], items[len(items)/2:]} {
-		if refuses(half) {
-			guilty = append(guilty, bisect(half, refuses)...)
+		if (guilty == nil || p.probes < maxProbes) && p.refuses(slices.Concat(history, half), p.run.box.Offered) {
+			guilty = append(guilty, p.bisect(history, half)...)
 		}
 	}
 	if guilty == nil {
