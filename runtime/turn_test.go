@@ -224,6 +224,18 @@ func TestHistoryThatComesToBeRefusedIsSummarisedAway(t *testing.T) {
 	equal(t, r.status().Parked, 0)
 }
 
+func TestOneRefusedEntryDoesNotCostTheRestOfTheHistory(t *testing.T) {
+	r := newRig(t).start()
+	for _, text := range []string{"one", "two", "POISON", "three", "four"} {
+		r.say("dm", text)
+	}
+	r.script(failingOn(model.Refused, poisoned, summarizing(acknowledge)))
+	r.say("dm", "hello")
+	holds(t, r.seen(), "THE SUMMARY", "three", "four", "hello")
+	equal(t, strings.Count(r.seen(), "missing here"), 1)
+	r.checkRequests()
+}
+
 func TestRefusedResultIsWithheldAndTheToolIsNotRunAgain(t *testing.T) {
 	r, runs := newRig(t), new(atomic.Int32)
 	r.tool("fetch", func(context.Context) (string, error) { runs.Add(1); return "POISON", nil })

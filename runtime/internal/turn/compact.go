@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"go.uber.org/zap"
+
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
@@ -26,7 +28,12 @@ const (
 
 // compact replaces the oldest entries with a summary. It makes one request, so a very long history takes several steps.
 func (t *run) compact(ctx context.Context, w *window) error {
-	old := w.entries[:t.cutAt(w)]
+	return t.condense(ctx, w.entries[:t.cutAt(w)])
+}
+
+// condense summarises the first entries of a window. If the provider refuses them it takes fewer, so that in the end
+// only a guilty one is lost.
+func (t *run) condense(ctx context.Context, old []store.Entry) error {
 	budget := t.room / 8
 	resp, spent, err := t.generate(ctx, model.Request{
 		System:    fmt.Sprintf(summaryPrompt, min(budget, t.agent.info.MaxTokens)/3),
@@ -34,6 +41,10 @@ func (t *run) compact(ctx context.Context, w *window) error {
 		MaxTokens: t.agent.info.MaxTokens,
 	})
 	if failure, failed := errors.AsType[*model.Error](err); failed && failure.Kind == model.Refused {
+		if half := firstHalf(old); half != nil {
+			return t.condense(ctx, half)
+		}
+		t.opts.Log.Warn("an entry that the provider refuses is left out", zap.Int64("conversation", t.about.Conversation), zap.Error(err))
 		spent = nil
 	} else if err != nil {
 		return err
@@ -41,9 +52,20 @@ func (t *run) compact(ctx context.Context, w *window) error {
 
 	summary := strings.TrimSpace(resp.Message.Text())
 	if summary == "" && old[0].Kind == record.EntrySummary {
-		summary = summaryLost + "\n" + strings.TrimPrefix(frame.Strip(old[0].Message.Text()), summaryIntro)
+		earlier := strings.TrimPrefix(frame.Strip(old[0].Message.Text()), summaryIntro)
+		summary = strings.TrimSpace(summaryLost + "\n" + strings.TrimSpace(strings.TrimPrefix(earlier, summaryLost)))
 	}
 	return t.summarize(ctx, old, tokens.Clip(cmp.Or(summary, summaryLost), budget), spent)
+}
+
+// firstHalf returns a start of entries that holds more than a summary and parts no call from its results, or nil.
+func firstHalf(entries []store.Entry) []store.Entry {
+	for n := len(entries) / 2; n < len(entries); n++ {
+		if n > 0 && entries[n-1].Kind != record.EntrySummary && entries[n].Kind != record.EntryResult {
+			return entries[:n]
+		}
+	}
+	return nil
 }
 
 // summarize stores a summary in place of the first entries of a window.
