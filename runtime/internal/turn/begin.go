@@ -104,7 +104,9 @@ func (s *sealer) add(ctx context.Context, a *store.Arrival) bool {
 	if len(s.sealed) > 0 && min(tokens.Blocks(blocks...), s.most) > s.left || s.err != nil {
 		return false
 	}
-	blocks, s.err = fit(blocks, s.most, func(text string) (int64, error) { return s.store.KeepText(ctx, s.conversation, a, text) })
+	blocks, s.err = fit(blocks, s.most, func(text string) (int64, error) {
+		return s.store.KeepText(ctx, s.conversation, a, frame.Escape(text)) // it will be read outside its frame
+	})
 	message := fromUser(framed(a, blocks))
 	s.sealed, s.left = append(s.sealed, store.Sealed{Arrival: a, Message: message}), s.left-tokens.Message(message)
 	return true

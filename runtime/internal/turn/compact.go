@@ -110,6 +110,9 @@ func transcript(entries []store.Entry, each int) string {
 			if block.Type != content.TypeText {
 				block.Text = frame.Label(block)
 			}
+			if label != "" { // what has no label has its frame
+				block.Text = frame.Escape(block.Text)
+			}
 			b.WriteString(label + tokens.Clip(block.Text, each) + "\n\n")
 		}
 	}
