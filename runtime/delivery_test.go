@@ -128,6 +128,23 @@ func TestRefusedReplyIsParkedAndTheAgentIsTold(t *testing.T) {
 	holds(t, r.story("one").Why, "discarded")
 }
 
+func TestChatterDoesNotCrowdOutTheNoticeOfAParkedReply(t *testing.T) {
+	r := newRig(t)
+	r.agent.MaxUnread = 2
+	r.onReply = func(_ context.Context, reply runtime.Reply) error {
+		if reply.Text == "re: @one" {
+			return mcpl.ErrRefused
+		}
+		return nil
+	}
+	r.wait(r.start().send("#general", "@one"), record.OutcomeParked)
+	for n := range 5 {
+		r.send("#general", fmt.Sprint("chatter", n))
+	}
+	holds(t, r.say("#general", "@two"), "3 earlier messages", "could not be delivered", "!chatter2", "chatter3", "@two")
+	holds(t, r.say("#general", "@three"), "!could not be delivered")
+}
+
 func TestReplyForARemovedServerIsParkedUntilItIsConnectedAgain(t *testing.T) {
 	r, l := newRig(t), newLatch(t)
 	chat := r.server("chat")

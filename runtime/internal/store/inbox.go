@@ -69,6 +69,7 @@ type Inbox struct {
 	Conversation Conversation // zero if it has been forgotten
 	Turn         *Turn
 	Waking       []Arrival // from the place of the oldest wake that is due, the oldest first
+	Notices      []Arrival // from the runtime, the oldest first
 	Chatter      []Arrival // the newest that woke no one, the oldest first
 	Older        int       // how much more chatter there is
 }
@@ -100,12 +101,14 @@ func (s *Store) Inbox(ctx context.Context, conversation int64, maxChatter func(a
 		in.Waking = c.arrivals(`d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_waking
 			WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = ? AND channel = ? AND thread = ?
 			ORDER BY id LIMIT ?) ORDER BY d.id`, conversation, kind, channel, thread, maxArrivals)
-		in.Chatter = c.arrivals(`d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL ORDER BY d.id DESC LIMIT ?`,
+		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL`
+		in.Notices = c.arrivals(quiet+` AND d.kind = 'notice' ORDER BY d.id LIMIT ?`, conversation, maxArrivals)
+		in.Chatter = c.arrivals(quiet+` AND d.kind <> 'notice' ORDER BY d.id DESC LIMIT ?`,
 			conversation, min(maxChatter(to.Agent), maxArrivals))
 		slices.Reverse(in.Chatter)
 		if len(in.Chatter) > 0 {
-			in.Older = int(c.number(`SELECT count(*) FROM deliveries
-				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND id < ?`, conversation, in.Chatter[0].ID))
+			in.Older = int(c.number(`SELECT count(*) FROM deliveries d WHERE `+quiet+` AND d.kind <> 'notice' AND d.id < ?`,
+				conversation, in.Chatter[0].ID))
 		}
 	})
 	return in, err

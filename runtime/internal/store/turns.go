@@ -103,7 +103,8 @@ func (s *Store) BeginTurn(ctx context.Context, c Conversation, sealed []Sealed, 
 		}
 		if leaveOut != 0 {
 			t.exec(`UPDATE deliveries SET state = 'left_out', turn = ?
-				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND id <= ?`, turn.ID, c.ID, leaveOut)
+				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND kind <> 'notice' AND id <= ?`,
+				turn.ID, c.ID, leaveOut)
 		}
 		t.emit(turn.About(trace.TurnStarted))
 	})

@@ -50,8 +50,8 @@ func noAgent(c store.Conversation) string {
 	return fmt.Sprintf("its agent, %s, is no longer configured", c.Agent)
 }
 
-// begin seals the wakes, and the newest chatter, into half of the room. Wakes that do not fit get the next turn,
-// with the chatter behind them.
+// begin seals the wakes, the notices and the newest chatter into half of the room. Wakes that do not fit get the next
+// turn, with the chatter behind them, and notices wait for one.
 func (r *Runner) begin(ctx context.Context, agent *Agent, in store.Inbox) (*store.Turn, error) {
 	sizing := &run{Runner: r, agent: agent}
 	sizing.equip()
@@ -60,6 +60,11 @@ func (r *Runner) begin(ctx context.Context, agent *Agent, in store.Inbox) (*stor
 	for i := range in.Waking {
 		if a := &in.Waking[i]; !a.Unrendered && !s.add(ctx, a) {
 			in.Chatter = slices.DeleteFunc(in.Chatter, func(later store.Arrival) bool { return later.ID > a.ID })
+			break
+		}
+	}
+	for i := range in.Notices {
+		if !s.add(ctx, &in.Notices[i]) {
 			break
 		}
 	}
