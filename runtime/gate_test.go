@@ -52,6 +52,15 @@ func TestBotsGetTenTurnsInARow(t *testing.T) {
 	r.wait(r.post(bot), record.OutcomeReplied)
 }
 
+func TestAnotherAgentCountsAsABot(t *testing.T) {
+	r := newRig(t)
+	r.config.Gate.MaxBotTurns = 1
+	agent := message("#general", "@ping")
+	agent.Tags = []string{"chat:from-agent"}
+	r.wait(r.start().post(agent), record.OutcomeReplied)
+	holds(t, r.wait(r.post(agent), record.OutcomeSkipped).Why, "in a row to bots")
+}
+
 func TestDailyBudgetStopsWakesAndSaysSo(t *testing.T) {
 	r := newRig(t)
 	r.config.Gate.DailyTokens = 15

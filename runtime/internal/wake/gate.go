@@ -108,7 +108,9 @@ func (g *Gate) Budget(tokens int) string {
 	return fmt.Sprintf("the daily budget of %d tokens", g.dailyTokens)
 }
 
-// FromBot reports whether a message with these tags was written by a bot, our own included.
+// FromBot reports whether a message with these tags was written by a bot or an agent, our own included.
 func FromBot(tags []string) bool {
-	return slices.Contains(tags, "chat:from-bot") || slices.Contains(tags, "chat:from-self")
+	return slices.ContainsFunc(tags, func(tag string) bool {
+		return tag == "chat:from-bot" || tag == "chat:from-agent" || tag == "chat:from-self"
+	})
 }
