@@ -130,6 +130,17 @@ func TestEveryKindOfResultReachesTheModel(t *testing.T) {
 	equal(t, blocks[0].Type, content.TypeImage)
 }
 
+func TestLargePictureInAResultIsShownWhenThereIsRoom(t *testing.T) {
+	r := newRig(t)
+	picture := content.Block{Type: content.TypeImage, MIMEType: "image/png", Data: make([]byte, 2<<20)}
+	r.agent.Tools = []runtime.Tool{runtime.Func("screenshot", "", func(context.Context, struct{}) (content.Result, error) {
+		return content.Result{Content: []content.Block{content.Text("the page"), picture}}, nil
+	})}
+	r.script(calling("screenshot", ""))
+	equal(t, r.start().say("dm", "go"), "re: the page")
+	equal(t, len(r.lastRequest().Messages[2].Results[0].Content[1].Data), len(picture.Data))
+}
+
 func TestToolsThatACallAddsAreOfferedInTheSameTurn(t *testing.T) {
 	r := newRig(t)
 	chat := r.server("chat")

@@ -75,7 +75,7 @@ func (t *run) readMore(ctx context.Context, args arguments) (string, error) {
 	if args.Offset < 0 {
 		return "", errors.New("the offset is negative")
 	}
-	budget := t.resultBudget(1) - noteTokens
+	budget := t.resultBudget(1, nil) - noteTokens
 	part, size, err := t.ledger.kept(ctx, args.ID, args.Offset, 4*budget)
 	if err != nil {
 		return "", err

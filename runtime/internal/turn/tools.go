@@ -17,6 +17,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
+	"github.com/ganglion-rt/ganglion/runtime/internal/tokens"
 	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -76,7 +77,6 @@ func (t *run) callServer(ctx context.Context, server, tool string, input json.Ra
 
 // runCalls runs one answer's calls side by side, and stores each result as it comes. They share a quarter of the room.
 func (t *run) runCalls(ctx context.Context, calls []model.ToolCall) error {
-	budget := t.resultBudget(len(calls))
 	running, cancel := callback.Linger(ctx, stopGrace)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
@@ -96,7 +96,8 @@ func (t *run) runCalls(ctx context.Context, calls []model.ToolCall) error {
 				}
 			}
 			keep := func(text string) (int64, error) { return t.ledger.keep(ctx, text) }
-			if result.Content, err = fit(frame.Plain(result.Content), budget, keep); err != nil {
+			blocks := frame.Plain(result.Content)
+			if result.Content, err = fit(blocks, t.resultBudget(len(calls), blocks), keep); err != nil {
 				return err
 			}
 			return t.ledger.advance(ctx, store.Step{Entries: []store.Entry{resultEntry(call.ID, result)}})
@@ -114,8 +115,16 @@ func (t *run) runCalls(ctx context.Context, calls []model.ToolCall) error {
 	return err
 }
 
-func (t *run) resultBudget(calls int) int {
-	return max(min(t.room/4/calls, maxResultTokens), 2*noteTokens)
+// resultBudget is the share of one among so many calls. Its pictures, which cannot be read in pieces, do not count
+// against maxResultTokens.
+func (t *run) resultBudget(calls int, result []content.Block) int {
+	most := maxResultTokens
+	for _, b := range result {
+		if b.Type == content.TypeImage {
+			most += tokens.Blocks(b)
+		}
+	}
+	return max(min(t.room/4/calls, most), 2*noteTokens)
 }
 
 // call runs a tool. It fails only when it was cut off, which leaves the call's outcome unknown.
