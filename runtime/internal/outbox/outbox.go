@@ -28,8 +28,10 @@ const (
 	openTimeout = 5 * time.Second
 	// stopGrace lets a publish that is under way be confirmed, so that the next start need not repeat it.
 	stopGrace = 2 * time.Second
-	// downPause is for a server that is connected but takes no input, and so will report no change.
-	downPause = 10 * time.Second
+	// A server that is connected but takes no input, as while it logs in, will report no change. Its lane rests for
+	// as long as has passed since the last one, within these bounds.
+	minDownPause = 250 * time.Millisecond
+	maxDownPause = 10 * time.Second
 )
 
 // Servers are where replies go. The errors are those of an [mcpl.Registry].
@@ -51,8 +53,9 @@ type Outbox struct {
 
 type lane struct {
 	*pump.Pump
-	changes int  // of its server
-	changed bool // since its replies were last hurried
+	changes int       // of its server
+	changed bool      // since its replies were last hurried
+	since   time.Time // the last change
 	resume  *time.Timer
 }
 
@@ -82,7 +85,7 @@ func (o *Outbox) Kick(server string) {
 func (o *Outbox) ServerChanged(server string) {
 	o.onLane(server, func(l *lane) {
 		l.changes++
-		l.changed = true
+		l.changed, l.since = true, time.Now()
 		l.SetPaused(false)
 	})
 }
@@ -142,10 +145,11 @@ func (o *Outbox) work(ctx context.Context, server string, channel int64) error {
 				return
 			}
 			l.SetPaused(true)
+			pause := min(max(time.Since(l.since), minDownPause), maxDownPause)
 			if l.resume == nil {
-				l.resume = time.AfterFunc(downPause, func() { l.SetPaused(false) })
+				l.resume = time.AfterFunc(pause, func() { l.SetPaused(false) })
 			}
-			l.resume.Reset(downPause)
+			l.resume.Reset(pause)
 		})
 	case !errors.Is(err, store.ErrGone):
 		return err
