@@ -56,7 +56,7 @@ var (
 		`not a valid model`, `model.{0,80}(not found|not exist|not supported|decommissioned|deprecated|not support)`,
 		`(unsupported|unknown|unrecognized)[ _](parameter|request argument|value)`, `max_(completion_)?tokens`,
 		`budget_tokens`, `reasoning_effort`, `thinking\.type`, `\btools(: |' ?: )`, `tool.choice`)
-	badTools  = anyOf(`\btools(\.\d|\[\d)`, `invalid schema for`, `\btools\b.{0,40}(too long|too many|maximum)`)
+	badTools  = anyOf(`\btools(\.\d|\[\d)`, `invalid schema for`, `\btools'? ?: .{0,30}(too long|too many|maximum)`)
 	moderated = anyOf(`flagged`, `moderation`, `content[ _](policy|filter)`)
 )
 
@@ -82,9 +82,11 @@ func (r *Rejection) kind() model.Failure {
 		}
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
 		switch {
+		case badTools(r.Body):
+			return model.Refused
 		case tooLong(r.Body):
 			return model.TooLong
-		case badTools(r.Body), !unpaid(r.Body) && !misconfigured(r.Body):
+		case !unpaid(r.Body) && !misconfigured(r.Body):
 			return model.Refused
 		}
 	}

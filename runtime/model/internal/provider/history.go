@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -13,7 +14,7 @@ import (
 )
 
 // A Message is a [model.Message] that any provider takes: it has no blank text and no content of a type that cannot
-// be sent, its calls have well-formed, unique ids, and their inputs are objects.
+// be sent, its calls have well-formed names and unique ids, and their inputs are objects.
 type Message struct {
 	Role    model.Role
 	Results []Result
@@ -44,7 +45,7 @@ func prepare(messages []model.Message, provider string, omit omissions) ([]Messa
 			out.Results = append(out.Results, Result{CallID: r.CallID, Parts: parts, IsError: r.IsError})
 		}
 		for _, call := range m.Calls {
-			call.Input = object(call.Input)
+			call.Name, call.Input = mendName(call.Name), object(call.Input)
 			out.Calls = append(out.Calls, call)
 		}
 		if len(out.Results)+len(out.Parts)+len(out.Calls) == 0 {
@@ -79,8 +80,20 @@ func mendCallIDs(history []Message) {
 	}
 }
 
+// allowed are the characters of a call's id and name.
+const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+// mendName makes acceptable a name that a model made up: its provider sends any, and takes only some back.
+func mendName(name string) string {
+	return fmt.Sprintf("%.64s", strings.Map(func(r rune) rune {
+		if strings.ContainsRune(allowed, r) {
+			return r
+		}
+		return '_'
+	}, cmp.Or(name, "unnamed")))
+}
+
 func wellFormed(id string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	return id != "" && len(id) <= 40 && strings.Trim(id, allowed) == ""
 }
 

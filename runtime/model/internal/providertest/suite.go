@@ -73,6 +73,7 @@ func (s Suite) failures(t *testing.T) {
 		{400, "tools.3.custom.input_schema: invalid", model.Refused},
 		{400, "Invalid schema for function 'a': api_key is not valid", model.Refused},
 		{400, "Invalid 'tools': array too long. Expected an array with maximum length 128", model.Refused},
+		{400, "Invalid 'tools[3].function.description': string_above_max_length", model.Refused},
 		{400, "tools: extra inputs are not permitted", model.Unavailable},
 		{401, "Incorrect key provided: " + Key, model.Unavailable},
 		{402, "pay", model.Unavailable},
@@ -178,7 +179,7 @@ func (s Suite) refusedImages(t *testing.T) {
 func (s Suite) foreignHistory(t *testing.T) {
 	call := func(input string) model.Message {
 		return model.Message{Role: model.Assistant, Native: &model.Native{Provider: "other", Data: []byte(`"private"`)},
-			Calls: []model.ToolCall{{ID: "functions.look:0", Name: "look", Input: []byte(input)}}}
+			Calls: []model.ToolCall{{ID: "functions.look:0", Name: "made.up", Input: []byte(input)}}}
 	}
 	result := model.Message{Role: model.User, Results: []model.ToolResult{{CallID: "functions.look:0"}}}
 	body := s.sent(t, model.Request{Messages: []model.Message{
@@ -186,7 +187,7 @@ func (s Suite) foreignHistory(t *testing.T) {
 		{Role: model.Assistant}, {Role: model.User},
 		call(`"{broken"`), result, call(`{"half":"\ud83d"}`), result,
 	}})
-	for _, refused := range []string{"functions.look", "private", "broken", "ud83d", "\xff", `" \n`} {
+	for _, refused := range []string{"functions.look", "made.up", "private", "broken", "ud83d", "\xff", `" \n`} {
 		if strings.Contains(body, refused) {
 			t.Errorf("%q was sent: %s", refused, body)
 		}
