@@ -19,7 +19,7 @@ import (
 func (c *client) params(req model.Request, history []provider.Message) sdk.MessageNewParams {
 	cached := sdk.NewCacheControlEphemeralParam()
 	maxTokens := cmp.Or(req.MaxTokens, c.settings.MaxTokens)
-	p := sdk.MessageNewParams{Model: sdk.Model(c.settings.ID), MaxTokens: int64(maxTokens)}
+	p := sdk.MessageNewParams{Model: c.settings.ID, MaxTokens: int64(maxTokens)}
 	if strings.TrimSpace(req.System) != "" {
 		p.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: cached}}
 	}
