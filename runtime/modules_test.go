@@ -130,3 +130,20 @@ func TestWasmModuleKeepsItsStateAcrossASwapAndOutOfOtherChannels(t *testing.T) {
 	holds(t, r.say("dm", "read"), "the note")
 	holds(t, r.say("other", "read"), "!the note")
 }
+
+func TestModuleMayAskAnAgentWhileItIsSwapped(t *testing.T) {
+	r := newRig(t)
+	r.config.Limits.HookTimeout = patience / 4
+	hooks := modules.Hooks{BeforeTurn: func(context.Context, modules.Turn) ([]content.Block, error) {
+		return []content.Block{content.Text("context")}, nil
+	}}
+	r.module("asker", &probe{hooks: hooks})
+	r.start()
+	var answer string
+	r.config.Modules[0].Go = &probe{onStart: func(ctx context.Context, _ modules.Host) (err error) {
+		answer, err = r.Ask(ctx, "", "hello")
+		return err
+	}}
+	same(t, r.reload().Changed, "modules.asker")
+	holds(t, answer, "context", "hello")
+}

@@ -88,7 +88,9 @@ func (s *slot) replace(ctx context.Context, m *Loaded) error {
 		return err
 	}
 	old := s.current.Load()
-	in, err := s.start(ctx, m)
+	starting, over := s.inside(ctx)
+	in, err := s.start(starting, m)
+	over()
 	if err == nil {
 		s.install(in)
 	}
@@ -118,6 +120,14 @@ func (s *slot) retire(reason modules.StopReason) error {
 	return errors.Join(err, in.stop(reason))
 }
 
+// inside marks the context of whoever holds the gate, until over. A call that it causes, as through a one-shot run,
+// does not take the gate again: it would wait for a swap that waits for its caller.
+func (s *slot) inside(ctx context.Context) (marked context.Context, over func()) {
+	held := new(atomic.Bool)
+	held.Store(true)
+	return context.WithValue(ctx, s, held), func() { held.Store(false) }
+}
+
 // call runs one of the current module's hooks.
 func call[T any](ctx context.Context, s *slot, kind callback.Kind, what string, timeout time.Duration,
 	hook func(context.Context, *modules.Hooks) (T, error),
@@ -127,10 +137,15 @@ func call[T any](ctx context.Context, s *slot, kind callback.Kind, what string, 
 	defer context.AfterFunc(s.ctx, func() { cancel(errGone) })()
 	return callback.Run(ctx, s.opts.Callbacks, kind, "the "+what+" of module "+s.name, timeout,
 		func(ctx context.Context) (none T, err error) {
-			if err := s.gate.Acquire(ctx, 1); err != nil {
-				return none, err
+			if held, _ := ctx.Value(s).(*atomic.Bool); held == nil || !held.Load() {
+				if err := s.gate.Acquire(ctx, 1); err != nil {
+					return none, err
+				}
+				defer s.gate.Release(1)
+				var over func()
+				ctx, over = s.inside(ctx)
+				defer over()
 			}
-			defer s.gate.Release(1)
 			in := s.current.Load()
 			if in == nil {
 				return none, errGone
