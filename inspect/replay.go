@@ -37,6 +37,7 @@ func Replay(ctx context.Context, records record.Reader, candidate *sandbox.Guest
 		opts: opts, guest: candidate, policy: router.Policy{Guest: candidate, Limits: candidate.Limits(), Agents: opts.Agents},
 		epochs: map[int64]record.Policy{}, recorded: newWorld(), candidate: newWorld(),
 		deferred: map[[2]string][]router.DueTimer{}, mended: map[int64]bool{}, report: Report{Differences: []Difference{}},
+		lag: lag{times: map[router.Identity]times{}},
 	}
 	for _, policy := range policies {
 		p.epochs[policy.Epoch], p.lastEpoch = policy, policy.Epoch
@@ -71,6 +72,7 @@ type replay struct {
 	// A live timer fires a little late, or much later after a downtime, and the candidate's would have too.
 	deferred map[[2]string][]router.DueTimer
 	mended   map[int64]bool // parked events that the candidate has routed, and so would not have seen again
+	lag      lag
 	report   Report
 }
 
@@ -83,10 +85,12 @@ func (p *replay) step(ctx context.Context, r *record.Routing) error {
 		if p.inSpan && r.Message != nil && r.NowMS != 0 {
 			p.report.Erased++
 		}
-		if _, err := p.recorded.follow(ctx, r); err != nil {
+		recorded, err := p.recorded.follow(ctx, r)
+		if err != nil {
 			return err
 		}
-		_, err := p.candidate.follow(ctx, r)
+		p.lag.note(&recorded)
+		_, err = p.candidate.follow(ctx, r)
 		return err
 	}
 
@@ -98,9 +102,10 @@ func (p *replay) step(ctx context.Context, r *record.Routing) error {
 	if err != nil {
 		return err
 	}
+	defer p.lag.note(&recorded)
 	var candidate router.Outcome
 	if asked {
-		if candidate, err = p.candidate.ask(ctx, p.policy, r); err != nil {
+		if candidate, err = p.candidate.ask(ctx, p.policyFor(r), r); err != nil {
 			return err
 		}
 	} else if r.Message != nil {
@@ -115,6 +120,16 @@ func (p *replay) step(ctx context.Context, r *record.Routing) error {
 	}
 	p.report.compare(r.Message, recorded, candidate)
 	return nil
+}
+
+// policyFor returns the candidate, as it is to be asked about a recorded event. After its first difference its world is
+// another one, in which no view need give the record.
+func (p *replay) policyFor(r *record.Routing) router.Policy {
+	policy := p.policy
+	if r.Decision != nil && p.report.Changed == 0 && len(policy.Agents) > 0 && p.epochs[p.epoch].Hash == p.guest.Hash() {
+		policy.Guest = &lagging{Guest: p.guest, moves: p.lag.moves, defaultAgent: policy.Agents[0], recorded: r.Decision}
+	}
+	return policy
 }
 
 // enter follows a change of policy, and notes where the span begins.

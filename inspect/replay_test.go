@@ -3,6 +3,7 @@ package inspect_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 	"testing"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/model/echo"
+	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
@@ -159,5 +162,65 @@ func TestDirectoryWithNoStoreIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	if _, err := inspect.Open(dir); err == nil || !strings.Contains(err.Error(), "no store in "+dir) {
 		t.Fatal(err)
+	}
+}
+
+// A journal is a record written by a test.
+type journal struct {
+	record.Reader
+	hash     string
+	routings []record.Routing
+}
+
+func (j *journal) Policies(context.Context) ([]record.Policy, error) {
+	return []record.Policy{{Epoch: 1, Hash: j.hash}}, nil
+}
+
+func (j *journal) Routings(context.Context) (iter.Seq2[record.Routing, error], int64, error) {
+	return func(yield func(record.Routing, error) bool) {
+		for _, r := range j.routings {
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}, int64(len(j.routings)), nil
+}
+
+func TestPolicyInForceIsShownTheTimesThatItSawOfASharedConversation(t *testing.T) {
+	source, agents := sandbox.Source{Config: []byte(`{"scope": "agent", "idle_ttl": "1s"}`)}, []string{"helper"}
+	source.Wasm, source.Entry = builtin.Policy()
+	guest, err := sandbox.Load(t.Context(), source, sandbox.Options{Agents: agents})
+	must(t, err)
+	defer guest.Close()
+
+	j := &journal{hash: guest.Hash()}
+	say := func(channel string, nowMS, sawWakeMS int64, tags ...string) {
+		route := wasmabi.Route{
+			NowMS: nowMS, Channel: wasmabi.Channel{Server: "app", ID: channel, Kind: wasmabi.KindChannel},
+			Message: &wasmabi.Message{ID: fmt.Sprint(nowMS), Tags: tags},
+		}
+		if sawWakeMS != 0 {
+			route.Bindings = []wasmabi.Binding{{Key: "agent:helper", Agent: "helper", Scope: wasmabi.ScopeShared, LastWakeMS: sawWakeMS}}
+			route.Timers = []wasmabi.ArmedTimer{{Name: "idle", AtMS: 2000}}
+		}
+		r := record.Routing{Epoch: 1, Event: nowMS, NowMS: nowMS, Channel: route.Channel, Message: route.Message, Decision: new(wasmabi.Decision)}
+		must(t, guest.Route(t.Context(), &route, r.Decision))
+		j.routings = append(j.routings, r)
+	}
+	changed := func() int {
+		report, err := inspect.Replay(t.Context(), j, guest, inspect.ReplayOptions{Agents: agents})
+		must(t, err)
+		return report.Changed
+	}
+	say("general", 1000, 0, "chat:addressed")
+	say("random", 1999, 0, "chat:addressed")
+	say("general", 2001, 1000) // decided before the wake at 1999 was committed, so the conversation looked idle
+	if n := changed(); n != 0 {
+		t.Errorf("%d decisions would change", n)
+	}
+	say("general", 2002, 1999)
+	j.routings[len(j.routings)-1].Decision.Actions = []wasmabi.Action{{Kind: wasmabi.ActionReply, Text: "made up"}}
+	if n := changed(); n != 1 {
+		t.Errorf("%d decisions would change, want the one that the policy never made", n)
 	}
 }
