@@ -9,6 +9,7 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/wasi"
+	"github.com/ganglion-rt/ganglion/wasmabi/internal/wire"
 )
 
 // An instance is one running copy of a guest.
@@ -106,11 +107,34 @@ func (in *instance) exchange(request *wasmabi.Request, response *wasmabi.Respons
 	if err != nil {
 		return err
 	}
+	if err := in.countActions(answer); err != nil {
+		return err
+	}
 	if err := response.Unmarshal(answer); err != nil {
 		return fmt.Errorf("its answer is invalid: %w", err)
 	}
 	if response.Error != "" {
 		return errors.New(response.Error)
+	}
+	return nil
+}
+
+// countActions refuses a decision of too many actions before it is decoded, which would take 30 times its size.
+func (in *instance) countActions(answer []byte) error {
+	const decisionField, actionField, leastActionBytes = 3, 1, 4
+	limit, actions := in.guest.limits.Actions, 0
+	if len(answer)/leastActionBytes <= limit { // whoever applies the decision checks a short one
+		return nil
+	}
+	if response := wire.Read(string(answer)); response.Next() && response.Field == decisionField {
+		for decision := wire.Read(response.Raw()); decision.Next(); {
+			if decision.Field == actionField {
+				actions++
+			}
+		}
+	}
+	if actions > limit {
+		return fmt.Errorf("its decision has %d actions, and the limit is %d", actions, limit)
 	}
 	return nil
 }

@@ -198,3 +198,18 @@ func TestTheWallClockIsTheEventsAndThereAreNoFiles(t *testing.T) {
 	}.source(t)
 	onEachEngine(t, func(t *testing.T, opts sandbox.Options) { mustAnswer(t, load(t, source, opts), trigger) })
 }
+
+func TestADecisionOfTooManyActionsIsNotDecoded(t *testing.T) {
+	// The answer is a decision of 16,000 spawns, in the second page.
+	source := guest{code: `(i32.store (i32.const 65536) (i32.const 0x03f4801a))
+		(loop $l (i32.store offset=65540 (local.get $i) (i32.const 0x000a020a))
+			(br_if $l (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 4))) (i32.const 64000))))
+		(return (i64.const 0x100000000fa04))`}.source(t)
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		var d wasmabi.Decision
+		err := load(t, source, opts).Route(t.Context(), trigger, &d)
+		if err == nil || !strings.Contains(err.Error(), "16000 actions, and the limit is 64") || cap(d.Actions) > 0 {
+			t.Errorf("got %v, with room for %d actions", err, cap(d.Actions))
+		}
+	})
+}
