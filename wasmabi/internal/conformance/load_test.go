@@ -147,3 +147,21 @@ func TestThePolicyInTheReferenceWorks(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAGuestThatWouldCostTooMuchToCompileIsRefused(t *testing.T) {
+	function := func(code string, times int) string {
+		return `(func (param i32) (block ` + strings.Repeat(code, times) + `))`
+	}
+	const branch = `(br_if 0 (local.tee 0 (i32.load (local.get 0))))`
+	for name, funcs := range map[string]string{
+		"branches":       function(branch, 5100),
+		"blocks":         function(`(block)`, 5100),
+		"checks":         function(`(memory.fill (local.get 0) (local.get 0) (local.get 0))`, 5100),
+		"a jump table":   function(`(br_table `+strings.Repeat("0 1 ", 50_000)+`(local.get 0))`, 1),
+		"many functions": strings.Repeat(function(branch, 4000), 20),
+	} {
+		if _, err := sandbox.Inspect(guest{funcs: funcs}.source(t), sandbox.Limits{}); err == nil || !strings.Contains(err.Error(), "branches") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -10,7 +10,11 @@ const (
 	maxFunctionBytes  = 1 << 20
 	maxLocals         = 2_000_000
 	maxMerges         = 50_000_000
-	maxNesting        = 10_000
+
+	// In one function, they grow with the square of its blocks or branches. Go's standard library stays under 1,000.
+	maxBranches    = 5_000
+	maxSquares     = 200_000_000 // of that number, in all functions
+	targetsPerFork = 16          // this many entries of a jump table cost about as much as a branch
 )
 
 // dead is the unpaid work of a place that no path reaches.
@@ -48,6 +52,7 @@ type function struct {
 	copied   int // r.src up to here is in code
 	labels   []label
 	opened   int // labels so far
+	forks    int // conditional branches so far, the added ones included
 	nLocals  int
 	unpaid   int
 	values   int  // an estimate of how many the engine may keep in the frame
@@ -86,6 +91,10 @@ func (f *function) rewrite(section *reader) {
 	r.finish()
 	f.locals += f.nLocals
 	f.merges += f.nLocals * f.opened
+	branches := max(f.opened, f.forks)
+	if f.squares += int64(branches) * int64(branches); branches > maxBranches || f.squares > maxSquares {
+		refuse("its functions have too many blocks or branches to compile: build it with optimisation, or split the largest")
+	}
 	if f.locals > maxLocals || f.merges > maxMerges {
 		refuse("its functions have too many locals and blocks to compile: build it with optimisation")
 	}
@@ -171,12 +180,14 @@ func (f *function) instructions() {
 		case opReturn:
 			f.jump(at, uint32(len(f.labels)-1))
 		case opBrIf:
+			f.forks++
 			f.branch(at, r.index(len(f.labels), "label"))
 		case opBrTable:
 			f.targets = f.targets[:0]
 			for range r.count() + 1 {
 				f.targets = append(f.targets, r.index(len(f.labels), "label"))
 			}
+			f.forks += len(f.targets) / targetsPerFork
 			f.branch(at, f.targets...)
 			f.unpaid = dead
 		case opUnreachable:
@@ -224,12 +235,10 @@ func (f *function) block(op byte) {
 }
 
 func (f *function) open(op byte) {
-	if len(f.labels) == maxNesting {
-		refuse("a function's blocks are nested more than %d deep", maxNesting)
-	}
 	l := label{op: op, unpaid: dead, skipped: dead, serial: f.opened}
 	if op == opIf {
 		l.skipped = f.unpaid
+		f.forks++
 	}
 	f.labels = append(f.labels, l)
 	f.opened++
@@ -287,6 +296,7 @@ func (f *function) settle(at int) {
 
 // pay inserts a check before the instruction that began at the given offset.
 func (f *function) pay(at int) {
+	f.forks++
 	f.flush(at)
 	f.code = f.refuelIfNegative(f.get(f.add(f.code, f.work, -(max(f.unpaid, 0)+costCheck)), f.work))
 	f.unpaid = 0

@@ -55,6 +55,7 @@ type rewriter struct {
 	resultTypes map[string]uint32 // added block types
 	locals      int               // in all functions
 	merges      int               // locals times blocks, in all functions
+	squares     int64             // blocks or branches squared, in all functions
 }
 
 func (w *rewriter) rewrite(r *reader) []byte {
