@@ -23,6 +23,9 @@ const (
 	maxRequests = 32
 )
 
+// tagFromBot makes an event count toward the limit on turns in a row with no human between.
+const tagFromBot = "chat:from-bot"
+
 // A call is one run of a hook. It answers the guest's host calls, and gathers their effects to commit together.
 type call struct {
 	module   *WasmModule
@@ -30,6 +33,7 @@ type call struct {
 	scope    Channel
 	fired    *firedTimer // the timer that it is for
 	replaced bool        // a successor has the state, and may be using it
+	inTurn   bool        // the agent's own turn set it off, so what it emits could set off the next
 
 	writes   map[string]Write
 	timers   map[string]Timer
@@ -128,6 +132,9 @@ func (c *call) emit(q *wasmabi.HostCall) error {
 		if err := checkKey("tag", tag); err != nil {
 			return err
 		}
+	}
+	if c.inTurn && !slices.Contains(q.Tags, tagFromBot) {
+		q.Tags = append(q.Tags, tagFromBot)
 	}
 	c.events = append(c.events, Event{Place: place, ID: q.ID, Content: []content.Block{content.Text(q.Text)}, Tags: q.Tags})
 	return nil

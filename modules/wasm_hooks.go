@@ -82,13 +82,17 @@ func (m *WasmModule) seed(ctx context.Context, s Spawn) ([]content.Block, error)
 }
 
 func (m *WasmModule) beforeTurn(ctx context.Context, t Turn) ([]content.Block, error) {
-	return m.newCall(t.Message.Place).runHook(ctx, hookOf(wasmabi.HookBeforeTurn, t.Agent, t.Message))
+	c := m.newCall(t.Message.Place)
+	c.inTurn = true
+	return c.runHook(ctx, hookOf(wasmabi.HookBeforeTurn, t.Agent, t.Message))
 }
 
 func (m *WasmModule) observe(ctx context.Context, o Observation) error {
 	hook := hookOf(wasmabi.HookObserve, "", o.Message)
 	hook.Name, hook.AtMS = string(o.Kind), o.Time.UnixMilli()
-	_, err := m.newCall(o.Message.Place).runHook(ctx, hook)
+	c := m.newCall(o.Message.Place)
+	c.inTurn = o.Kind == ObservedReply
+	_, err := c.runHook(ctx, hook)
 	return err
 }
 

@@ -190,6 +190,24 @@ func TestEachHookReachesTheGuest(t *testing.T) {
 	})
 }
 
+func TestAnEventThatATurnSetsOffCountsAsABots(t *testing.T) {
+	onEachEngine(t, func(r *rig) {
+		r.start(`{"echo": true}`, allow("emit", "observe"))
+		said := modules.Message{Place: general}
+		_, err := r.hooks.BeforeTurn(r.Context(), modules.Turn{Message: said})
+		r.check(err)
+		r.check(r.hooks.Observe(r.Context(), modules.Observation{Kind: modules.ObservedReply, Message: said}))
+		r.check(r.hooks.Observe(r.Context(), modules.Observation{Kind: modules.ObservedMessage, Message: said}))
+		var got []string
+		for _, e := range r.host.TakeEvents() {
+			got = append(got, strings.Join(append(e.Tags, content.JoinText(e.Content)), " "))
+		}
+		if !slices.Equal(got, []string{"chat:from-bot turn", "chat:from-bot reply", "message"}) {
+			r.Errorf("got %q", got)
+		}
+	})
+}
+
 func TestTheBundledModulesKeepNotesAndRemindersAcrossARestart(t *testing.T) {
 	onEachEngine(t, func(r *rig) {
 		start := func(name string, permissions ...string) {

@@ -30,6 +30,10 @@ func configure(setup module.Setup) (module.Module, error) {
 			return s.Key + " " + strconv.FormatBool(s.Trunk), nil
 		}
 	}
+	if setup.Config.Bool("echo", false) {
+		m.Observe = func(c *module.Call, what string) error { return c.Emit(module.Event{Text: what}) }
+		m.BeforeTurn = func(c *module.Call) (string, error) { return "", c.Emit(module.Event{Text: "turn"}) }
+	}
 	return m, nil
 }
 

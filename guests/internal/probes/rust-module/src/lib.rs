@@ -22,6 +22,12 @@ fn configure(setup: &Setup) -> Result<Module> {
             .before_turn(|c| Ok([c.agent, c.author_id, c.author_name, c.text].join(" ")))
             .seed(|_, spawn| Ok(format!("{} {}", spawn.key, spawn.trunk)));
     }
+    if setup.config.bool("echo") == Some(true) {
+        let event = |text: &str| Event { text: text.into(), ..Event::default() };
+        m = m
+            .observe(move |c, what| c.emit(event(what)))
+            .before_turn(move |c| c.emit(event("turn")).map(|()| String::new()));
+    }
     Ok(m)
 }
 
