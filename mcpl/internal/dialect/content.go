@@ -132,10 +132,10 @@ func (b wireBlock) stub() string {
 	id := sha256.Sum256([]byte(b.uri + b.data.Str + b.text.Str))
 	stub := fmt.Sprintf("[reference ref_%x, not fetched", id[:6])
 	var claims []string
-	if b.name != "" && (b.uri == "" || b.showURI() || !strings.Contains(b.name, b.uri)) {
+	if b.mayShow(b.name) {
 		claims = append(claims, fmt.Sprintf("name %q", Clip(b.name, 120)))
 	}
-	if b.mimeType != "" {
+	if b.mayShow(b.mimeType) {
 		claims = append(claims, "type "+b.mimeType)
 	}
 	if size := b.size.Num; b.size.Type == gjson.Number && size >= 0 && size < 1<<53 && size == float64(int64(size)) {
@@ -151,6 +151,14 @@ func (b wireBlock) stub() string {
 		stub += "; the server says: " + strings.Join(claims, ", ")
 	}
 	return stub + "]"
+}
+
+// mayShow reports whether a claim says something, and does not give away a URI that is hidden, or the start of one.
+func (b wireBlock) mayShow(claim string) bool {
+	if b.uri == "" || b.showURI() {
+		return claim != ""
+	}
+	return claim != "" && !strings.Contains(claim, b.uri) && !strings.Contains(claim, "://")
 }
 
 // showURI reports whether the model may see the URI. Any URI may be a credential, so only MCP's resource_link, which is

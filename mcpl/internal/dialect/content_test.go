@@ -43,6 +43,8 @@ func TestReferenceBecomesAStubWithoutItsURIOrPayload(t *testing.T) {
 		`{"type":"image","uri":"https://files.test/SECRET","disposition":"ref"}`,
 		`{"type":"resource","uri":"https://files.test/SECRET","name":"https://files.test/SECRET","disposition":"never"}`,
 		`{"type":"resource","uri":"a:SECRET","disposition":"never","sizeBytes":-1,"description":"at a:SECRET"}`,
+		`{"type":"resource","uri":"https://files.test/SECRET","mimeType":"https://files.test/SECRET","disposition":"never"}`,
+		`{"type":"resource","uri":"https://files.test/SECRET?signature=1","name":"https://files.test/SECRET","disposition":"never"}`,
 		`{"type":"image","data":"U0VDUkVU","mimeType":"image/png","disposition":"never"}`,
 		`{"type":"resource","disposition":"never","resource":{"uri":"a:b","text":"SECRET","disposition":"ref"}}`,
 		`{"type":"resource_link","uri":"file:///SECRET","disposition":"never"}`,
