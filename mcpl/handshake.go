@@ -120,7 +120,7 @@ func (c *conn) handshake() error {
 	if err != nil {
 		return fmt.Errorf("initialize: %w", err)
 	}
-	text := func(path string) string { return dialect.Clip(result.Get(path).String(), 100) }
+	text := func(path string) string { return dialect.Clip(c.printable(result.Get(path).String()), 100) }
 	t := terms{
 		protocol: text("protocolVersion"),
 		software: strings.TrimSpace(text("serverInfo.name") + " " + text("serverInfo.version")),

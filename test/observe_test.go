@@ -40,6 +40,24 @@ func TestExplainSaysWhyThereWasNoAnswerWithOrWithoutAHost(t *testing.T) {
 	check()
 }
 
+func TestExplainNamesTheThreadOfAReply(t *testing.T) {
+	h := newHost(t)
+	h.Start()
+	id := h.JSON("send", "--wait", "--thread", "t-9", "chat/general", "hello").Get("id").Str
+	holds(t, h.Do("explain", id), "delivered on chat/general in thread t-9")
+}
+
+func TestASecretIsHiddenBeforeAServersNameIsCut(t *testing.T) {
+	const secret = "xoxb-1234-not-for-show"
+	h := newHost(t)
+	h.Set("servers.chat.env", object{"TOKEN": secret})
+	manifest := harness.Manifest()
+	manifest["serverInfo"] = object{"name": strings.Repeat("x", 80) + secret}
+	h.Chat.Handle("initialize", harness.Always(manifest))
+	h.Start()
+	holds(t, h.Do("servers"), "x[redacted]")
+}
+
 func TestTailFollowsOneChannelUntilTheHostStops(t *testing.T) {
 	h := newHost(t)
 	h.Start()

@@ -96,6 +96,9 @@ func (a *app) showStory(s record.Story) {
 	}
 	for _, r := range s.Replies {
 		reply := r.State + " on " + channelName(r.Channel)
+		if r.Thread != "" {
+			reply += " in thread " + r.Thread
+		}
 		if r.Resent {
 			reply += "; sent again, since the first was never confirmed"
 		}
