@@ -148,6 +148,16 @@ func TestSendIsRoutedLikeAnyMessageAndAbortEndsItsTurn(t *testing.T) {
 	holds(t, h.Refuse("abort", "999"), "999")
 }
 
+func TestSendSaysWhatItsWaitIsFor(t *testing.T) {
+	h := newHost(t)
+	h.Set("servers.broken", object{"command": "no-such-program"})
+	h.Start()
+	await(t, h, "0.state", "retrying", "servers", "broken")
+	holds(t, h.Refuse("send", "--wait", "--timeout", "1s", "broken/general", "hi"), "broken is not connected", "no-such-program")
+	h.Do("quiesce")
+	holds(t, h.Refuse("send", "--wait", "--timeout", "1s", "chat/general", "hi"), "ganglion resume")
+}
+
 func TestRollbackIsSentOnlyOnCommand(t *testing.T) {
 	h := newHost(t)
 	h.Chat.Handle("tools/list", harness.Always(object{"tools": []object{{"name": "post", "inputSchema": object{"type": "object"}}}}))

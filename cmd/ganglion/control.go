@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/ganglion-rt/ganglion/admin"
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -157,6 +160,7 @@ any other, and its reply is posted on that channel.`,
 				return err
 			}
 			m.Server, m.Channel, m.Text, m.Mention = channel.Server, channel.ID, strings.Join(args[1:], " "), !ambient
+			a.noteDelay(ctx, host, m.Server)
 			sent, err := host.Send(ctx, m)
 			if err != nil {
 				return err
@@ -178,4 +182,21 @@ any other, and its reply is posted on that channel.`,
 	cmd.Flags().StringVar(&m.Author, "author", "operator", "who it is from")
 	cmd.Flags().StringVar(&m.Thread, "thread", "", "the `ID` of its thread")
 	return cmd
+}
+
+// noteDelay says what a message for a server is going to wait for, so that send --wait does not seem to hang.
+func (a *app) noteDelay(ctx context.Context, host *admin.Client, server string) {
+	status, err := askStatus(ctx, host)
+	if err != nil {
+		return // the send reports it
+	}
+	note := screen.Yellow.Text("note:")
+	if status.State == runtime.StateQuiesced {
+		a.errs.Printf("%s the host is quiesced, so the message waits for \"ganglion resume\"\n", note)
+	}
+	for _, s := range status.Servers {
+		if s.ID == server && s.State != mcpl.StateConnected {
+			a.errs.Printf("%s %s is not connected, so a reply waits for it: %s\n", note, server, cmp.Or(s.LastError, string(s.State)))
+		}
+	}
 }
