@@ -34,7 +34,7 @@ func Replay(ctx context.Context, records record.Reader, candidate *sandbox.Guest
 		return Report{}, err
 	}
 	p := replay{
-		opts: opts, guest: candidate, policy: router.Policy{Guest: candidate, Limits: candidate.Limits(), Agents: opts.Agents},
+		opts: opts, guest: candidate, policy: router.Policy{Guest: candidate, File: candidate.Name(), Limits: candidate.Limits(), Agents: opts.Agents},
 		epochs: map[int64]record.Policy{}, recorded: newWorld(), candidate: newWorld(),
 		deferred: map[[2]string][]router.DueTimer{}, mended: map[int64]bool{}, report: Report{Differences: []Difference{}},
 		lag: lag{times: map[router.Identity]times{}},

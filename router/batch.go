@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -85,6 +86,8 @@ func (b *batch) decide(ctx context.Context, event *Event) (step, error) {
 		if err == nil {
 			if s.plan, err = check(b.policy, &b.view, event, s.decision); err == nil {
 				return s, nil
+			} else if b.policy.File != "" {
+				err = fmt.Errorf("%s: %w", b.policy.File, err)
 			}
 		}
 		if ctx.Err() != nil {

@@ -32,6 +32,7 @@ type Guest interface {
 // A Policy is a guest and the bounds on its decisions.
 type Policy struct {
 	Guest  Guest
+	File   string // named in the error about an invalid decision
 	Limits sandbox.Limits
 	Agents []string // the default one first
 	Epoch  int64    // handed to [Store.Update]

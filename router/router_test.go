@@ -34,7 +34,7 @@ var general = wasmabi.Channel{Server: "chat", ID: "general", Kind: wasmabi.KindC
 func newMemory() (*router.Memory, *guest) {
 	g := new(guest)
 	limits := sandbox.Limits{Actions: 4, Timers: 1, Bindings: 2, StateBytes: 4}
-	return router.NewMemory(router.Policy{Guest: g, Limits: limits, Agents: []string{"main", "other"}}), g
+	return router.NewMemory(router.Policy{Guest: g, File: "mine.wasm", Limits: limits, Agents: []string{"main", "other"}}), g
 }
 
 func send(t *testing.T, m *router.Memory, channel wasmabi.Channel) router.Outcome {
@@ -72,7 +72,8 @@ func TestInvalidDecisionChangesNothing(t *testing.T) {
 	} {
 		m, g := newMemory()
 		g.always(append([]wasmabi.Action{spawn("a")}, actions...)...)
-		if outcome := send(t, m, general); outcome.Fault == nil || !strings.Contains(outcome.Fault.Error(), want) {
+		if outcome := send(t, m, general); outcome.Fault == nil || !strings.Contains(outcome.Fault.Error(), want) ||
+			!strings.Contains(outcome.Fault.Error(), "mine.wasm") {
 			t.Errorf("the fault is %v, want %s", outcome.Fault, want)
 		}
 		g.decide = func(r *wasmabi.Route) (wasmabi.Decision, error) {

@@ -58,7 +58,7 @@ func (r *Routing) Adopt(ctx context.Context, guest *sandbox.Guest, agents []stri
 	if err != nil {
 		return errors.Join(err, guest.Close())
 	}
-	r.SetPolicy(router.Policy{Guest: guest, Limits: guest.Limits(), Agents: agents, Epoch: policy.Epoch})
+	r.SetPolicy(router.Policy{Guest: guest, File: guest.Name(), Limits: guest.Limits(), Agents: agents, Epoch: policy.Epoch})
 	r.mu.Lock()
 	r.inForce = policy
 	r.mu.Unlock()

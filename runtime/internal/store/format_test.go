@@ -104,3 +104,26 @@ func TestStoreThatCannotBeOpenedIsRefusedUntouched(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingAStoppedStoreLeavesItsFolderAsItWas(t *testing.T) {
+	dir := t.TempDir()
+	r := open(t, dir)
+	r.route(event("a", "hello"))
+	must(t, r.Close())
+	folder := func() (all string) {
+		files, _ := filepath.Glob(filepath.Join(dir, "*"))
+		for _, file := range files {
+			data, _ := os.ReadFile(file)
+			all += fmt.Sprintf("%s %x\n", file, sha256.Sum256(data))
+		}
+		return all
+	}
+	before := folder()
+	reader, err := OpenReader(dir)
+	must(t, err)
+	_, err = reader.Explain(ctx, "hello")
+	must(t, err)
+	must(t, reader.Backup(ctx, filepath.Join(t.TempDir(), "copy")))
+	must(t, reader.Close())
+	shows(t, folder(), before)
+}

@@ -37,9 +37,14 @@ type Reader struct {
 	secret []byte
 }
 
-// OpenReader opens the store in a directory, and cannot change it.
+// OpenReader opens the store in a directory, and does not change it.
 func OpenReader(dir string) (*Reader, error) {
-	r, err := newReader(dir)
+	// Reading makes a write-ahead log if there is none, and only a connection that may write removes it again.
+	mode := "ro"
+	if _, err := os.Stat(filepath.Join(dir, fileName+"-wal")); errors.Is(err, fs.ErrNotExist) {
+		mode = "rw"
+	}
+	r, err := newReader(dir, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +63,13 @@ func OpenReader(dir string) (*Reader, error) {
 	return r, nil
 }
 
-func newReader(dir string) (*Reader, error) {
+func newReader(dir, mode string) (*Reader, error) {
 	path, err := filepath.Abs(filepath.Join(dir, fileName))
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{path: path, pool: make(chan *conn, readers), closed: make(chan struct{})}
-	if r.db, err = openDB(path, "ro"); err != nil {
+	if r.db, err = openDB(path, mode); err != nil {
 		return nil, err
 	}
 	for range readers {

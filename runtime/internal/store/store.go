@@ -65,7 +65,7 @@ func Open(dir string, listener Listener) (*Store, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("data directory %s: %w", dir, ErrLocked)
 	}
-	reader, err := newReader(dir)
+	reader, err := newReader(dir, "ro")
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
