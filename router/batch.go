@@ -115,7 +115,7 @@ func (b *batch) commit(ctx context.Context) error {
 	if len(b.steps) == 0 {
 		return nil
 	}
-	err := b.router.store.Update(ctx, &b.view, b.policy.Epoch, func(tx Tx) error { return apply(tx, b.seen, b.steps) })
+	err := b.router.store.Update(ctx, &b.view, b.policy.Epoch, len(b.steps), func(tx Tx) error { return apply(tx, b.seen, b.steps) })
 	b.steps, b.seen = nil, slices.Clone(b.view.Bindings)
 	return err
 }

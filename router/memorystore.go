@@ -85,7 +85,7 @@ func (s *memoryStore) Live(_ context.Context, id Identity) (bool, error) {
 	return live, nil
 }
 
-func (s *memoryStore) Update(_ context.Context, _ *View, _ int64, change func(Tx) error) error {
+func (s *memoryStore) Update(_ context.Context, _ *View, _ int64, _ int, change func(Tx) error) error {
 	return change(s)
 }
 

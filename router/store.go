@@ -13,9 +13,10 @@ type Store interface {
 	Next(ctx context.Context, queue Queue, limit int) (View, []Event, error)
 	// Live reports whether a shared or trunk conversation exists and has not been stopped.
 	Live(ctx context.Context, id Identity) (bool, error)
-	// Update runs change as one transaction on the view's queue, and may run it more than once. It fails with
-	// [ErrConflict] when the view's version is out of date, or the policy of that epoch is no longer in force.
-	Update(ctx context.Context, view *View, epoch int64, change func(Tx) error) error
+	// Update runs change, which finishes so many events, as one transaction on the view's queue, and may run it more
+	// than once. It fails with [ErrConflict] when the view's version is out of date, or the policy of that epoch is no
+	// longer in force.
+	Update(ctx context.Context, view *View, epoch int64, events int, change func(Tx) error) error
 }
 
 // A Tx changes one channel and its conversations. It keeps its first failure for [Store.Update] to return.

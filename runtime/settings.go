@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ganglion-rt/ganglion/guests/builtin"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
@@ -26,10 +27,10 @@ type settings struct {
 	modules    []modhost.Spec
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,63}$`)
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]*$`)
 
 func checkName(what, name string) error {
-	if !validName.MatchString(name) {
+	if !validName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return fmt.Errorf("%s %q: a name is 1 to 64 letters, digits, spaces, dots, hyphens and underscores", what, name)
 	}
 	return nil

@@ -42,17 +42,15 @@ func BenchmarkAcknowledged(b *testing.B) {
 	compare(b, "msg/s", batches*batchSize/took.Seconds(), bareRate(b, batches, batchSize))
 }
 
-// The messages are chatter on a bound channel. One mention behind them shows that all have been delivered.
+// The messages are chatter on a bound channel.
 func BenchmarkRoutedAndDelivered(b *testing.B) {
 	r := newRig(b, "feed").start()
 	r.latencies("feed", 1)
-	routed := r.Subscribe(trace.TurnStarted)
 	start := time.Now()
 	r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
-	r.feed(ctx, "feed", 0, 1, 1, "mention")
-	<-routed.Events()
+	harness.Await(b, "the backlog to drain", func() bool { return r.status().Backlog == 0 })
 	took := time.Since(start)
-	if n := r.status().Counts[trace.Routed]; n != batches*batchSize+2 {
+	if n := r.status().Counts[trace.Routed]; n != batches*batchSize+1 {
 		b.Fatal("delivered: ", n)
 	}
 	compare(b, "msg/s", batches*batchSize/took.Seconds(), bareRate(b, batches, batchSize))

@@ -20,7 +20,7 @@ type Admission struct {
 // Admit journals a server's events and queues them for routing. A retry of one that is there has no effect.
 func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) ([]Admission, error) {
 	admissions := make([]Admission, len(events))
-	err := s.write(ctx, func(t *tx) {
+	err := s.writeEvents(ctx, len(events), func(t *tx) {
 		defer t.queueFrom(t.lastID)
 		for i := range events {
 			admissions[i] = t.admit(server, &events[i], "")

@@ -80,8 +80,8 @@ func (c *conn) latest(channel int64, id router.Identity) (latest router.Conversa
 }
 
 // Update implements [router.Store].
-func (s *Store) Update(ctx context.Context, view *router.View, epoch int64, change func(router.Tx) error) error {
-	return s.write(ctx, func(t *tx) {
+func (s *Store) Update(ctx context.Context, view *router.View, epoch int64, events int, change func(router.Tx) error) error {
+	return s.writeEvents(ctx, events, func(t *tx) {
 		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: epoch}
 		var version, inForce int64
 		t.row(`SELECT version, bot_replies, (SELECT max(epoch) FROM policies), coalesce((SELECT max(event) FROM versions), 0)

@@ -48,6 +48,7 @@ type Store struct {
 	db      *sql.DB
 	writer  tx
 	changes chan *change
+	bulk    chan *change
 	closing chan struct{}
 	stopped chan struct{}
 	close   func() error
@@ -72,7 +73,7 @@ func Open(dir string, listener Listener) (*Store, error) {
 
 	s := &Store{
 		Reader: reader, lock: lock, listener: listener,
-		changes: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
+		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	s.writer.store = s
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes

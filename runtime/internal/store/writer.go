@@ -12,13 +12,21 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-// groupTime is how long a group takes on more changes, so that the first of them is not kept waiting.
-const groupTime = 10 * time.Millisecond
+const (
+	// groupTime is how long a group takes on more changes, so that the first of them is not kept waiting.
+	groupTime = 10 * time.Millisecond
+	// A change of bulkEvents or more gives way to small ones, so that a flood does not delay each step of another
+	// channel's message. It waits for a gap of courtesy between them, but no longer than bulkWait.
+	bulkEvents = 16
+	courtesy   = 2 * time.Millisecond
+	bulkWait   = 10 * time.Millisecond
+)
 
 // A change is one state change. It fails by failing its tx. When another change of its group fails, it is run again,
 // so it must start from its inputs each time.
 type change struct {
 	apply func(*tx)
+	bulk  bool
 	alone bool // it runs outside any transaction
 	done  chan error
 }
@@ -26,21 +34,27 @@ type change struct {
 // A tx is the writer's connection, with what only the writer's goroutine may touch.
 type tx struct {
 	conn
-	store      *Store
-	nowMS      int64
-	queueMS    int64 // the time given to events, which never goes back even if the clock does
-	lastID     int64 // of the journal, and of positions in the queue
-	channels   map[channelKey]channelRow
-	events     []trace.Event
-	effects    []func(Listener)
-	lastQueued router.Queue
-	backlog    map[string]int // by server, how its queues have grown
+	store               *Store
+	nowMS               int64
+	queueMS             int64 // the time given to events, which never goes back even if the clock does
+	lastID              int64 // of the journal, and of positions in the queue
+	channels            map[channelKey]channelRow
+	lastBulk, lastSmall time.Time // when a change of each sort was last committed
+	events              []trace.Event
+	effects             []func(Listener)
+	lastQueued          router.Queue
+	backlog             map[string]int // by server, how its queues have grown
 }
 
 // write returns once a change is on disk. After the writer has taken it, ctx no longer counts: the caller always
 // learns what became of it.
 func (s *Store) write(ctx context.Context, apply func(*tx)) error {
 	return s.submit(ctx, &change{apply: apply})
+}
+
+// writeEvents is write for a change about so many events.
+func (s *Store) writeEvents(ctx context.Context, events int, apply func(*tx)) error {
+	return s.submit(ctx, &change{apply: apply, bulk: events >= bulkEvents})
 }
 
 // insist is write for what the outside world has done already, and would do again if the store forgot it. It tries even
@@ -61,8 +75,12 @@ func (s *Store) insist(ctx context.Context, apply func(*tx)) error {
 
 func (s *Store) submit(ctx context.Context, c *change) error {
 	c.done = make(chan error, 1)
+	lane := s.changes
+	if c.bulk {
+		lane = s.bulk
+	}
 	select {
-	case s.changes <- c:
+	case lane <- c:
 		return s.describe(<-c.done)
 	case <-s.closing:
 		return ErrClosed
@@ -76,12 +94,11 @@ func (s *Store) runWriter() {
 	var group []*change
 	for {
 		if len(group) == 0 {
-			select {
-			case c := <-s.changes:
-				group = append(group, c)
-			case <-s.closing:
+			c := s.next()
+			if c == nil {
 				return
 			}
+			group = append(group, c)
 		}
 		if c := group[0]; c.alone {
 			c.apply(&s.writer)
@@ -93,10 +110,33 @@ func (s *Store) runWriter() {
 	}
 }
 
+// next waits for a change to begin a group with. It returns nil when the store is closing.
+func (s *Store) next() *change {
+	for {
+		bulk, turn := s.bulk, (<-chan time.Time)(nil)
+		if wait := min(courtesy-time.Since(s.writer.lastSmall), bulkWait-time.Since(s.writer.lastBulk)); wait > 0 {
+			bulk, turn = nil, time.After(wait)
+		}
+		select {
+		case c := <-s.changes:
+			return c
+		case c := <-bulk:
+			return c
+		case <-turn:
+		case <-s.closing:
+			return nil
+		}
+	}
+}
+
 // commit runs a group, and whatever joins it meanwhile, as one transaction. It returns the changes that are left to do.
 func (s *Store) commit(group []*change) []*change {
 	t, start := &s.writer, time.Now()
 	t.begin()
+	var bulk chan *change // only a group that began in bulk takes on more of it
+	if group[0].bulk {
+		bulk = s.bulk
+	}
 	n := 0
 	for ; n < len(group) && !group[n].alone; n++ {
 		t.nowMS = time.Now().UnixMilli()
@@ -111,6 +151,8 @@ func (s *Store) commit(group []*change) []*change {
 		if n+1 == len(group) && time.Since(start) < groupTime {
 			select {
 			case c := <-s.changes:
+				group, bulk = append(group, c), nil
+			case c := <-bulk:
 				group = append(group, c)
 			default:
 			}
@@ -123,8 +165,13 @@ func (s *Store) commit(group []*change) []*change {
 	} else {
 		t.announce()
 	}
+	end := time.Now()
 	for _, c := range group[:n] {
-		c.done <- err
+		if c.done <- err; c.bulk {
+			t.lastBulk = end
+		} else {
+			t.lastSmall = end
+		}
 	}
 	return slices.Delete(group, 0, n)
 }
