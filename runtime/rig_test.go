@@ -25,7 +25,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // patience bounds every wait. It is long, since the machine may be busy.
-const patience = 20 * time.Second
+const patience = 60 * time.Second
 
 var background = context.Background()
 

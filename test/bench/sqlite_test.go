@@ -44,11 +44,3 @@ func bareCommits(b *testing.B, commits, size int) (laps []time.Duration) {
 	}
 	return laps
 }
-
-func bareRate(b *testing.B, commits, size int) float64 {
-	var total time.Duration
-	for _, lap := range bareCommits(b, commits, size) {
-		total += lap
-	}
-	return float64(commits*size) / total.Seconds()
-}

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	batches   = 1500
+	spells    = 9
+	batches   = 500
 	batchSize = 64
 )
 
@@ -33,27 +34,39 @@ func BenchmarkAcknowledged(b *testing.B) {
 	r.config.Modules = []runtime.Module{{Name: "brake", Go: brake{}}}
 	r.config.Limits = runtime.Limits{Backlog: 1 << 30, HookTimeout: time.Hour}
 	r.start().feed(ctx, "feed", 0, 1, 1, "ambient")
-	start := time.Now()
-	r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
-	took := time.Since(start)
-	if backlog := r.status().Backlog; backlog != batches*batchSize+1 {
+	besideBareInserts(b, func() { r.feed(ctx, "feed", 0, batches, batchSize, "ambient") })
+	if backlog := r.status().Backlog; backlog != spells*batches*batchSize+1 {
 		b.Fatal("stored: ", backlog)
 	}
-	compare(b, "msg/s", batches*batchSize/took.Seconds(), bareRate(b, batches, batchSize))
 }
 
 // The messages are chatter on a bound channel.
 func BenchmarkRoutedAndDelivered(b *testing.B) {
 	r := newRig(b, "feed").start()
 	r.latencies("feed", 1)
-	start := time.Now()
-	r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
-	harness.Await(b, "the backlog to drain", func() bool { return r.status().Backlog == 0 })
-	took := time.Since(start)
-	if n := r.status().Counts[trace.Routed]; n != batches*batchSize+1 {
+	besideBareInserts(b, func() {
+		r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
+		harness.Await(b, "the backlog to drain", func() bool { return r.status().Backlog == 0 })
+	})
+	if n := r.status().Counts[trace.Routed]; n != spells*batches*batchSize+1 {
 		b.Fatal("delivered: ", n)
 	}
-	compare(b, "msg/s", batches*batchSize/took.Seconds(), bareRate(b, batches, batchSize))
+}
+
+// besideBareInserts compares the median rates of the two, in alternating spells.
+func besideBareInserts(b *testing.B, spell func()) {
+	var ours, bare []time.Duration
+	for range spells {
+		start := time.Now()
+		spell()
+		ours = append(ours, time.Since(start))
+		var total time.Duration
+		for _, lap := range bareCommits(b, batches, batchSize) {
+			total += lap
+		}
+		bare = append(bare, total)
+	}
+	compare(b, "msg/s", batches*batchSize/quantile(ours, 0.5).Seconds(), batches*batchSize/quantile(bare, 0.5).Seconds())
 }
 
 func BenchmarkArrivalToModelRequest(b *testing.B) {

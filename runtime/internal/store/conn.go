@@ -13,9 +13,10 @@ import (
 //
 // Statements take no context: each is short, and the driver would start a goroutine to watch one.
 type conn struct {
-	sql   *sql.Conn
-	stmts map[string]*sql.Stmt
-	err   error
+	sql     *sql.Conn
+	stmts   map[string]*sql.Stmt
+	waiting []waitingRows
+	err     error
 }
 
 func (c *conn) fail(err error) {
@@ -25,7 +26,7 @@ func (c *conn) fail(err error) {
 }
 
 func (c *conn) prepare(query string) *sql.Stmt {
-	if c.err != nil {
+	if c.insertWaiting(); c.err != nil {
 		return nil
 	}
 	stmt := c.stmts[query]
@@ -128,7 +129,7 @@ func column[T any](c *conn, query string, args ...any) []T {
 // rollback ends a transaction, if SQLite has not, and returns and forgets the connection's error.
 func (c *conn) rollback() error {
 	err := c.err
-	c.err = nil
+	c.err, c.waiting = nil, nil
 	c.exec("ROLLBACK")
 	c.err = nil
 	return err

@@ -15,6 +15,8 @@ import (
 // maxReason bounds a stored reason or fault.
 const maxReason = 4096
 
+var decisionsTable = newTable("decisions", "event", "epoch", "now_ms", "at_ms", "decision", "fault")
+
 // A routingTx is the [router.Tx] of one batch. What every message would change in the same rows, it writes once.
 type routingTx struct {
 	*tx
@@ -28,7 +30,6 @@ type routingTx struct {
 	delivered map[int64]*tally // by conversation
 	state     []byte
 	setState  bool
-	scratch   []byte
 }
 
 func (r *routingTx) Bindings() []router.Binding { return r.bindings(r.at.id) }
@@ -137,14 +138,12 @@ func (r *routingTx) Finish(event *router.Event, d *wasmabi.Decision, fault error
 	if d != nil {
 		kept := *d
 		kept.Reason = text.Clip(d.Reason, maxReason)
-		r.scratch = kept.AppendTo(r.scratch[:0])
-		encoded = blob(r.scratch)
+		encoded = kept.AppendTo(make([]byte, 0, 64))
 	}
 	if fault != nil {
 		cause = text.Clip(fault.Error(), maxReason)
 	}
-	r.exec(`INSERT INTO decisions (event, epoch, now_ms, at_ms, decision, fault) VALUES (?, ?, ?, ?, ?, ?)`,
-		event.ID, r.epoch, event.NowMS, r.nowMS, encoded, orNull(cause))
+	r.insertLater(decisionsTable, event.ID, r.epoch, event.NowMS, r.nowMS, encoded, orNull(cause))
 
 	e := r.about(trace.Unrouted, event, 0, "")
 	if fault != nil {
@@ -210,6 +209,7 @@ func (r *routingTx) flushBotCounts() {
 }
 
 func (r *routingTx) flush() {
+	r.insertWaiting()
 	r.flushBotCounts()
 	r.flushTallies()
 	if r.setState {

@@ -12,6 +12,8 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
+var deliveriesTable = newTable("deliveries", "conversation", "kind", "event", "channel", "thread", "text", "state", "asked", "due_ms", "gate")
+
 // A tally is what a batch has delivered to one conversation.
 type tally struct {
 	count              int
@@ -58,9 +60,7 @@ func (r *routingTx) Deliver(event *router.Event, c router.Conversation, a *wasma
 	if a.HasText {
 		text = &a.Text
 	}
-	r.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, due_ms, gate)
-		VALUES (?, 'message', ?, ?, ?, ?, ?, ?, ?, ?)`,
-		c.ID, event.ID, r.at.id, thread, text, state, a.Wake, orNull(dueMS), orNull(rule))
+	r.insertLater(deliveriesTable, c.ID, "message", event.ID, r.at.id, thread, text, state, a.Wake, orNull(dueMS), orNull(rule))
 }
 
 // passGate returns when a wake is due, or 0 if it is refused, and the rule that said so.

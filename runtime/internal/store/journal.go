@@ -95,7 +95,7 @@ func (t *tx) nextID() int64 {
 
 // queueFrom queues, in one statement, the routable events that were journalled after an id.
 func (t *tx) queueFrom(after int64) {
-	t.exec(`INSERT INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL`, after)
+	t.exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL`, after)
 }
 
 func (t *tx) enqueue(channel channelRow, position, event int64) {

@@ -136,3 +136,30 @@ func TestPolicyIsShownMetadataAsBoundedSortedPairs(t *testing.T) {
 	shows(t, flatten(string(deep)), "[{z 2}]")
 	shows(t, len(flatten(`{"k":[`+string(slices.Repeat([]byte("1,"), 1000))+`1]}`)), fmt.Sprint(maxPairs))
 }
+
+func TestBulkIsNotStarvedBySmallChanges(t *testing.T) {
+	r := open(t, t.TempDir())
+	var bulk []mcpl.Event
+	for n := range bulkEvents {
+		bulk = append(bulk, event("flood", fmt.Sprint(n)))
+	}
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	done := make(chan struct{})
+	for writer := range 4 {
+		writers.Go(func() {
+			for n := range 10_000 {
+				select {
+				case <-done:
+					return
+				default:
+					r.admit(event("small", fmt.Sprint(writer, n)))
+				}
+			}
+			t.Error("the bulk was still waiting")
+		})
+	}
+	r.admit(event("small", "first"))
+	r.admit(bulk...)
+	close(done)
+}
