@@ -14,7 +14,7 @@ import (
 )
 
 const typicalMessage = `{"channelId":"general","messageId":"1290384756102938475","threadId":"t_42",` +
-	`"author":{"id":"u_777","name":"Alice"},"timestamp":"2026-03-05T10:30:00Z","tags":["chat:ambient","chat:from-human"],` +
+	`"author":{"id":"u_777","name":"User1"},"timestamp":"2026-03-05T10:30:00Z","tags":["chat:ambient","chat:from-human"],` +
 	`"content":[{"type":"text","text":"Has anyone looked at why the nightly build takes twice as long since Tuesday?"}],` +
 	`"metadata":{"guildId":"1029384756","isMention":false,"isBot":false}}`
 

@@ -166,7 +166,7 @@ func TestATimerThatIsChangedOrRepeatedAsItFallsDueDoesNotFire(t *testing.T) {
 func TestEachHookReachesTheGuest(t *testing.T) {
 	onEachEngine(t, func(r *rig) {
 		r.start(`{"hooks": true}`, allow("state", "observe"))
-		ctx, said := r.Context(), modules.Message{Place: general, AuthorID: "U1", AuthorName: "Alice", Text: "hi\xff"}
+		ctx, said := r.Context(), modules.Message{Place: general, AuthorID: "U1", AuthorName: "User1", Text: "hi\xff"}
 		seed, err := r.hooks.Seed(ctx, modules.Spawn{Key: "k", Trunk: true})
 		r.check(err)
 		added, err := r.hooks.BeforeTurn(ctx, modules.Turn{Agent: "ops", Message: said})
@@ -174,7 +174,7 @@ func TestEachHookReachesTheGuest(t *testing.T) {
 		result, err := r.hooks.Tools[0].Run(ctx, modules.Turn{}, input("attach image/png data"))
 		r.check(err)
 		want := []content.Block{
-			content.Text("k true"), content.Text("ops U1 Alice hi"), {Type: content.TypeImage, MIMEType: "image/png", Data: []byte("data")},
+			content.Text("k true"), content.Text("ops U1 User1 hi"), {Type: content.TypeImage, MIMEType: "image/png", Data: []byte("data")},
 		}
 		if got := slices.Concat(seed, added, result.Content); !reflect.DeepEqual(got, want) || r.hooks.Timer != nil {
 			r.Errorf("got %+v", got)

@@ -29,7 +29,7 @@ func event(kind wasmabi.ChannelKind, key string, tags ...string) *wasmabi.Route 
 		Channel:  wasmabi.Channel{Server: "discord", ID: "discord:1187423:1190022871", Kind: kind, Label: "#on-call", Platform: "discord"},
 		Bindings: []wasmabi.Binding{{Key: key, Agent: "assistant", Generation: 1, LastDeliveryMS: now - 4000, LastWakeMS: now - 9000}},
 		Message: &wasmabi.Message{
-			ID: "1290033417781234567", AuthorID: "80351110224678912", AuthorName: "alice", AcceptedMS: now, Tags: tags,
+			ID: "1290033417781234567", AuthorID: "80351110224678912", AuthorName: "user1", AcceptedMS: now, Tags: tags,
 			Text:     "The deploy of the billing service failed again. Can you look at the logs?",
 			Metadata: []wasmabi.Pair{{Key: "guildId", Value: "1187423"}, {Key: "isBot", Value: "false"}},
 		},

@@ -16,7 +16,7 @@ func said(kind wasmabi.ChannelKind, edits ...func(*policy.Event)) policy.Event {
 	e := policy.Event{
 		Now:     now,
 		Channel: policy.Channel{Server: "chat", ID: "C1", Label: "#ops-alerts", Kind: kind},
-		Message: policy.Message{AuthorID: "U1", AuthorName: "alice"},
+		Message: policy.Message{AuthorID: "U1", AuthorName: "user1"},
 	}
 	for _, edit := range edits {
 		edit(&e)
@@ -72,7 +72,7 @@ func TestEachSettingDecidesAsDocumented(t *testing.T) {
 		"a channel given to another":      {`{"agents": [{"channel": "C1", "agent": "ops"}]}`, said(dm, live), `stop "" closing; spawn "" agent=ops; deliver "" wake`},
 		"allowed":                         {`{"allow": ["chat/U*"]}`, said(dm), wakes},
 		"allowed on another server":       {`{"allow": ["work/U1"]}`, said(dm, live), "nothing"},
-		"a name allows nobody":            {`{"allow": ["alice"]}`, said(dm), "nothing"},
+		"a name allows nobody":            {`{"allow": ["user1"]}`, said(dm), "nothing"},
 		"an empty list allows nobody":     {`{"allow": []}`, said(dm), "nothing"},
 		"a module needs no allowing":      {`{"allow": []}`, said(dm, fromModule), wakes},
 		"deny wins":                       {`{"allow": ["*"], "deny": ["U1"]}`, said(dm, live), "nothing"},

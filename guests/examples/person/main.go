@@ -2,7 +2,7 @@
 // goes back to where its question came from. Other channels get a conversation of their own.
 //
 //	[policy.config.people]
-//	alice = ["discord/80351110", "slack/U024BE7LH"] # SERVER/AUTHOR-ID
+//	user1 = ["discord/80351110", "slack/U024BE7LH"] # SERVER/AUTHOR-ID
 package main
 
 import (

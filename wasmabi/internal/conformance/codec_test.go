@@ -50,7 +50,7 @@ func TestEachFieldMeansWhatTheSchemaSays(t *testing.T) {
 		`route { now_ms: 1900000000000 seed: 9223372036854775813 state: "\000\377" timers { name: "idle" at_ms: 6 }
 			channel { server: "chat" id: "general" kind: KIND_GROUP_DM label: "#général" platform: "slack" }
 			bindings { key: "k" agent: "ops" generation: 3 last_delivery_ms: 4 last_wake_ms: 5 scope: SCOPE_SHARED }
-			message { id: "m1" thread: "t1" author_id: "U1" author_name: "Alice" text: "hello" tags: ["chat:addressed", "x"]
+			message { id: "m1" thread: "t1" author_id: "U1" author_name: "User1" text: "hello" tags: ["chat:addressed", "x"]
 				metadata { key: "a.b" value: "c" } accepted_ms: 7 module: "notes" feature_set: "fs" truncated: true } }`: &wasmabi.Request{Route: event()},
 		`route { channel {} timer { name: "t" } }`: &wasmabi.Request{Route: &wasmabi.Route{Timer: &wasmabi.Timer{Name: "t"}}},
 		`hook { kind: "seed" now_ms: 1 place: "p" agent: "a" author_id: "i" author_name: "n" text: "t" name: "k" data: "d" at_ms: 2 trunk: true }`: &wasmabi.Request{
@@ -224,7 +224,7 @@ func event() *wasmabi.Route {
 		Bindings: []wasmabi.Binding{{Key: "k", Agent: "ops", Generation: 3, LastDeliveryMS: 4, LastWakeMS: 5, Scope: wasmabi.ScopeShared}},
 		Timers:   []wasmabi.ArmedTimer{{Name: "idle", AtMS: 6}},
 		Message: &wasmabi.Message{
-			ID: "m1", Thread: "t1", AuthorID: "U1", AuthorName: "Alice", Text: "hello", Tags: []string{"chat:addressed", "x"},
+			ID: "m1", Thread: "t1", AuthorID: "U1", AuthorName: "User1", Text: "hello", Tags: []string{"chat:addressed", "x"},
 			Metadata: []wasmabi.Pair{{Key: "a.b", Value: "c"}}, AcceptedMS: 7, Module: "notes", FeatureSet: "fs", Truncated: true,
 		},
 	}

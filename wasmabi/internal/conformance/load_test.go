@@ -33,7 +33,7 @@ func checkProbe(t *testing.T, wasm []byte) {
 	want := wasmabi.Decision{
 		Reason: `["a", "b"] Limits { actions: 64, state_bytes: 65536, timers: 64, bindings: 256 } Event { now_ms: 1900000000000, ` +
 			`channel: Channel { server: "chat", id: "general", kind: GroupDm, label: "#général", platform: "slack" }, ` +
-			`message: Message { id: "m1", thread: "t1", author_id: "U1", author_name: "Alice", text: "hello", ` +
+			`message: Message { id: "m1", thread: "t1", author_id: "U1", author_name: "User1", text: "hello", ` +
 			`tags: ["chat:addressed", "x"], metadata: [("a.b", "c")], accepted_ms: 7, module: "notes", feature_set: "fs", ` +
 			`truncated: true }, timer: None, bindings: [Binding { key: "k", agent: "ops", generation: 3, last_delivery_ms: 4, ` +
 			`last_wake_ms: 5, scope: Shared }], timers: [Timer { name: "idle", at_ms: 6 }], state: [0, 255], seed: 9223372036854775813 }`,

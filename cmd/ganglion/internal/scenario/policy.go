@@ -93,7 +93,7 @@ func (s *Step) message(serial int64) wasmabi.Message {
 	case s.From != nil:
 		m.AuthorID = *s.From
 	case s.Module == "" && s.channel().ID != "":
-		m.AuthorID = cmp.Or(s.DM, "alice")
+		m.AuthorID = cmp.Or(s.DM, "user1")
 	}
 	m.AuthorName = cmp.Or(s.Name, m.AuthorID)
 	if s.Say != nil {

@@ -37,12 +37,12 @@ func TestAFailureShowsTheStepAndTheDifference(t *testing.T) {
 		[[scenario]]
 		config = { idle_ttl = "1d", closing_prompt = "Bye." }
 		steps = [
-			{ dm = "bob", say = "hi", expect = ["spawn assistant", "wake *"], reason = "a direct*" },
+			{ dm = "user2", say = "hi", expect = ["spawn assistant", "wake *"], reason = "a direct*" },
 			{ wait = "23h", expect = [] },
-			{ wait = "1h", expect = ["stop assistant in bob: Bye."] },
+			{ wait = "1h", expect = ["stop assistant in user2: Bye."] },
 		]
 		[[scenario]]
-		steps = [{ dm = "bob", say = "hi" }, { group_dm = "g", say = "hi", expect = ["spawn assistant", "wake assistant"] }]
+		steps = [{ dm = "user2", say = "hi" }, { group_dm = "g", say = "hi", expect = ["spawn assistant", "wake assistant"] }]
 		[[scenario]]
 		steps = [{ channel = "c", say = "hi", reason = "addressed" }]`)
 	want := []Failure{
@@ -98,9 +98,9 @@ func TestAMistakeInTheFileIsNamed(t *testing.T) {
 }
 
 func TestAnExportedMessageIsTheSameMessageAndPassesUnderItsPolicy(t *testing.T) {
-	channel := wasmabi.Channel{Server: "slack", ID: "D1", Kind: wasmabi.KindDM, Label: "bob", Platform: "slack"}
+	channel := wasmabi.Channel{Server: "slack", ID: "D1", Kind: wasmabi.KindDM, Label: "user2", Platform: "slack"}
 	message := wasmabi.Message{
-		ID: "m2", Thread: "t", AuthorID: "U1", AuthorName: "Bob \"B\"", Text: "two\nlines, \x1b é\n[metadata]\n", FeatureSet: "fs",
+		ID: "m2", Thread: "t", AuthorID: "U1", AuthorName: "User2 \"B\"", Text: "two\nlines, \x1b é\n[metadata]\n", FeatureSet: "fs",
 		Tags: []string{"x"}, Metadata: []wasmabi.Pair{{Key: "a.b", Value: "2"}, {Key: "a.b", Value: "1"}, {Key: "c d", Value: ""}},
 	}
 	spawn, wake := wasmabi.Action{Kind: wasmabi.ActionSpawn, Agent: "assistant"}, wasmabi.Action{Kind: wasmabi.ActionDeliver, Wake: true}
