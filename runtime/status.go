@@ -22,6 +22,8 @@ type Status struct {
 	Policy  record.Policy `json:"policy"`
 	Modules []string      `json:"modules"`
 	Servers []mcpl.Status `json:"servers"` // without those that are closed for good, or in-process
+	// Closed says, by id, why configured servers have closed for good since the last reload.
+	Closed map[string]string `json:"closed,omitempty"`
 
 	Conversations int  `json:"conversations"` // the live ones, trunks included
 	Parked        int  `json:"parked"`
@@ -49,7 +51,7 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 		s.State = c.holds.state()
 	}
 	s.Hold, s.Started, s.Policy, s.Modules = c.holds.reason(), c.since, c.routing.Policy(), c.modules.Names()
-	s.Servers = append(s.Servers, c.fleet.Status()...)
+	s.Servers, s.Closed = append(s.Servers, c.fleet.Status()...), c.fleet.Closed()
 	n, err := c.store.Counts(ctx)
 	if errors.Is(err, store.ErrClosed) {
 		return s, nil

@@ -58,6 +58,18 @@ func TestASecretIsHiddenBeforeAServersNameIsCut(t *testing.T) {
 	holds(t, h.Do("servers"), "x[redacted]")
 }
 
+func TestServersSaysWhyOneClosedForGood(t *testing.T) {
+	h := newHost(t)
+	h.Set("servers.once", object{
+		"command": "sh", "args": []string{"-c", "echo login failed: $TOKEN >&2; exit 3"}, "reconnect": false,
+		"env": object{"TOKEN": "xoxb-1234-not-for-show"},
+	})
+	h.Start()
+	harness.Await(t, "the server to close", func() bool { return h.JSON("status").Get("closed.once").Exists() })
+	holds(t, h.Do("servers", "once"), "closed", "login failed")
+	lacks(t, h.Do("status", "--json"), "not-for-show")
+}
+
 func TestTailFollowsOneChannelUntilTheHostStops(t *testing.T) {
 	h := newHost(t)
 	h.Start()

@@ -50,7 +50,7 @@ func (a *app) serversCommand() *cobra.Command {
 func (a *app) allServers(ctx context.Context, host *admin.Client) ([]mcpl.Status, error) {
 	status, err := askStatus(ctx, host)
 	outline, outlineErr := a.loader.LoadOutline(a.configPath)
-	absent := mcpl.Status{State: "closed", LastError: `closed for good (the log says why), or new; "ganglion reload" connects it`}
+	absent := mcpl.Status{State: "closed", LastError: `closed for good, or new; "ganglion reload" connects it`}
 	if errors.Is(err, admin.ErrNoHost) && outlineErr == nil {
 		a.errs.Printf("No host is running.\n")
 		absent = mcpl.Status{State: "stopped"}
@@ -60,7 +60,11 @@ func (a *app) allServers(ctx context.Context, host *admin.Client) ([]mcpl.Status
 	for _, absent.ID = range outline.Servers {
 		absent.Grant, absent.Tools = []string{}, []string{}
 		if !slices.ContainsFunc(status.Servers, func(s mcpl.Status) bool { return s.ID == absent.ID }) {
-			status.Servers = append(status.Servers, absent)
+			server := absent
+			if cause := status.Closed[server.ID]; cause != "" {
+				server.LastError = cause + `; "ganglion reload" connects it again`
+			}
+			status.Servers = append(status.Servers, server)
 		}
 	}
 	return status.Servers, nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -70,6 +71,7 @@ type Fleet struct {
 
 	mu     sync.Mutex
 	claims map[string]*claim
+	closed map[string]string // why configured servers closed for good, until they are added again or removed
 }
 
 // A claim says who last added a server. It counts while the server is being added or is in the registry.
@@ -83,7 +85,7 @@ type claim struct {
 
 // New returns a fleet with no servers. Nothing is accounted for once life has ended.
 func New(life context.Context, opts Options) *Fleet {
-	f := &Fleet{opts: opts, claims: map[string]*claim{}}
+	f := &Fleet{opts: opts, claims: map[string]*claim{}, closed: map[string]string{}}
 	f.Registry = mcpl.NewRegistry(handler{opts.Host, f}, mcpl.Options{Logger: opts.Log, Version: opts.Version})
 	f.accounting = accounting{fleet: f, life: life}
 	return f
@@ -115,6 +117,7 @@ func (f *Fleet) add(c *claim, id string, add func() error) error {
 	}
 	c.at, c.adding = time.Now(), true
 	f.claims[id] = c
+	delete(f.closed, id)
 	f.mu.Unlock()
 
 	err := add()
@@ -130,6 +133,13 @@ func (f *Fleet) dropClaim(id string) {
 	if f.owner(id) == "" {
 		delete(f.claims, id)
 	}
+}
+
+// Closed says why each configured server that has closed for good by itself did so.
+func (f *Fleet) Closed() map[string]string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return maps.Clone(f.closed)
 }
 
 // Connect adds a server, and returns once it has passed its policy exchange and its accounting. Otherwise it is closed

@@ -54,6 +54,9 @@ func (h handler) Changed(change mcpl.Change) {
 		e.Kind = trace.ServerDropped
 	case mcpl.Closed:
 		h.mu.Lock()
+		if c := h.claims[change.Server]; c != nil && c.owner == Configured && e.Error != "" && !h.Has(change.Server) {
+			h.closed[change.Server] = e.Error
+		}
 		h.dropClaim(change.Server)
 		h.mu.Unlock()
 		h.ServerChanged(change.Server)

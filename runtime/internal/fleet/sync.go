@@ -27,6 +27,9 @@ func (f *Fleet) Sync(ctx context.Context, servers []mcpl.Server) (diff.Diff, err
 		}
 	}
 
+	f.mu.Lock()
+	clear(f.closed)
+	f.mu.Unlock()
 	for _, id := range f.ownedBy(Configured) {
 		if !slices.ContainsFunc(servers, func(s mcpl.Server) bool { return s.ID == id }) {
 			working.Go(func() { note(&d.Removed, id, f.Drop(ctx, Configured, id)) })
