@@ -1,7 +1,8 @@
 // Package admin lets an operator see and steer a running runtime.
 //
-// [API] is all of it, for a private socket from [Listen], and [Client] is its other end. [Console] is a web page over
-// the part that reads and retries, behind a token. [Monitor] serves Prometheus metrics, health and readiness.
+// [API] is all of it, for a private socket from [Listen], and [Client] is its other end. What passes between the two is
+// private, and may change with a release. [Console] is a web page over the part that reads and retries, behind a token.
+// [Monitor] serves Prometheus metrics, health and readiness.
 package admin
 
 import (

@@ -18,17 +18,6 @@ const typicalMessage = `{"channelId":"general","messageId":"1290384756102938475"
 	`"content":[{"type":"text","text":"Has anyone looked at why the nightly build takes twice as long since Tuesday?"}],` +
 	`"metadata":{"guildId":"1029384756","isMention":false,"isBot":false}}`
 
-// discard admits everything at once.
-type discard struct {
-	BaseHandler
-	admitted int
-}
-
-func (d *discard) Admit(_ context.Context, _ string, events []Event) ([]Receipt, error) {
-	d.admitted += len(events)
-	return make([]Receipt, len(events)), nil
-}
-
 // BenchmarkEdge measures one message's way from a child's pipe to Admit, with its acknowledgement's way back.
 func BenchmarkEdge(b *testing.B) {
 	for _, c := range []struct {
@@ -36,19 +25,23 @@ func BenchmarkEdge(b *testing.B) {
 		batch, waiting int
 	}{{"one at a time", 1, 1}, {"pipelined", 1, 256}, {"batches of 64", 64, 4}} {
 		b.Run(c.name, func(b *testing.B) {
-			handler := &discard{}
-			r := NewRegistry(handler, Options{})
+			admitted := 0
+			r := NewRegistry(Handler{Admit: func(_ context.Context, _ string, events []Event) ([]Receipt, error) {
+				admitted += len(events)
+				return make([]Receipt, len(events)), nil
+			}}, Options{})
 			must(b, r.Connect(b.Context(), child("burst")))
 			b.ReportAllocs()
 			b.SetBytes(int64(len(typicalMessage)))
 			b.ResetTimer()
 			requests := (b.N + c.batch - 1) / c.batch
-			_, err := r.CallTool(b.Context(), "child", "burst", fmt.Appendf(nil, `{"requests":%d,"batch":%d,"waiting":%d}`, requests, c.batch, c.waiting))
+			input := fmt.Appendf(nil, `{"requests":%d,"batch":%d,"waiting":%d}`, requests, c.batch, c.waiting)
+			_, err := r.CallTool(b.Context(), "child", ToolCall{Name: "burst", Input: input})
 			b.StopTimer()
 			must(b, err)
 			must(b, r.Close(b.Context()))
-			if handler.admitted != requests*c.batch {
-				b.Fatalf("%d of %d messages were admitted", handler.admitted, requests*c.batch)
+			if admitted != requests*c.batch {
+				b.Fatalf("%d of %d messages were admitted", admitted, requests*c.batch)
 			}
 		})
 	}

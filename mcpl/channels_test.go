@@ -61,7 +61,7 @@ func TestNarrowingAppliesToChannelsThatAreRegisteredAlready(t *testing.T) {
 		f.update()
 		has(t, f.call("channels/incoming", incoming(message("general", "a"))), "result.results.0.reason", `"channel_not_permitted"`)
 		has(t, f.call("push/event", push("b", `"origin":{"channelId":"raw-general"}`)), "error.code", "-32017")
-		is(t, r.Publish(r.ctx, "chat", Post{Channel: "general"}), ErrRefused)
+		is(t, r.post("chat", Post{Channel: "general"}), ErrRefused)
 		is(t, r.OpenChannel(r.ctx, "chat", "general"), ErrRefused)
 		same(t, len(r.Channels("chat")), 0)
 	})
@@ -128,12 +128,16 @@ func TestPublishSaysWhetherAnotherTryIsSafeAndUseful(t *testing.T) {
 		f := r.fake("chat").connect().register("general")
 		publish := func(answer string) error {
 			f.on("channels/publish", answer)
-			return r.Publish(r.ctx, "chat", Post{Channel: "general", Conversation: "c1", Content: []content.Block{content.Text("<hi>")}})
+			return r.post("chat", Post{Channel: "general", Conversation: "c1", Content: []content.Block{content.Text("<hi>")}})
 		}
 		must(t, publish(result(`{"delivered":true}`)))
 		sent := f.last("channels/publish")
 		has(t, sent, "params.channelId", `"general"`, "params.conversationId", `"c1"`, "params.threadId", "")
 		same(t, sent.Get("params.content.0.text").Str, "<hi>")
+		f.on("channels/publish", result(`{"delivered":true,"messageId":77}`))
+		posted, err := r.Publish(r.ctx, "chat", Post{Channel: "general"})
+		must(t, err)
+		same(t, posted, Posted{MessageID: "77"})
 		is(t, publish(failure(-32023)), ErrRefused)
 		is(t, publish(failure(-32603)), ErrServerFault)
 		says(t, publish(result(`{"delivered":false,"reason":"archived"}`)), "refused: the server did not deliver it: archived")
@@ -144,17 +148,17 @@ func TestPublishSaysWhetherAnotherTryIsSafeAndUseful(t *testing.T) {
 		}
 		f.hangUp()
 		is(t, publish(""), ErrDown)
-		is(t, r.Publish(r.ctx, "nobody", Post{}), ErrUnknownServer)
+		is(t, r.post("nobody", Post{}), ErrUnknownServer)
 	})
 }
 
 func TestRefusalIsNotFinalWhileAServerHasYetToRegisterItsChannels(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.fake("chat").connect().on("channels/publish", failure(-32023))
-		err := r.Publish(r.ctx, "chat", Post{Channel: "general"})
+		err := r.post("chat", Post{Channel: "general"})
 		same(t, errors.Is(err, ErrDown) && !errors.Is(err, ErrRefused), true)
 		pass(startUpTime)
-		is(t, r.Publish(r.ctx, "chat", Post{Channel: "general"}), ErrRefused)
+		is(t, r.post("chat", Post{Channel: "general"}), ErrRefused)
 	})
 }
 

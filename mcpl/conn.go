@@ -131,7 +131,7 @@ func (c *conn) connect() error {
 		c.entry.tools.asked++
 	})
 	c.log.Debug("the policy exchange is over", zap.Stringer("grant", c.grant.Load().Set))
-	c.entry.report(Change{Kind: Connected})
+	c.entry.report(Change{Kind: ChangeConnected})
 	c.inbox.release()
 	c.toolsDue.raise()
 	c.workers.Go(c.keepTools)

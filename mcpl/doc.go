@@ -5,8 +5,8 @@
 // that an event was accepted only after the handler has stored it. In the other direction the registry calls tools,
 // publishes to channels, and runs the servers' hooks around an inference.
 //
-// A host that only calls tools needs [NewRegistry] with a [BaseHandler], [Registry.Connect], [Registry.Tools],
-// [Registry.CallTool] and [Registry.Close]. One that also chats writes Admit, and answers with [Registry.Publish].
+// A host that only calls tools needs [NewRegistry] with a zero [Handler], [Registry.Connect], [Registry.Tools],
+// [Registry.CallTool] and [Registry.Close]. One that also chats sets [Handler.Admit], and answers with [Registry.Publish].
 //
 // Inside, each server is an entry, which one goroutine supervises and which outlives its connections. A connection
 // starts with nothing granted and its data on hold in an inbox; the policy exchange releases it, and one goroutine

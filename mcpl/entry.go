@@ -163,22 +163,22 @@ func (e *entry) recycle(ctx context.Context, cause error) error {
 	return wait(ctx)
 }
 
-func (e *entry) update(ctx context.Context, next *settings) (update Update, err error) {
+func (e *entry) update(ctx context.Context, next *settings) (update UpdateResult, err error) {
 	wait := func(context.Context) error { return nil }
 	e.change(func() {
 		switch now := e.settings.Load(); {
 		case e.closing: // once it has gone, the caller can launch it afresh
 			wait, err = e.afterClose(func() bool { return false }), ErrUnknownServer
 		case now.equal(next):
-			update = Kept
+			update = UpdateKept
 		case now.sameLaunch(next.Server):
-			update = Adjusted
+			update = UpdateAdjusted
 			e.settings.Store(next)
 			if e.conn != nil && e.conn.ctx.Err() == nil {
 				e.conn.adjust(next)
 			}
 		default:
-			update, wait = Replaced, e.relaunch()
+			update, wait = UpdateReplaced, e.relaunch()
 			e.settings.Store(next)
 		}
 	})

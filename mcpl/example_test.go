@@ -14,10 +14,8 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 )
 
-// printer is a host that prints what servers send. A real one would store it before returning.
-type printer struct{ mcpl.BaseHandler }
-
-func (printer) Admit(_ context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
+// admit prints what servers send. A real host would store it before returning.
+func admit(_ context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
 	for _, e := range events {
 		fmt.Printf("%s %s: %s\n", server, e.Channel.ID, content.JoinText(e.Content))
 	}
@@ -29,7 +27,7 @@ func Example() {
 	greeter := startGreeter() // any MCP or MCPL server will do; one with a Command runs as a child
 	defer greeter.Close()
 
-	registry := mcpl.NewRegistry(printer{}, mcpl.Options{})
+	registry := mcpl.NewRegistry(mcpl.Handler{Admit: admit}, mcpl.Options{})
 	defer registry.Close(ctx)
 	if err := registry.Connect(ctx, mcpl.Server{ID: "greeter", URL: greeter.URL}); err != nil {
 		log.Print(err)
@@ -37,7 +35,7 @@ func Example() {
 	}
 	fmt.Println(registry.Tools()[0].Tools[0].Name)
 
-	result, err := registry.CallTool(ctx, "greeter", "greet", json.RawMessage(`{"name": "world"}`))
+	result, err := registry.CallTool(ctx, "greeter", mcpl.ToolCall{Name: "greet", Input: json.RawMessage(`{"name": "world"}`)})
 	fmt.Println(content.JoinText(result.Content), err)
 	// Output:
 	// greet

@@ -97,7 +97,7 @@ func (f *fake) launch() *fake {
 	return f
 }
 
-func (f *fake) update() Update {
+func (f *fake) update() UpdateResult {
 	f.rig.t.Helper()
 	update, err := f.rig.Update(f.rig.ctx, f.Server)
 	must(f.rig.t, err)

@@ -33,7 +33,7 @@ func TestPlainServerGetsNoPolicyAndOnlyItsTools(t *testing.T) {
 		same(t, len(f.got("featureSets/update")), 0)
 		list(t, r.toolNames(), "chat--look", "chat--touch")
 		has(t, f.call("push/event", push("hello")), "error.code", "-32002")
-		is(t, r.Publish(r.ctx, "chat", Post{Channel: "general"}), ErrRefused)
+		is(t, r.post("chat", Post{Channel: "general"}), ErrRefused)
 	})
 }
 
@@ -119,7 +119,7 @@ func TestGrantAndChannelsEndWithTheConnection(t *testing.T) {
 		pass(2 * time.Second)
 		id := f.ask("channels/incoming", incoming(message("general", "hello")))
 		has(t, f.answer(id), "id", "")
-		is(t, r.Publish(r.ctx, "chat", Post{Channel: "general"}), ErrDown)
+		is(t, r.post("chat", Post{Channel: "general"}), ErrDown)
 		f.accept()
 		has(t, f.answer(id), "result.results.0.reason", `"unknown_channel"`)
 	})

@@ -2,62 +2,58 @@ package mcpl
 
 import (
 	"context"
-
-	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"errors"
 )
 
-// A Handler is the host behind a [Registry]. Its methods are called with no lock held, and concurrently. Embed
-// [BaseHandler] to write only those that you need.
-type Handler interface {
+// A Handler is the host behind a [Registry]. Its functions are called with no lock held, and concurrently. Any may be
+// nil: the zero Handler is enough for a host that only calls tools.
+type Handler struct {
 	// Admit stores events, which are authorised and in the order of their arrival, and returns a receipt for each. The
 	// server is answered only after it returns; an error gives it a retryable one. It may block to slow a server down.
-	// Calls for one server never overlap.
-	Admit(ctx context.Context, server string, events []Event) ([]Receipt, error)
-	// WantOpen says which of the channels that a server has just registered should be opened.
-	WantOpen(ctx context.Context, server string, channels []string) ([]string, error)
-	// Infer answers an authorised inference/request.
-	Infer(ctx context.Context, server string, req InferenceRequest) (InferenceResult, error)
+	// Calls for one server never overlap. Without it every event is refused, since none would be stored.
+	Admit func(ctx context.Context, server string, events []Event) ([]Receipt, error)
+	// WantOpen says which of the channels that a server has just registered should be opened, besides those of
+	// [Server.Subscribe].
+	WantOpen func(ctx context.Context, server string, channels []string) ([]string, error)
+	// Infer answers an authorised inference/request. Without it those fail.
+	Infer func(ctx context.Context, server string, req InferenceRequest) (InferenceResult, error)
 	// Model describes the model that Infer would use.
-	Model() ModelInfo
+	Model func() ModelInfo
 	// LoadState returns what SaveState last stored under a server and feature set, or nil.
-	LoadState(ctx context.Context, server, featureSet string) ([]byte, error)
+	LoadState func(ctx context.Context, server, featureSet string) ([]byte, error)
 	// SaveState stores a feature set's checkpoints, in a form that only this package reads. A server's use of its
-	// inference budget is kept the same way, under a name that no feature set may have.
-	SaveState(ctx context.Context, server, featureSet string, state []byte) error
+	// inference budget is kept the same way, under a name that no feature set may have. Unless LoadState and
+	// SaveState are both set, all of it is kept in memory.
+	SaveState func(ctx context.Context, server, featureSet string, state []byte) error
 	// Changed reports a change in a server. It must return promptly, without waiting on the registry for that
-	// server. [Connected] is reported before any of that connection's data is admitted.
-	Changed(Change)
+	// server. [ChangeConnected] is reported before any of that connection's data is admitted.
+	Changed func(Change)
 }
 
-// An InferenceRequest is a server's wish to use the host's model.
-type InferenceRequest struct {
-	FeatureSet string
-	System     string
-	Messages   []InferenceMessage
-	MaxTokens  int          // 0 leaves it to the host
-	OnText     func(string) // set when the server asked for a stream
-}
-
-// An InferenceMessage is one message of an [InferenceRequest].
-type InferenceMessage struct {
-	Assistant bool
-	Content   []content.Block
-}
-
-// An InferenceResult answers an [InferenceRequest].
-type InferenceResult struct {
-	Text         string
-	Model        string
-	Truncated    bool // it ended at the token limit
-	InputTokens  int
-	OutputTokens int
-}
-
-// ModelInfo describes a model to a server.
-type ModelInfo struct {
-	ID            string
-	Vendor        string
-	ContextTokens int
+// withDefaults returns a handler with no nil function.
+func (h Handler) withDefaults() Handler {
+	if h.Admit == nil {
+		h.Admit = func(context.Context, string, []Event) ([]Receipt, error) { return nil, ErrBusy }
+	}
+	if h.WantOpen == nil {
+		h.WantOpen = func(context.Context, string, []string) ([]string, error) { return nil, nil }
+	}
+	if h.Infer == nil {
+		h.Infer = func(context.Context, string, InferenceRequest) (InferenceResult, error) {
+			return InferenceResult{}, errors.ErrUnsupported
+		}
+	}
+	if h.Model == nil {
+		h.Model = func() ModelInfo { return ModelInfo{} }
+	}
+	if h.LoadState == nil || h.SaveState == nil {
+		memory := new(memoryState)
+		h.LoadState, h.SaveState = memory.load, memory.save
+	}
+	if h.Changed == nil {
+		h.Changed = func(Change) {}
+	}
+	return h
 }
 
 // ChangeKind says what a [Change] is.
@@ -65,12 +61,12 @@ type ChangeKind string
 
 // The kinds of change.
 const (
-	Connected    ChangeKind = "connected"     // the policy exchange is over
-	Dropped      ChangeKind = "dropped"       // a connection or an attempt ended, and another will follow
-	Closed       ChangeKind = "closed"        // closed for good
-	ToolsChanged ChangeKind = "tools_changed" // a connection's list differs from its last
-	// ManifestChanged is reported once for each change to what the server says about itself.
-	ManifestChanged ChangeKind = "manifest_changed"
+	ChangeConnected ChangeKind = "connected"     // the policy exchange is over
+	ChangeDropped   ChangeKind = "dropped"       // a connection or an attempt ended, and another will follow
+	ChangeClosed    ChangeKind = "closed"        // closed for good
+	ChangeTools     ChangeKind = "tools_changed" // a connection's list differs from its last
+	// ChangeManifest is reported once for each change to what the server says about itself.
+	ChangeManifest ChangeKind = "manifest_changed"
 )
 
 // A Change is something that happened to a server.

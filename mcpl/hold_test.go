@@ -57,7 +57,7 @@ func TestHeldDataIsAuthorisedWhenReleased(t *testing.T) {
 func TestConnectedIsReportedBeforeHeldDataIsAdmitted(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.host.changed = func(c Change) {
-			if time.Sleep(time.Second); c.Kind == Connected {
+			if time.Sleep(time.Second); c.Kind == ChangeConnected {
 				list(t, r.host.texts())
 			}
 		}
@@ -112,7 +112,7 @@ func TestMCPOnlyFallbackLeavesAServerItsTools(t *testing.T) {
 		has(t, f.connect().call("push/event", push("hello")), "error.code", "-32002")
 		list(t, f.status().Grant, "tools")
 		contains(t, f.warnings(), "inferenceRequest")
-		_, err := r.CallTool(r.ctx, "chat", "look", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"})
 		must(t, err)
 		same(t, len(f.got("featureSets/update")), 1)
 	})

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
@@ -20,6 +21,37 @@ const (
 	// usualAnswer is the size of answer that the budget must have room for, to leave the limit to the host.
 	usualAnswer = 8192
 )
+
+// An InferenceRequest is a server's wish to use the host's model.
+type InferenceRequest struct {
+	FeatureSet string
+	System     string
+	Messages   []InferenceMessage
+	MaxTokens  int          // 0 leaves it to the host
+	OnText     func(string) // set when the server asked for a stream
+}
+
+// An InferenceMessage is one message of an [InferenceRequest].
+type InferenceMessage struct {
+	Assistant bool
+	Content   []content.Block
+}
+
+// An InferenceResult answers an [InferenceRequest].
+type InferenceResult struct {
+	Text         string
+	Model        string
+	Truncated    bool // it ended at the token limit
+	InputTokens  int
+	OutputTokens int
+}
+
+// ModelInfo describes a model to a server.
+type ModelInfo struct {
+	ID            string
+	Vendor        string
+	ContextTokens int
+}
 
 // An inferenceJob is a server's request to use the model.
 type inferenceJob struct {

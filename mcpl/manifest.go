@@ -24,7 +24,7 @@ func (c *conn) keepManifest() {
 		if err == nil {
 			c.checkRevision(next)
 			if impacts, changed := c.replaceManifest(next); changed {
-				c.entry.report(Change{Kind: ManifestChanged, Impacts: impacts})
+				c.entry.report(Change{Kind: ChangeManifest, Impacts: impacts})
 			}
 		} else if c.alive() {
 			c.warn("it announced a new manifest, but the old one stands: mcpl/manifest: %v", err)

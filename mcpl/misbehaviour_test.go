@@ -52,7 +52,7 @@ func TestMalformedAnswerFailsOnlyItsCall(t *testing.T) {
 		for _, answer := range []string{result(strings.Repeat("[", 1000) + strings.Repeat("]", 1000)), result("{oops}"), `"error":"text"`} {
 			f.on("tools/call", answer)
 			began := time.Now()
-			if _, err := r.CallTool(r.ctx, "chat", "look", nil); err == nil || time.Since(began) > 0 {
+			if _, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"}); err == nil || time.Since(began) > 0 {
 				t.Errorf("after the answer %.20s: %v, in %s", answer, err, time.Since(began))
 			}
 		}
@@ -88,7 +88,7 @@ func TestFloodIsSlowedThenRefusedAndDelaysNoOtherServer(t *testing.T) {
 		for _, id := range ids[9:] {
 			retryable(t, f.answer(id))
 		}
-		must(t, r.Publish(r.ctx, "flood", Post{Channel: "general"})) // answers are being read again
+		must(t, r.post("flood", Post{Channel: "general"})) // answers are being read again
 		release()
 		list(t, r.host.texts(), "other", "0", "1", "2", "3", "4", "5", "6", "7", "8")
 	})
@@ -123,7 +123,7 @@ func TestServerThatReadsNothingBlocksNoCaller(t *testing.T) {
 		same(t, time.Since(began), 0)
 
 		// It never left the queue, so it is safe to send again.
-		is(t, r.Publish(r.ctx, "chat", Post{Channel: "general", Content: []content.Block{content.Text("hello")}}), ErrDown)
+		is(t, r.post("chat", Post{Channel: "general", Content: []content.Block{content.Text("hello")}}), ErrDown)
 		must(t, r.Disconnect(r.ctx, "chat"))
 	})
 }

@@ -30,7 +30,7 @@ func wrapped(s Server, script string) Server {
 func (r *rig) pid() int { return r.Status()[0].PID }
 
 func (r *rig) childTool(name string, n int) (string, error) {
-	res, err := r.CallTool(r.ctx, "child", name, json.RawMessage(fmt.Sprintf(`{"n":%d}`, n)))
+	res, err := r.CallTool(r.ctx, "child", ToolCall{Name: name, Input: json.RawMessage(fmt.Sprintf(`{"n":%d}`, n))})
 	return content.JoinText(res.Content), err
 }
 
@@ -137,7 +137,7 @@ func TestGrandchildThatHoldsThePipesDoesNotKeepADeadServerConnected(t *testing.T
 // hostAChild connects a server whose grandchild holds a named pipe open, and then waits to be killed.
 func hostAChild() {
 	s := wrapped(child(""), `sleep 60 >pipe & exec "$0"`)
-	fmt.Println(NewRegistry(BaseHandler{}, Options{}).Connect(context.Background(), s))
+	fmt.Println(NewRegistry(Handler{}, Options{}).Connect(context.Background(), s))
 	time.Sleep(time.Minute)
 }
 
@@ -233,7 +233,7 @@ func TestChildWithAFullInputBlocksNeitherCallersNorTheClose(t *testing.T) {
 	is(t, err, context.DeadlineExceeded)
 	big := Post{Channel: "general", Content: []content.Block{content.Text(strings.Repeat("x", 1<<20))}}
 	for range 2 {
-		is(t, r.Publish(r.ctx, "child", big), context.DeadlineExceeded)
+		is(t, r.post("child", big), context.DeadlineExceeded)
 	}
 	must(t, r.Disconnect(r.ctx, "child"))
 	same(t, reaped(pid), true)

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/tidwall/gjson"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
@@ -22,6 +21,11 @@ type Post struct {
 	Content      []content.Block
 }
 
+// Posted is a server's confirmation of a [Post].
+type Posted struct {
+	MessageID string // the platform's id for it, if the server gave one
+}
+
 type publishParams struct {
 	ConversationID string          `json:"conversationId"`
 	ChannelID      string          `json:"channelId"`
@@ -29,40 +33,55 @@ type publishParams struct {
 	Content        json.RawMessage `json:"content"`
 }
 
-// Publish posts to a channel, and returns nil once the server has confirmed it. With [ErrUnknownServer] or [ErrDown]
+// Publish posts to a channel, and returns once the server has confirmed it. With [ErrUnknownServer] or [ErrDown]
 // nothing was posted, and [ErrRefused] is final. After any other error, [ErrServerFault] among them, the post may or
 // may not have appeared.
-func (r *Registry) Publish(ctx context.Context, server string, p Post) error {
-	return r.use(server, "publish to "+p.Channel, func(c *conn) error {
+func (r *Registry) Publish(ctx context.Context, server string, p Post) (posted Posted, err error) {
+	err = r.use(server, "publish to "+p.Channel, func(c *conn) (err error) {
 		// The channel need not be registered: servers take replies in threads that they never announced.
 		if err := c.needOn(p.Channel, grant.Publish); err != nil {
 			return err
 		}
 		early := c.startingUp()
-		err := c.publish(ctx, p)
+		posted, err = c.publish(ctx, p)
 		if early && errors.Is(err, ErrRefused) { // a reply that waited for a reconnect can overtake the server's login
 			return errStartingUp
 		}
 		return err
 	})
+	return posted, err
 }
 
-func (c *conn) publish(ctx context.Context, p Post) error {
+func (c *conn) publish(ctx context.Context, p Post) (Posted, error) {
 	result, err := c.call(ctx, "channels/publish", publishParams{
 		ConversationID: p.Conversation, ChannelID: p.Channel, ThreadID: p.Thread, Content: dialect.Encode(p.Content),
 	})
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && !answer.Retryable() &&
 		(answer.Code == jsonrpc.CodeInternal || answer.Code == codeUnavailable) {
-		return fmt.Errorf("%w: %w", ErrServerFault, err)
+		return Posted{}, fmt.Errorf("%w: %w", ErrServerFault, err)
 	}
-	if err != nil || result.Get("delivered").Type != gjson.False {
-		return classify(err)
+	if err != nil {
+		return Posted{}, classify(err)
 	}
-	why := ""
-	if reason := result.Get("reason").String() + result.Get("error").String(); reason != "" {
-		why = ": " + c.printable(reason)
+	receipt := dialect.ReadPublished(result)
+	switch {
+	case receipt.Delivered:
+		return Posted{MessageID: receipt.MessageID}, nil
+	case receipt.Reason == "":
+		return Posted{}, refusedf("the server did not deliver it")
+	default:
+		return Posted{}, refusedf("the server did not deliver it: %s", c.printable(receipt.Reason))
 	}
-	return fmt.Errorf("%w: the server did not deliver it%s", ErrRefused, why)
+}
+
+// startUpTime is how long after its policy exchange a server may take to register its first channel.
+const startUpTime = time.Minute
+
+var errStartingUp = fmt.Errorf("%w: the server has not registered its channels yet", ErrDown)
+
+// startingUp reports whether a server that has just connected may still be finding out what its channels are.
+func (c *conn) startingUp() bool {
+	return c.may(grant.Register) && c.channels.untouched() && time.Since(c.readyAt) < startUpTime
 }
 
 // Acknowledge tells a server that the agent has seen a channel up to a message. It is a courtesy: it never waits, and

@@ -93,7 +93,7 @@ func TestHandshakeKeepsItsOrderAndAnyReplyIsASignOfLife(t *testing.T) {
 		same(t, f.status().Protocol, "2024-11-05")
 
 		f.ignore("tools/call")
-		_, err := r.CallTool(r.ctx, "chat", "look", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"})
 		is(t, err, context.DeadlineExceeded)
 		pass(time.Hour)
 		same(t, len(f.got("ping")), 1) // which got -32601
@@ -149,7 +149,7 @@ func TestUnregisteredThreadCanBeRepliedToButIsNeverOpened(t *testing.T) {
 		f := r.fake("chat").connect().register("general")
 		accepted(t, f.call("push/event", push("hello", `"origin":{"mcplChannelId":"thread-7","channelId":"7"}`)))
 		same(t, r.host.lastEvent(t).Channel, Channel{ID: "thread-7", Kind: KindChannel})
-		must(t, r.Publish(r.ctx, "chat", Post{Channel: "thread-7"}))
+		must(t, r.post("chat", Post{Channel: "thread-7"}))
 		is(t, r.OpenChannel(r.ctx, "chat", "thread-7"), ErrUnknownChannel)
 
 		f.on("channels/open", result(`{"channel":`+descriptor("another")+`}`))
@@ -223,7 +223,7 @@ func TestEveryDialectOfThreadIsFoundAndRepliedTo(t *testing.T) {
 			f.call("push/event", push("hello", `"origin":{"mcplChannelId":"general","`+name+`":"by `+name+`"}`))
 			same(t, r.host.lastEvent(t).Thread, "by "+name)
 		}
-		must(t, r.Publish(r.ctx, "chat", Post{Channel: "general", Thread: "t1"}))
+		must(t, r.post("chat", Post{Channel: "general", Thread: "t1"}))
 		has(t, f.last("channels/publish"), "params.threadId", `"t1"`)
 	})
 }
@@ -277,7 +277,7 @@ func TestChannelAnnouncedInsideAToolCallIsAnsweredBeforeItIsOpened(t *testing.T)
 			accepted(t, f.answer(id))
 			return result(`{"content":[]}`)
 		})
-		_, err := r.CallTool(r.ctx, "chat", "look", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"})
 		must(t, err)
 		list(t, f.opened(), "new")
 		frames := f.link().frames()
@@ -304,7 +304,7 @@ func TestPublishIsARequestTypingANotificationAndStreamingOptional(t *testing.T) 
 		list(t, f.each("channels/typing", "id"), "", "", "")
 		has(t, f.last("channels/typing"), "params.channelId", `"general"`)
 		same(t, len(f.got("channels/outgoing/chunk"))+len(f.got("channels/outgoing/complete")), 0)
-		must(t, r.Publish(r.ctx, "chat", Post{Channel: "general"}))
+		must(t, r.post("chat", Post{Channel: "general"}))
 		same(t, f.last("channels/publish").Get("id").Exists(), true)
 	})
 }

@@ -3,7 +3,6 @@ package mcpl
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,16 +17,7 @@ const (
 	// askedFor is how long a channel that the list did not have is refused without asking again.
 	askedFor = 30 * time.Second
 	maxAsked = 4096
-	// startUpTime is how long after its policy exchange a server may take to register its first channel.
-	startUpTime = time.Minute
 )
-
-var errStartingUp = fmt.Errorf("%w: the server has not registered its channels yet", ErrDown)
-
-// startingUp reports whether a server that has just connected may still be finding out what its channels are.
-func (c *conn) startingUp() bool {
-	return c.may(grant.Register) && c.channels.untouched() && time.Since(c.readyAt) < startUpTime
-}
 
 type registrationResult struct {
 	ID       string `json:"id"`

@@ -38,7 +38,7 @@ type Registry struct {
 func NewRegistry(h Handler, opts Options) *Registry {
 	opts.Logger = cmp.Or(opts.Logger, zap.NewNop())
 	opts.Name, opts.Version = cmp.Or(opts.Name, "ganglion"), cmp.Or(opts.Version, "unknown")
-	r := &Registry{handler: h, options: opts, open: openTransport, entries: map[string]*entry{}}
+	r := &Registry{handler: h.withDefaults(), options: opts, open: openTransport, entries: map[string]*entry{}}
 	r.intake, r.endIntake = context.WithCancel(context.Background())
 	return r
 }
@@ -66,24 +66,24 @@ func (r *Registry) Launch(s Server) error {
 	return e.await(context.Background(), func() bool { return e.launched > 0 || e.idle || e.gone })
 }
 
-// An Update says what [Registry.Update] had to do.
-type Update string
+// An UpdateResult says what [Registry.Update] had to do.
+type UpdateResult string
 
-// The outcomes of an update.
+// The results of an update.
 const (
-	Kept     Update = "kept"     // nothing had changed
-	Adjusted Update = "adjusted" // the new settings apply to the live connection
-	Replaced Update = "replaced" // the old process or connection has ended, and a new one is launched
+	UpdateKept     UpdateResult = "kept"     // nothing had changed
+	UpdateAdjusted UpdateResult = "adjusted" // the new settings apply to the live connection
+	UpdateReplaced UpdateResult = "replaced" // the old process or connection has ended, and a new one is launched
 )
 
 // Update gives a server new settings. Whatever they take away is gone when it returns; whatever they add takes effect
 // once the server has acknowledged it. The server stays in the registry throughout.
-func (r *Registry) Update(ctx context.Context, s Server) (Update, error) {
+func (r *Registry) Update(ctx context.Context, s Server) (UpdateResult, error) {
 	next, err := newSettings(s)
 	if err != nil {
 		return "", err
 	}
-	var update Update
+	var update UpdateResult
 	err = r.command(s.ID, "update", func(e *entry) (err error) {
 		update, err = e.update(ctx, next)
 		return err

@@ -143,7 +143,7 @@ func TestCloseLeavesAnEntryHeldByANewerConnection(t *testing.T) {
 		f := r.fake("chat")
 		var once sync.Once
 		r.host.changed = func(c Change) {
-			if c.Kind == Closed { // the old entry has yet to finish leaving
+			if c.Kind == ChangeClosed { // the old entry has yet to finish leaving
 				once.Do(func() { must(t, r.Launch(f.Server)) })
 			}
 		}
@@ -202,7 +202,7 @@ func TestBackoffDoublesWithJitterAndResetsOnlyAfterStayingUp(t *testing.T) {
 		f.ReconnectMax = 8 * time.Second
 		connected := make(chan struct{}, 1)
 		r.host.changed = func(c Change) {
-			if c.Kind == Connected {
+			if c.Kind == ChangeConnected {
 				connected <- struct{}{}
 			}
 		}
@@ -232,26 +232,26 @@ func TestBackoffDoublesWithJitterAndResetsOnlyAfterStayingUp(t *testing.T) {
 func TestUpdateReplacesOnlyForLaunchSettings(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*Server)
-		want   Update
+		want   UpdateResult
 	}{
-		"nothing":     {func(s *Server) { s.Args, s.Env = []string{}, map[string]string{} }, Kept},
-		"a default":   {func(s *Server) { s.RequestTimeout = time.Minute }, Kept},
-		"timeout":     {func(s *Server) { s.RequestTimeout = time.Second }, Adjusted},
-		"grant":       {func(s *Server) { s.Deny = []string{"channels"} }, Adjusted},
-		"tool filter": {func(s *Server) { s.DisabledTools = []string{"touch"} }, Adjusted},
-		"command":     {func(s *Server) { s.Command = "other" }, Replaced},
-		"arguments":   {func(s *Server) { s.Args = []string{"-v"} }, Replaced},
-		"environment": {func(s *Server) { s.Env = map[string]string{"A": "b"} }, Replaced},
-		"directory":   {func(s *Server) { s.Dir = "elsewhere" }, Replaced},
-		"url":         {func(s *Server) { s.Command, s.URL = "", "ws://127.0.0.1/" }, Replaced},
+		"nothing":     {func(s *Server) { s.Args, s.Env = []string{}, map[string]string{} }, UpdateKept},
+		"a default":   {func(s *Server) { s.RequestTimeout = time.Minute }, UpdateKept},
+		"timeout":     {func(s *Server) { s.RequestTimeout = time.Second }, UpdateAdjusted},
+		"grant":       {func(s *Server) { s.Deny = []string{"channels"} }, UpdateAdjusted},
+		"tool filter": {func(s *Server) { s.DisabledTools = []string{"touch"} }, UpdateAdjusted},
+		"command":     {func(s *Server) { s.Command = "other" }, UpdateReplaced},
+		"arguments":   {func(s *Server) { s.Args = []string{"-v"} }, UpdateReplaced},
+		"environment": {func(s *Server) { s.Env = map[string]string{"A": "b"} }, UpdateReplaced},
+		"directory":   {func(s *Server) { s.Dir = "elsewhere" }, UpdateReplaced},
+		"url":         {func(s *Server) { s.Command, s.URL = "", "ws://127.0.0.1/" }, UpdateReplaced},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T, r *rig) {
 				f := r.fake("chat").connect()
 				c.change(&f.Server)
 				same(t, f.update(), c.want)
-				same(t, f.update(), Kept)
-				same(t, f.starts() == 2, c.want == Replaced)
+				same(t, f.update(), UpdateKept)
+				same(t, f.starts() == 2, c.want == UpdateReplaced)
 				same(t, f.overlapped, false)
 				same(t, f.status().State, StateConnected)
 			})
@@ -265,7 +265,7 @@ func TestUpdateOfADownServerLaunchesItAtOnce(t *testing.T) {
 		f.down = true
 		f.launch().set(func() { f.down = false })
 		f.Command = "mended"
-		same(t, f.update(), Replaced)
+		same(t, f.update(), UpdateReplaced)
 		same(t, f.status().State, StateConnected)
 	})
 }
@@ -311,7 +311,7 @@ func TestNothingIsLaunchedDuringAStop(t *testing.T) {
 		pass(time.Hour)
 		same(t, f.starts(), 1)
 		retryable(t, up.call("push/event", push("late")))
-		must(t, r.Publish(r.ctx, "up", Post{Channel: "general"})) // the last replies can still go out
+		must(t, r.post("up", Post{Channel: "general"})) // the last replies can still go out
 	})
 }
 
@@ -334,7 +334,7 @@ func TestServerThatStopsAnsweringIsReplaced(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.fake("chat").connect()
 		f.link().stopReading()
-		_, err := r.CallTool(r.ctx, "chat", "look", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"})
 		is(t, err, context.DeadlineExceeded)
 		pass(2 * time.Minute)
 		same(t, r.host.story("chat"), "connected dropped connected")
@@ -355,7 +355,7 @@ func TestConcurrentCommandsLeaveOneConnectionAtMost(t *testing.T) {
 			func() { _ = r.Reconnect(r.ctx, "chat") },
 			func() { _ = r.Recycle(r.ctx, "chat", nil) },
 			func() { _, _ = r.Update(r.ctx, changed) },
-			func() { _, _ = r.CallTool(r.ctx, "chat", "look", nil) },
+			func() { _, _ = r.CallTool(r.ctx, "chat", ToolCall{Name: "look"}) },
 			func() { _, _ = r.Status(), r.AwaitTools(r.ctx, "chat") },
 			func() { f.link().hangUp() },
 		} {

@@ -33,7 +33,10 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{t: t, ctx: t.Context(), logs: logs, host: &host{states: map[string][]byte{}, news: make(chan struct{})}}
-	r.Registry = NewRegistry(r.host, Options{Logger: zap.New(core)})
+	r.Registry = NewRegistry(Handler{
+		Admit: r.host.Admit, WantOpen: r.host.WantOpen, Infer: r.host.Infer, Model: r.host.Model,
+		LoadState: r.host.LoadState, SaveState: r.host.SaveState, Changed: r.host.Changed,
+	}, Options{Logger: zap.New(core)})
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
@@ -66,6 +69,11 @@ func (r *rig) offering(manifest string) *fake {
 	f := r.fake("chat")
 	f.manifest = manifest
 	return f
+}
+
+func (r *rig) post(server string, p Post) error {
+	_, err := r.Publish(r.ctx, server, p)
+	return err
 }
 
 func (r *rig) toolNames() (names []string) {

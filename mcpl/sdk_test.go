@@ -95,18 +95,18 @@ func TestSDKServerWorksOnEveryTransportAndRevision(t *testing.T) {
 
 				ctx, cancel := context.WithCancel(r.ctx)
 				defer cancel()
-				_, err := r.CallTool(WithProgress(ctx, func(p Progress) {
+				_, err := r.CallTool(ctx, "s", ToolCall{Name: "wait", OnProgress: func(p Progress) {
 					same(t, p, Progress{Done: 1, Total: 2, Message: "half"})
 					cancel()
-				}), "s", "wait", nil)
+				}})
 				is(t, err, context.Canceled)
-				res, err := r.CallTool(r.ctx, "s", "confirm", nil)
+				res, err := r.CallTool(r.ctx, "s", ToolCall{Name: "confirm"})
 				must(t, err)
 				same(t, res, content.TextResult("confirm is done"))
 
-				_, err = r.CallTool(r.ctx, "s", "absent", nil)
+				_, err = r.CallTool(r.ctx, "s", ToolCall{Name: "absent"})
 				is(t, err, ErrRefused)
-				_, err = r.CallTool(r.ctx, "s", "grow", nil)
+				_, err = r.CallTool(r.ctx, "s", ToolCall{Name: "grow"})
 				must(t, err)
 				r.host.await(t, "the new tool", func() bool { return slices.Contains(r.toolNames(), "s--new") })
 			})
@@ -135,10 +135,10 @@ func TestHTTPServerThatForgotTheSessionIsConnectedAgain(t *testing.T) {
 	r := newRig(t)
 	must(t, r.Connect(r.ctx, s))
 	handler.Store(sdkHandler(t, false))
-	_, err := r.CallTool(r.ctx, "s", "grow", nil)
+	_, err := r.CallTool(r.ctx, "s", ToolCall{Name: "grow"})
 	says(t, err, "session")
 	r.host.await(t, "the reconnect", func() bool { return r.host.story("s") == "connected dropped connected" })
-	_, err = r.CallTool(r.ctx, "s", "grow", nil)
+	_, err = r.CallTool(r.ctx, "s", ToolCall{Name: "grow"})
 	must(t, err)
 }
 
@@ -190,7 +190,7 @@ func TestResultOverHTTPKeepsWhatTheSDKWouldDrop(t *testing.T) {
 		}}))
 		r := newRig(t)
 		must(t, r.Connect(r.ctx, s))
-		res, err := r.CallTool(r.ctx, "s", "render", nil)
+		res, err := r.CallTool(r.ctx, "s", ToolCall{Name: "render"})
 		must(t, err)
 		text := content.JoinText(res.Content)
 		lacks(t, text, "hidden")

@@ -34,7 +34,7 @@ func TestSettingsShareNoMemoryWithTheCaller(t *testing.T) {
 		f.DisabledTools = []string{"touch"}
 		f.connect().DisabledTools[0] = "look"
 		list(t, r.toolNames(), "chat--look")
-		same(t, f.update(), Adjusted)
+		same(t, f.update(), UpdateAdjusted)
 	})
 }
 
@@ -47,7 +47,7 @@ func TestSecretsAreLeftOutOfErrorsAndWarnings(t *testing.T) {
 		f.on("tools/list", leak)
 		f.on("tools/call", leak)
 		contains(t, f.connect().warnings(), "bad: [redacted] [redacted] [redacted]")
-		_, err := r.CallTool(r.ctx, "chat", "look", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"})
 		says(t, err, "bad: [redacted] [redacted] [redacted]")
 		same(t, f.status().URL, "wss://127.0.0.1/mcpl?[redacted]")
 	})

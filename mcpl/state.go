@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -171,5 +172,19 @@ func (c *conn) save(ctx context.Context, name string, value any) error {
 	if err != nil {
 		return fmt.Errorf("save the state of %q: %w", name, err)
 	}
+	return nil
+}
+
+// memoryState keeps the state for a host that does not.
+type memoryState struct{ states sync.Map }
+
+func (m *memoryState) load(_ context.Context, server, featureSet string) ([]byte, error) {
+	stored, _ := m.states.Load([2]string{server, featureSet})
+	state, _ := stored.([]byte)
+	return state, nil
+}
+
+func (m *memoryState) save(_ context.Context, server, featureSet string, state []byte) error {
+	m.states.Store([2]string{server, featureSet}, state)
 	return nil
 }

@@ -14,7 +14,7 @@ const statefulManifest = `{"featureSets":{"notes":{"uses":["tools"],"rollback":t
 func (f *fake) callLeaving(state string) gjson.Result {
 	f.rig.t.Helper()
 	f.on("tools/call", result(`{"content":[],"state":`+state+`}`))
-	_, err := f.rig.CallTool(f.rig.ctx, f.ID, "touch", nil)
+	_, err := f.rig.CallTool(f.rig.ctx, f.ID, ToolCall{Name: "touch"})
 	must(f.rig.t, err)
 	return f.last("tools/call").Get("params")
 }
@@ -27,6 +27,15 @@ func TestHostKeepsStateAndAppliesPatchesAcrossConnections(t *testing.T) {
 		must(t, r.Disconnect(r.ctx, "chat"))
 		has(t, f.connect().callLeaving(`{"checkpoint":"c","patch":[{"op":"remove","path":"/nothing"}]}`), "state", `{"notes":["milk"]}`)
 		contains(t, f.warnings(), "patch does not apply")
+		has(t, f.callLeaving("null"), "state", `{"notes":["milk"]}`)
+	})
+}
+
+func TestRegistryKeepsStateForAHostThatDoesNot(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		r.handler = Handler{}.withDefaults()
+		f := r.offering(statefulManifest).connect()
+		f.callLeaving(`{"checkpoint":"a","data":{"notes":["milk"]}}`)
 		has(t, f.callLeaving("null"), "state", `{"notes":["milk"]}`)
 	})
 }
@@ -48,7 +57,7 @@ func TestConcurrentCallsLoseNoUpdateOfTheHostsState(t *testing.T) {
 		})
 		var wg sync.WaitGroup
 		for range 20 {
-			wg.Go(func() { _, _ = r.CallTool(r.ctx, "chat", "touch", nil) })
+			wg.Go(func() { _, _ = r.CallTool(r.ctx, "chat", ToolCall{Name: "touch"}) })
 		}
 		wg.Wait()
 		has(t, f.callLeaving("null"), "state.n", "20")

@@ -80,7 +80,7 @@ func (e *entry) attempt(c *conn) (final bool, cause error) {
 	e.closeTransport(c)
 	e.change(func() { final, e.closeErr = e.closing, nil })
 	if !final {
-		e.report(Change{Kind: Dropped, Err: cause})
+		e.report(Change{Kind: ChangeDropped, Err: cause})
 	}
 	e.change(func() { e.conn, e.ended = nil, e.begun })
 	return final, cause
@@ -118,7 +118,7 @@ func (e *entry) leave(cause error) {
 		e.log.Warn("server closed for good", zap.Error(cause))
 	}
 	e.left.Store(true)
-	e.report(Change{Kind: Closed, Err: cause})
+	e.report(Change{Kind: ChangeClosed, Err: cause})
 	close(e.done)
 	e.registry.forget(e)
 	e.change(func() { e.gone, e.tools.answered = true, e.tools.asked })

@@ -26,22 +26,32 @@ type callParams struct {
 	Meta       struct {
 		ProgressToken int64 `json:"progressToken"`
 	} `json:"_meta"`
+
+	onProgress func(Progress)
 }
 
-// CallTool calls a tool by the server's own name for it, with a JSON object as its input. The request timeout starts
-// again whenever the server reports progress, and the server is told to cancel when that or ctx ends the call. A tool
-// that ran and failed is a result with IsError, not an error.
-func (r *Registry) CallTool(ctx context.Context, server, tool string, input json.RawMessage) (content.Result, error) {
+// A ToolCall asks a server to run one of its tools.
+type ToolCall struct {
+	Name  string          // the server's own name for the tool
+	Input json.RawMessage // a JSON object; empty means no arguments
+	// OnProgress, when set, is given the server's reports. Nothing more is read from that server until it returns.
+	OnProgress func(Progress)
+}
+
+// CallTool calls a tool. The request timeout starts again whenever the server reports progress, and the server is told
+// to cancel when that or ctx ends the call. A tool that ran and failed is a result with IsError, not an error. With
+// [ErrUnknownServer] or [ErrDown] the tool has not run, and [ErrRefused] is final. After any other error it may have.
+func (r *Registry) CallTool(ctx context.Context, server string, call ToolCall) (content.Result, error) {
 	var out content.Result
-	err := r.use(server, "call "+tool, func(c *conn) error {
-		params := callParams{Name: tool, Arguments: bytes.TrimSpace(input)}
+	err := r.use(server, "call "+call.Name, func(c *conn) error {
+		params := callParams{Name: call.Name, Arguments: bytes.TrimSpace(call.Input), onProgress: call.OnProgress}
 		if len(params.Arguments) == 0 || string(params.Arguments) == "null" {
 			params.Arguments = json.RawMessage("{}")
 		}
 		if params.Arguments[0] != '{' || !json.Valid(params.Arguments) {
 			return refusedf("its input is not a JSON object")
 		}
-		known := c.entry.tool(tool)
+		known := c.entry.tool(call.Name)
 		if !permits(c.settings(), c.grant.Load(), known) {
 			return refusedf("the tool is not allowed by the server's grant or filters")
 		}
@@ -73,11 +83,10 @@ func (c *conn) callWithProgress(ctx context.Context, params callParams) (gjson.R
 	defer cancel(nil)
 	quiet := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
 	defer quiet.Stop()
-	listen, _ := ctx.Value(progressKey{}).(func(Progress))
 	params.Meta.ProgressToken = c.progress.add(func(p Progress) {
 		quiet.Reset(timeout)
-		if listen != nil {
-			listen(p)
+		if params.onProgress != nil {
+			params.onProgress(p)
 		}
 	})
 	defer c.progress.remove(params.Meta.ProgressToken)
@@ -89,14 +98,6 @@ type Progress struct {
 	Done    float64
 	Total   float64 // 0 when the server does not know
 	Message string
-}
-
-type progressKey struct{}
-
-// WithProgress returns a context with which [Registry.CallTool] gives the server's reports to listen. Nothing more is
-// read from that server until listen returns.
-func WithProgress(ctx context.Context, listen func(Progress)) context.Context {
-	return context.WithValue(ctx, progressKey{}, listen)
 }
 
 // progressTable finds the call that a report is about.

@@ -130,7 +130,7 @@ func (c *conn) keepTools() {
 			e.tools.answered, e.trial = max(asked, e.tools.answered), e.trial && e.closing
 		})
 		if changed && !first {
-			e.report(Change{Kind: ToolsChanged})
+			e.report(Change{Kind: ChangeTools})
 		}
 		sleep(c.ctx, toolsPause)
 	}

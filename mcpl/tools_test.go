@@ -77,7 +77,7 @@ func TestLastToolListStandsThroughAFailureAndAnOutage(t *testing.T) {
 		f.hangUp()
 		must(t, r.AwaitTools(r.ctx, "chat"))
 		list(t, r.toolNames(), "chat--new")
-		_, err := r.CallTool(r.ctx, "chat", "new", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "new"})
 		is(t, err, ErrDown)
 	})
 }
@@ -101,7 +101,7 @@ func TestToolFiltersApplyToTheLiveConnection(t *testing.T) {
 		f.DisabledTools, f.ToolPrefix = []string{"t*"}, "c"
 		f.update()
 		list(t, r.toolNames(), "c--look")
-		_, err := r.CallTool(r.ctx, "chat", "touch", nil)
+		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "touch"})
 		is(t, err, ErrRefused)
 		same(t, len(f.got("tools/call")), 0)
 	})
@@ -112,7 +112,7 @@ func TestCallToolTellsAFailedToolFromAFailedCall(t *testing.T) {
 		f := r.fake("chat").connect()
 		call := func(answer, input string) (content.Result, error) {
 			f.on("tools/call", answer)
-			return r.CallTool(r.ctx, "chat", "look", json.RawMessage(input))
+			return r.CallTool(r.ctx, "chat", ToolCall{Name: "look", Input: json.RawMessage(input)})
 		}
 		got, err := call(result(`{"isError":true,"content":[{"type":"text","text":"too dark"}]}`), "{\n\"at\": 1}")
 		must(t, err)
@@ -132,7 +132,7 @@ func TestProgressKeepsACallAliveWithinALimit(t *testing.T) {
 		f := r.fake("chat").connect()
 		f.ignore("tools/call")
 		began := time.Now()
-		calling := meanwhile(func() error { _, err := r.CallTool(r.ctx, "chat", "look", nil); return err })
+		calling := meanwhile(func() error { _, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"}); return err })
 		token := f.last("tools/call").Get("params._meta.progressToken").Raw
 		for i := 0; len(calling) == 0 && i < 100; i++ {
 			f.notify("notifications/progress", `{"progressToken":`+token+`,"progress":1}`)
@@ -148,7 +148,7 @@ func TestCallThatIsGivenUpIsCancelled(t *testing.T) {
 		f := r.fake("chat").connect()
 		f.ignore("tools/call")
 		ctx, cancel := context.WithCancel(r.ctx)
-		calling := meanwhile(func() error { _, err := r.CallTool(ctx, "chat", "look", nil); return err })
+		calling := meanwhile(func() error { _, err := r.CallTool(ctx, "chat", ToolCall{Name: "look"}); return err })
 		cancel()
 		is(t, <-calling, context.Canceled)
 		has(t, f.last("notifications/cancelled"), "params.requestId", f.last("tools/call").Get("id").Raw)
@@ -161,7 +161,7 @@ func TestCallInFlightFailsWhenItsServerDrops(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.fake("chat").connect()
 		f.ignore("tools/call")
-		calling := meanwhile(func() error { _, err := r.CallTool(r.ctx, "chat", "look", nil); return err })
+		calling := meanwhile(func() error { _, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"}); return err })
 		f.hangUp()
 		same(t, len(calling), 1)
 		lacks(t, (<-calling).Error(), ErrDown.Error()) // it may have run

@@ -55,7 +55,7 @@ func TestWebSocketCarriesMCPLAndIsSupervised(t *testing.T) {
 
 	f.link().hangUp()
 	r.host.await(t, "the reconnect", func() bool { return r.host.story("chat") == "connected dropped connected" })
-	must(t, r.Publish(r.ctx, "chat", Post{Channel: "general"}))
+	must(t, r.post("chat", Post{Channel: "general"}))
 }
 
 func TestWebSocketErrorsNameTheCauseAndNoToken(t *testing.T) {

@@ -3,12 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
-	"github.com/ganglion-rt/ganglion/runtime/config"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -17,7 +18,14 @@ func parseSince(text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if d, err := config.ParseDuration(text); err == nil {
+	for unit, days := range map[string]int{"d": 1, "w": 7} {
+		if number, ok := strings.CutSuffix(text, unit); ok {
+			if n, err := strconv.ParseUint(number, 10, 16); err == nil {
+				return time.Now().UTC().AddDate(0, 0, -days*int(n)), nil
+			}
+		}
+	}
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
 		return time.Now().Add(-d), nil
 	}
 	for _, layout := range []string{time.DateOnly, time.RFC3339} {
@@ -25,7 +33,7 @@ func parseSince(text string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("--since takes a duration such as 7d, or a date such as 2026-01-31, and not %q", text)
+	return time.Time{}, fmt.Errorf("--since takes a duration such as 12h, 7d or 2w, or a date such as 2026-01-31, and not %q", text)
 }
 
 func (a *app) usageCommand() *cobra.Command {

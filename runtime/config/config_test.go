@@ -208,17 +208,6 @@ func TestPathsStartAtTheFileOrAtHome(t *testing.T) {
 	equal(t, c.Servers, []mcpl.Server{{ID: "a", Command: f.dir + "/bin/a", Args: []string{"/home/someone/docs", "~x", "rel"}, Dir: f.dir}})
 }
 
-func TestDurationsHaveDaysAndNeedAUnit(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "7d": 168 * time.Hour, "1d12h": 36 * time.Hour, "1.5h": 90 * time.Minute, "2 weeks": 336 * time.Hour,
-		"": 0, "30": 0, "-1s": 0, "1M": 0, "soon": 0, "1h 30": 0, "999999w": 0,
-	} {
-		if got, err := config.ParseDuration(text); got != want || (err == nil) != (want > 0) {
-			t.Errorf("%q: got %s, %v", text, got, err)
-		}
-	}
-}
-
 func TestAWholeNumberMayHaveAPoint(t *testing.T) {
 	equal(t, newFolder(t).load(least+"[gate]\ndaily_tokens = 1e6").Runtime.Gate.DailyTokens, 1_000_000)
 	newFolder(t).refuse(least+"max_unread = 2.5", "ganglion.toml:4: agents.helper.max_unread: must be a whole number, not 2.5")

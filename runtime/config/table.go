@@ -174,7 +174,7 @@ func (t *table) duration(key string) time.Duration {
 	if !ok {
 		return 0
 	}
-	d, err := ParseDuration(text)
+	d, err := parseDuration(text)
 	if err != nil || d <= 0 {
 		t.fail(key, "%q is not %s", t.values[key], want)
 		return 0

@@ -11,8 +11,8 @@ import (
 
 var quantity = regexp.MustCompile(`^\s*(\d+(?:\.\d+)?)\s*([a-zA-Z]*)\s*`)
 
-// ParseDuration reads a duration as a configuration may give it: "90s", "1h30m", "7d" or "2 weeks".
-func ParseDuration(text string) (time.Duration, error) {
+// parseDuration reads a duration as a configuration may give it: "90s", "1h30m", "7d" or "2 weeks".
+func parseDuration(text string) (time.Duration, error) {
 	invalid := fmt.Errorf(`%q is not a duration such as "90s" or "7d"`, text)
 	var total float64
 	for rest := text; ; {

@@ -24,6 +24,13 @@ type Error struct {
 	Err        error
 }
 
-func (e *Error) Error() string { return e.Err.Error() }
+// Error gives the text of the cause.
+func (e *Error) Error() string {
+	if e.Err == nil {
+		return "the model failed"
+	}
+	return e.Err.Error()
+}
 
+// Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }

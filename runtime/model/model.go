@@ -12,7 +12,10 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 )
 
-// A Model answers requests. It is safe for concurrent use.
+// A Model answers requests. It is safe for concurrent use. If it also has a method CloseIdleConnections, as
+// [net/http.Client] does, a runtime calls that when it is done with the model.
+//
+// This interface will gain no method: what is new comes as a field of [Request], [Response] or [Info].
 type Model interface {
 	// Generate makes one attempt. A failure that is not an [*Error] counts as [Transient].
 	Generate(ctx context.Context, req Request) (Response, error)

@@ -17,12 +17,12 @@ import (
 // conformanceClient connects to the suite's server, and calls each of its tools.
 func conformanceClient(url string) int {
 	ctx := context.Background()
-	registry := mcpl.NewRegistry(mcpl.BaseHandler{}, mcpl.Options{})
+	registry := mcpl.NewRegistry(mcpl.Handler{}, mcpl.Options{})
 	defer registry.Close(ctx)
 	err := registry.Connect(ctx, mcpl.Server{ID: "suite", URL: url})
 	for _, server := range registry.Tools() {
 		for i := 0; err == nil && i < len(server.Tools); i++ {
-			_, err = registry.CallTool(ctx, "suite", server.Tools[i].Name, json.RawMessage(`{"a": 2, "b": 3}`))
+			_, err = registry.CallTool(ctx, "suite", mcpl.ToolCall{Name: server.Tools[i].Name, Input: json.RawMessage(`{"a": 2, "b": 3}`)})
 		}
 	}
 	if err != nil {

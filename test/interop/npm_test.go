@@ -55,11 +55,13 @@ func exerciseEverything(t *testing.T, c client) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := c.CallTool(mcpl.WithProgress(ctx, func(p mcpl.Progress) {
+	call := mcpl.ToolCall{Name: "trigger-long-running-operation", Input: json.RawMessage(`{"duration": 30, "steps": 600}`)}
+	call.OnProgress = func(p mcpl.Progress) {
 		if p.Done == 2 && p.Total == 600 {
 			cancel()
 		}
-	}), "s", "trigger-long-running-operation", json.RawMessage(`{"duration": 30, "steps": 600}`))
+	}
+	_, err := c.CallTool(ctx, "s", call)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("the call that was cancelled on its second report gave %v", err)
 	}

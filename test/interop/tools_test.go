@@ -53,7 +53,7 @@ type client struct {
 
 func connect(t *testing.T, s mcpl.Server) client {
 	t.Helper()
-	c := client{mcpl.NewRegistry(mcpl.BaseHandler{}, mcpl.Options{Logger: zaptest.NewLogger(t)}), t}
+	c := client{mcpl.NewRegistry(mcpl.Handler{}, mcpl.Options{Logger: zaptest.NewLogger(t)}), t}
 	t.Cleanup(func() { harness.Must(t, c.Close(context.Background())) })
 	s.ID = "s"
 	harness.Must(t, c.Connect(t.Context(), s))
@@ -68,7 +68,7 @@ func (c client) call(tool string, input harness.Object) content.Result {
 	c.t.Helper()
 	encoded, err := json.Marshal(input)
 	harness.Must(c.t, err)
-	result, err := c.CallTool(c.t.Context(), "s", tool, encoded)
+	result, err := c.CallTool(c.t.Context(), "s", mcpl.ToolCall{Name: tool, Input: encoded})
 	harness.Must(c.t, err)
 	return result
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -110,4 +111,20 @@ func Removed(array gjson.Result) (ids []string) {
 		return len(ids) < maxDescriptors
 	})
 	return ids
+}
+
+// Published is a server's answer to channels/publish.
+type Published struct {
+	Delivered bool
+	MessageID string
+	Reason    string // why it was not delivered
+}
+
+// ReadPublished takes any answer for a delivery, unless it says otherwise.
+func ReadPublished(result gjson.Result) Published {
+	return Published{
+		Delivered: result.Get("delivered").Type != gjson.False,
+		MessageID: word(result.Get("messageId")),
+		Reason:    strings.Clone(result.Get("reason").String() + result.Get("error").String()),
+	}
 }

@@ -13,7 +13,14 @@ type handler struct {
 	*Fleet
 }
 
-func (h handler) Admit(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
+func (h handler) functions() mcpl.Handler {
+	return mcpl.Handler{
+		Admit: h.admit, Changed: h.changed, Infer: h.Infer, Model: h.Model,
+		WantOpen: h.opts.Store.WantOpen, LoadState: h.opts.Store.ServerState, SaveState: h.opts.Store.SetServerState,
+	}
+}
+
+func (h handler) admit(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
 	if err := h.opts.Store.AwaitRoom(ctx, server, h.Backlog()); err != nil {
 		return nil, err
 	}
@@ -28,31 +35,19 @@ func (h handler) Admit(ctx context.Context, server string, events []mcpl.Event) 
 	return receipts, nil
 }
 
-func (h handler) WantOpen(ctx context.Context, server string, channels []string) ([]string, error) {
-	return h.opts.Store.WantOpen(ctx, server, channels)
-}
-
-func (h handler) LoadState(ctx context.Context, server, featureSet string) ([]byte, error) {
-	return h.opts.Store.ServerState(ctx, server, featureSet)
-}
-
-func (h handler) SaveState(ctx context.Context, server, featureSet string, state []byte) error {
-	return h.opts.Store.SetServerState(ctx, server, featureSet, state)
-}
-
-func (h handler) Changed(change mcpl.Change) {
+func (h handler) changed(change mcpl.Change) {
 	e := trace.Event{Server: change.Server}
 	if change.Err != nil {
 		e.Error = change.Err.Error()
 	}
 	switch change.Kind {
-	case mcpl.Connected:
+	case mcpl.ChangeConnected:
 		h.connected(change.Server)
 		h.ServerChanged(change.Server)
 		e.Kind = trace.ServerConnected
-	case mcpl.Dropped:
+	case mcpl.ChangeDropped:
 		e.Kind = trace.ServerDropped
-	case mcpl.Closed:
+	case mcpl.ChangeClosed:
 		h.mu.Lock()
 		if c := h.claims[change.Server]; c != nil && c.owner == Configured && e.Error != "" && !h.Has(change.Server) {
 			h.closed[change.Server] = e.Error
@@ -61,9 +56,9 @@ func (h handler) Changed(change mcpl.Change) {
 		h.mu.Unlock()
 		h.ServerChanged(change.Server)
 		e.Kind = trace.ServerClosed
-	case mcpl.ManifestChanged:
+	case mcpl.ChangeManifest:
 		e.Kind, e.Reason = trace.ManifestChanged, describeImpacts(change.Impacts)
-	case mcpl.ToolsChanged:
+	case mcpl.ChangeTools:
 		h.accounting.begin("the tools of server "+change.Server+" changed", "")
 		e.Kind = trace.ToolsChanged
 	default:

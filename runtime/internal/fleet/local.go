@@ -55,7 +55,8 @@ func (f *Fleet) AddLocal(id string, receive Receiver) bool {
 func (f *Fleet) Publish(ctx context.Context, server string, post mcpl.Post) error {
 	receive := f.opts.Locals.get(server)
 	if receive == nil {
-		return f.Registry.Publish(ctx, server, post)
+		_, err := f.Registry.Publish(ctx, server, post)
+		return err
 	}
 	return f.opts.Callbacks.Do(ctx, callback.Reply, "the reply handler of "+server, f.opts.Host.HookTimeout(),
 		func(ctx context.Context) error { return receive(ctx, post) })

@@ -42,7 +42,7 @@ func (f *Fleet) Sync(ctx context.Context, servers []mcpl.Server) (diff.Diff, err
 			switch update, err := f.Adjust(ctx, Configured, s); {
 			case errors.Is(err, mcpl.ErrUnknownServer):
 				note(&d.Added, s.ID, f.add(&claim{owner: Configured}, s.ID, func() error { return f.Launch(s) }))
-			case update == mcpl.Kept:
+			case update == mcpl.UpdateKept:
 				note(&d.Kept, s.ID, err)
 			default:
 				note(&d.Changed, s.ID, err)
@@ -54,7 +54,7 @@ func (f *Fleet) Sync(ctx context.Context, servers []mcpl.Server) (diff.Diff, err
 }
 
 // Adjust gives an owner's server new settings. It returns [mcpl.ErrUnknownServer] if the owner has no such server.
-func (f *Fleet) Adjust(ctx context.Context, owner Owner, s mcpl.Server) (mcpl.Update, error) {
+func (f *Fleet) Adjust(ctx context.Context, owner Owner, s mcpl.Server) (mcpl.UpdateResult, error) {
 	if f.Owner(s.ID) != owner {
 		return "", mcpl.ErrUnknownServer
 	}

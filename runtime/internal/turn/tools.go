@@ -68,7 +68,7 @@ func (t *run) equip() {
 }
 
 func (t *run) callServer(ctx context.Context, server, tool string, input json.RawMessage) (content.Result, error) {
-	result, err := t.opts.Fleet.CallTool(ctx, server, tool, input)
+	result, err := t.opts.Fleet.CallTool(ctx, server, mcpl.ToolCall{Name: tool, Input: input})
 	if err != nil && !errors.Is(err, mcpl.ErrDown) && !errors.Is(err, mcpl.ErrRefused) && !errors.Is(err, mcpl.ErrUnknownServer) {
 		err = fmt.Errorf("%w. %s", err, outcomeUnknown)
 	}

@@ -11,7 +11,9 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/model"
 )
 
-// New returns the echo model. Its replies begin with "[echo]".
+// New returns the echo model. It answers "hello" with:
+//
+//	[echo] hello (repeated: this is no model)
 func New() model.Model { return echo{} }
 
 type echo struct{}
