@@ -65,7 +65,7 @@ type replay struct {
 	epochs    map[int64]record.Policy
 	lastEpoch int64
 
-	recorded, candidate *world
+	recorded, candidate world
 	epoch               int64
 	inSpan              bool
 	// deferred has, by channel, the candidate's timers that are due and wait for the recorded firing of the same timer.
@@ -137,14 +137,14 @@ func (p *replay) enter(r *record.Routing) {
 	begins := !p.inSpan && r.NowMS != 0 && !time.UnixMilli(r.NowMS).Before(p.opts.Since) && (!p.opts.InForce || r.Epoch == p.lastEpoch)
 	for ; p.epoch < r.Epoch; p.epoch++ {
 		if p.epochs[p.epoch].Name != p.epochs[p.epoch+1].Name {
-			p.recorded.forgetPolicy()
+			p.recorded.ClearState()
 			if !p.inSpan {
-				p.candidate.forgetPolicy()
+				p.candidate.ClearState()
 			}
 		}
 	}
 	if begins && p.epochs[p.epoch].Name != p.guest.Manifest().Name {
-		p.candidate.forgetPolicy()
+		p.candidate.ClearState()
 	}
 	p.inSpan = p.inSpan || begins
 }
@@ -176,7 +176,7 @@ func (p *replay) fireTimers(ctx context.Context, next *record.Routing) error {
 		case p.sharesTimer(t.Channel, t.Name):
 			p.deferred[key] = append(p.deferred[key], t)
 		default:
-			firing := record.Routing{Channel: t.Channel, NowMS: t.DueMS, Seed: router.Seed(0, t.DueMS), Timer: &wasmabi.Timer{Name: t.Name}}
+			firing := record.Routing{Channel: t.Channel, NowMS: t.DueMS, Seed: router.EventSeed(0, t.DueMS), Timer: &wasmabi.Timer{Name: t.Name}}
 			outcome, err := p.candidate.ask(ctx, p.policy, &firing)
 			if err != nil {
 				return err

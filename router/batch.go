@@ -16,13 +16,6 @@ const (
 	batchTime   = 20 * time.Millisecond // a slow policy commits as it goes
 )
 
-// A PolicyError is a trap, an overrun or an invalid decision.
-type PolicyError struct{ Err error }
-
-func (e *PolicyError) Error() string { return "the policy faulted: " + e.Err.Error() }
-
-func (e *PolicyError) Unwrap() error { return e.Err }
-
 // A step is an event and what is to be done with it.
 type step struct {
 	event    *Event
@@ -96,7 +89,7 @@ func (b *batch) decide(ctx context.Context, event *Event) (step, error) {
 		if errors.Is(err, sandbox.ErrClosed) && b.router.policy.Load() != b.policy {
 			return step{}, ErrConflict
 		}
-		fault = &PolicyError{err}
+		fault = fmt.Errorf("the policy faulted: %w", err)
 		b.router.failed(b.view.Channel, event, fault)
 		b.policy.Guest.DropIdle()
 	}
@@ -115,7 +108,10 @@ func (b *batch) commit(ctx context.Context) error {
 	if len(b.steps) == 0 {
 		return nil
 	}
-	err := b.router.store.Update(ctx, &b.view, b.policy.Epoch, len(b.steps), func(tx Tx) error { return apply(tx, b.seen, b.steps) })
+	err := b.router.store.Commit(ctx, Change{
+		View: &b.view, Epoch: b.policy.Epoch, Events: len(b.steps),
+		Apply: func(tx Tx) error { return apply(tx, b.seen, b.steps) },
+	})
 	b.steps, b.seen = nil, slices.Clone(b.view.Bindings)
 	return err
 }

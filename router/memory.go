@@ -57,42 +57,30 @@ func NewMemory(policy Policy) *Memory {
 	return m
 }
 
-// SetPolicy swaps the policy. As in a live host, bindings always stay, and state and timers only if keep is set.
-func (m *Memory) SetPolicy(policy Policy, keep bool) {
-	m.router.SetPolicy(policy)
-	if !keep {
-		for _, c := range m.store.channels {
-			c.state, c.timers = nil, nil
-		}
+// SetPolicy swaps the policy. Bindings, state and timers stay.
+func (m *Memory) SetPolicy(policy Policy) { m.router.SetPolicy(policy) }
+
+// ClearState drops every channel's state and timers, as a live host does for a policy of another name.
+func (m *Memory) ClearState() {
+	for _, c := range m.store.channels {
+		c.state, c.timers = nil, nil
 	}
 }
 
-// Send routes a message at a time. It fires no timers: see [Memory.Advance].
-func (m *Memory) Send(ctx context.Context, nowMS int64, channel wasmabi.Channel, message wasmabi.Message) (Outcome, error) {
-	if message.AcceptedMS == 0 {
-		message.AcceptedMS = nowMS
-	}
-	return m.Route(ctx, channel, Event{NowMS: nowMS, Seed: m.seed(), Message: &message})
-}
-
-// Advance fires, in order, each timer that is due by a time, including those that the firings set.
-func (m *Memory) Advance(ctx context.Context, toMS int64) ([]Outcome, error) {
-	var outcomes []Outcome
-	for t, due := m.PopTimer(toMS); due; t, due = m.PopTimer(toMS) {
-		outcome, err := m.Route(ctx, t.Channel, Event{NowMS: t.DueMS, Seed: m.seed(), Timer: &wasmabi.Timer{Name: t.Name}})
-		if err != nil {
-			return outcomes, err
-		}
-		outcomes = append(outcomes, outcome)
-	}
-	return outcomes, nil
-}
-
-// Route routes an event with the time and seed that it has. A timer that is not armed has an empty outcome.
+// Route routes an event with the time and seed that it has. It fires no timers: see [Memory.PopTimer]. A timer that is
+// not armed has an empty outcome.
 func (m *Memory) Route(ctx context.Context, channel wasmabi.Channel, event Event) (Outcome, error) {
 	queue := m.store.enqueue(channel, event)
 	_, err := m.router.routeBatch(ctx, queue)
 	return m.store.outcome, err
+}
+
+// Follow is [Memory.Route] with a decision that was made before, in place of the policy's. Whatever limits and agents
+// there were then, it takes the decision to have met them. A nil decision is a fault.
+func (m *Memory) Follow(ctx context.Context, channel wasmabi.Channel, event Event, decision *wasmabi.Decision) (Outcome, error) {
+	defer m.router.policy.Store(m.router.policy.Load())
+	m.SetPolicy(recording{decision}.policy())
+	return m.Route(ctx, channel, event)
 }
 
 // PopTimer returns the earliest timer that is due by a time, once. It stays armed until its firing is routed.
@@ -114,15 +102,4 @@ func (m *Memory) Armed(channel wasmabi.Channel, name string) (atMS int64) {
 		return timers[i].AtMS
 	}
 	return 0
-}
-
-// seed is fixed by the number of events so far, so that a test gives the same decisions each time.
-func (m *Memory) seed() uint64 { return Seed(0, m.store.events+1) }
-
-// Seed spreads an event's ID into the randomness that its policy is given. It is the SplitMix64 function.
-func Seed(salt uint64, event int64) uint64 {
-	z := salt + uint64(event)*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
 }

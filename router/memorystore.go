@@ -85,9 +85,7 @@ func (s *memoryStore) Live(_ context.Context, id Identity) (bool, error) {
 	return live, nil
 }
 
-func (s *memoryStore) Update(_ context.Context, _ *View, _ int64, _ int, change func(Tx) error) error {
-	return change(s)
-}
+func (s *memoryStore) Commit(_ context.Context, change Change) error { return change.Apply(s) }
 
 func (s *memoryStore) Bindings() []Binding {
 	var bindings []Binding

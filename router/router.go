@@ -4,6 +4,8 @@
 // no other channel. Channels meet only in shared conversations: there a decision commits only if the bindings that it
 // saw still stand. All writes go through a [Store]; [Memory] is one for tests and replay, which so run the same code
 // as live routing.
+//
+// A program that embeds the runtime does not need this package. It is for tools that try a policy without one.
 package router
 
 import (
@@ -35,14 +37,14 @@ type Policy struct {
 	File   string // named in the error about an invalid decision
 	Limits sandbox.Limits
 	Agents []string // the default one first
-	Epoch  int64    // handed to [Store.Update]
+	Epoch  int64    // handed to the store with each [Change]
 }
 
 // Options are a router's optional callbacks. They run with no lock held.
 type Options struct {
 	// Seed runs before a conversation is created, and returns what [Tx.Create] is given. An error fails the spawn.
-	Seed func(ctx context.Context, channel wasmabi.Channel, cause *Event, id Identity) ([]byte, error)
-	// Failed is told of each failed try. Its error is a [*PolicyError], a [*SpawnError], or the store's, with no event.
+	Seed func(ctx context.Context, spawn Spawn) ([]byte, error)
+	// Failed is told of each failed try. Its error is a [*SpawnError], the policy's fault, or with no event the store's.
 	Failed func(channel wasmabi.Channel, event *Event, err error)
 }
 

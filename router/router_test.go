@@ -39,7 +39,7 @@ func newMemory() (*router.Memory, *guest) {
 
 func send(t *testing.T, m *router.Memory, channel wasmabi.Channel) router.Outcome {
 	t.Helper()
-	outcome, err := m.Send(t.Context(), 1000, channel, wasmabi.Message{Text: "hello"})
+	outcome, err := m.Route(t.Context(), channel, router.Event{NowMS: 1000, Message: &wasmabi.Message{Text: "hello"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,12 +128,35 @@ func TestTimerThatKeepsRearmingFiresOnceASecond(t *testing.T) {
 	m, g := newMemory()
 	g.always(timer("spin", 1))
 	send(t, m, general)
-	outcomes, err := m.Advance(t.Context(), 4500)
 	var times []int64
-	for _, o := range outcomes {
-		times = append(times, o.NowMS)
+	for range 10 {
+		due, found := m.PopTimer(4500)
+		if !found {
+			break
+		}
+		outcome, err := m.Route(t.Context(), due.Channel, router.Event{NowMS: due.DueMS, Timer: &wasmabi.Timer{Name: due.Name}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		times = append(times, outcome.NowMS)
 	}
-	if err != nil || fmt.Sprint(times) != "[1000 2000 3000 4000]" {
-		t.Fatal(times, err)
+	if fmt.Sprint(times) != "[1000 2000 3000 4000]" {
+		t.Fatal(times)
+	}
+}
+
+func TestFollowTakesADecisionThatThePolicyCouldNotMakeAndLeavesItInForce(t *testing.T) {
+	m, g := newMemory()
+	event := router.Event{NowMS: 1000, Message: &wasmabi.Message{Text: "hello"}}
+	past := wasmabi.Decision{Actions: []wasmabi.Action{{Kind: wasmabi.ActionSpawn, Key: "a", Agent: "retired"}}, SetState: true, State: []byte("too long")}
+	if outcome, err := m.Follow(t.Context(), general, event, &past); err != nil || len(outcome.Spawned) != 1 {
+		t.Fatalf("%+v, %v", outcome, err)
+	}
+	if outcome, err := m.Follow(t.Context(), general, event, nil); err != nil || outcome.Fault == nil {
+		t.Fatalf("%+v, %v", outcome, err)
+	}
+	g.always(deliver("a"))
+	if outcome := send(t, m, general); outcome.Deliveries[0].Conversation.Agent != "retired" {
+		t.Fatalf("%+v", outcome)
 	}
 }

@@ -15,6 +15,13 @@ const (
 	spawnRetry = 100 * time.Millisecond // and four times that before the third try
 )
 
+// A Spawn is a conversation that is about to be created.
+type Spawn struct {
+	Identity
+	Channel wasmabi.Channel
+	Cause   *Event
+}
+
 // A SpawnError is a failure of [Options].Seed.
 type SpawnError struct {
 	Agent string
@@ -63,7 +70,7 @@ func (b *batch) seed(ctx context.Context, cause *Event, id Identity) ([]byte, er
 		return nil, nil
 	}
 	for try, wait := 1, spawnRetry; ; try, wait = try+1, wait*4 {
-		seed, err := b.router.opts.Seed(ctx, b.view.Channel, cause, id)
+		seed, err := b.router.opts.Seed(ctx, Spawn{Identity: id, Channel: b.view.Channel, Cause: cause})
 		if err == nil || ctx.Err() != nil {
 			return seed, err
 		}

@@ -13,13 +13,22 @@ type Store interface {
 	Next(ctx context.Context, queue Queue, limit int) (View, []Event, error)
 	// Live reports whether a shared or trunk conversation exists and has not been stopped.
 	Live(ctx context.Context, id Identity) (bool, error)
-	// Update runs change, which finishes so many events, as one transaction on the view's queue, and may run it more
-	// than once. It fails with [ErrConflict] when the view's version is out of date, or the policy of that epoch is no
-	// longer in force.
-	Update(ctx context.Context, view *View, epoch int64, events int, change func(Tx) error) error
+	// Commit applies a change as one transaction. It fails with [ErrConflict] when the change's view is out of date, or
+	// its policy is no longer in force.
+	Commit(ctx context.Context, change Change) error
 }
 
-// A Tx changes one channel and its conversations. It keeps its first failure for [Store.Update] to return.
+// A Change is a run of one channel's decisions.
+type Change struct {
+	View   *View // on which they were made
+	Epoch  int64 // of the policy that made them
+	Events int   // how many it finishes
+	// Apply writes them. It may be called again, if its transaction was rolled back.
+	Apply func(Tx) error
+}
+
+// A Tx changes one channel and its conversations. It keeps its first failure for [Store.Commit] to return. Its
+// methods are those of the actions of ABI 1, and are fixed: a later action gets an interface of its own.
 type Tx interface {
 	// Bindings returns the channel's bindings as they stand now, ordered by key.
 	Bindings() []Binding
@@ -64,6 +73,14 @@ type Event struct {
 	Seed    uint64
 	Message *wasmabi.Message
 	Timer   *wasmabi.Timer
+}
+
+// EventSeed spreads an event's ID into the randomness that its policy is given. It is the SplitMix64 function.
+func EventSeed(salt uint64, event int64) uint64 {
+	z := salt + uint64(event)*0x9e3779b97f4a7c15
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return z ^ z>>31
 }
 
 // A Timer stays armed, as far as the policy can tell, until the event of its firing is routed. So a message ahead of

@@ -67,7 +67,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.turns = turn.New(turn.Options{
 		Store: c.store, Fleet: c.fleet, Modules: c.modules, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
 	}, s.turns)
-	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.turns.Seed})
+	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.modules.Seed})
 	c.outbox = outbox.New(c.store, c.fleet, rt.log)
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("old records were not removed", zap.Error(err)) })
 	c.holds = holds{routing: c.routing, turns: c.turns}

@@ -4,16 +4,20 @@ package routing
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 
 	"go.uber.org/zap"
 
+	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/router"
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
+	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -25,7 +29,8 @@ type Options struct {
 	Store *store.Store
 	Bus   *bus.Bus
 	Log   *zap.Logger
-	Seed  func(context.Context, modules.Spawn) ([]byte, error)
+	// Seed returns what the modules tell a new conversation.
+	Seed func(context.Context, modules.Spawn) ([]content.Block, error)
 }
 
 // Routing is safe for concurrent use, but for Adopt and Close, which must not overlap themselves or each other.
@@ -108,15 +113,20 @@ func (r *Routing) closeGuest() {
 	}
 }
 
-func (r *Routing) seed(ctx context.Context, channel wasmabi.Channel, cause *router.Event, id router.Identity) ([]byte, error) {
-	spawn := modules.Spawn{Agent: id.Agent, Key: id.Key, Trunk: id.Scope == wasmabi.ScopeTrunk}
-	if m := cause.Message; m != nil {
+// seed returns the first message of a new conversation, as the store keeps it, or nil.
+func (r *Routing) seed(ctx context.Context, s router.Spawn) ([]byte, error) {
+	spawn := modules.Spawn{Agent: s.Agent, Key: s.Key, Trunk: s.Scope == wasmabi.ScopeTrunk}
+	if m := s.Cause.Message; m != nil {
 		spawn.Message = modules.Message{Place: modules.Place{Thread: m.Thread}, AuthorID: m.AuthorID, AuthorName: m.AuthorName, Text: m.Text}
 	}
-	if channel.ID != "" {
-		spawn.Message.Place.Channel = modules.Channel{Server: channel.Server, ID: channel.ID}
+	if s.Channel.ID != "" {
+		spawn.Message.Place.Channel = modules.Channel{Server: s.Channel.Server, ID: s.Channel.ID}
 	}
-	return r.opts.Seed(ctx, spawn)
+	blocks, err := r.opts.Seed(ctx, spawn)
+	if len(blocks) == 0 || err != nil {
+		return nil, err
+	}
+	return json.Marshal(model.Message{Role: model.User, Content: frame.Notice(frame.Plain(blocks)...)})
 }
 
 func (r *Routing) failed(channel wasmabi.Channel, event *router.Event, err error) {

@@ -44,7 +44,7 @@ func (r *eventRow) fields() []any {
 }
 
 func (r *eventRow) event(secret []byte, nowMS int64) router.Event {
-	event := router.Event{ID: r.id, NowMS: nowMS, Seed: router.Seed(binary.LittleEndian.Uint64(secret), r.id)}
+	event := router.Event{ID: r.id, NowMS: nowMS, Seed: router.EventSeed(binary.LittleEndian.Uint64(secret), r.id)}
 	m := r.message
 	if gate.Kind(r.kind) == gate.KindTimer {
 		event.Timer = &wasmabi.Timer{Name: m.Text}

@@ -79,18 +79,19 @@ func (c *conn) latest(channel int64, id router.Identity) (latest router.Conversa
 	return latest, live
 }
 
-// Update implements [router.Store].
-func (s *Store) Update(ctx context.Context, view *router.View, epoch int64, events int, change func(router.Tx) error) error {
-	return s.writeEvents(ctx, events, func(t *tx) {
-		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: epoch}
+// Commit implements [router.Store].
+func (s *Store) Commit(ctx context.Context, change router.Change) error {
+	view := change.View
+	return s.writeEvents(ctx, change.Events, func(t *tx) {
+		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: change.Epoch}
 		var version, inForce int64
 		t.row(`SELECT version, bot_replies, (SELECT max(epoch) FROM policies), coalesce((SELECT max(event) FROM versions), 0)
 			FROM channels WHERE id = ?`, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion)
-		if version != view.Version || inForce != epoch {
+		if version != view.Version || inForce != change.Epoch {
 			t.fail(router.ErrConflict)
 			return
 		}
-		t.fail(change(&r))
+		t.fail(change.Apply(&r))
 		r.flush()
 	})
 }

@@ -3,13 +3,11 @@ package turn
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"slices"
 	"strconv"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
-	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime/internal/frame"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/tokens"
@@ -80,13 +78,4 @@ func (x extras) weave(entries []store.Entry, turn int64) []store.Entry {
 		return []store.Entry{{Kind: record.EntryNotice, Message: fromUser(blocks)}}
 	}
 	return slices.Concat(entries[:from], notice(x.before), entries[from:to], notice(x.after), entries[to:])
-}
-
-// Seed returns what the modules tell a new conversation, as the store keeps it, or nil.
-func (r *Runner) Seed(ctx context.Context, spawn modules.Spawn) ([]byte, error) {
-	blocks, err := r.opts.Modules.Seed(ctx, spawn)
-	if len(blocks) == 0 || err != nil {
-		return nil, err
-	}
-	return json.Marshal(fromUser(frame.Notice(frame.Plain(blocks)...)))
 }

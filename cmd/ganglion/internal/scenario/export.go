@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/ganglion-rt/ganglion/router"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
-	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
 // Export writes a stored message as a scenario that expects what its policy last decided. Up to before earlier
@@ -25,13 +23,13 @@ func Export(ctx context.Context, story record.Story, routings iter.Seq2[record.R
 		return "", fmt.Errorf("no policy has been asked about it: %s", story.Why)
 	}
 	seq := story.Decisions[len(story.Decisions)-1].Seq
-	past := newRecording()
+	past := router.NewMemory(router.Policy{})
 	var lead []record.Routing
 	for r, err := range routings {
 		if err != nil {
 			return "", err
 		}
-		outcome, err := past.apply(ctx, r)
+		outcome, err := follow(ctx, past, r)
 		switch {
 		case err != nil:
 			return "", err
@@ -47,45 +45,16 @@ func Export(ctx context.Context, story record.Story, routings iter.Seq2[record.R
 	return "", errors.New("its decision is no longer stored")
 }
 
-// A recording applies stored decisions again, to learn which conversations their keys pointed at.
-type recording struct {
-	memory  *router.Memory
-	policy  router.Policy
-	current record.Routing
-}
-
-func newRecording() *recording {
-	const all = math.MaxInt32
-	p := &recording{}
-	p.policy = router.Policy{Guest: p, Limits: sandbox.Limits{Actions: all, StateBytes: all, Timers: all, Bindings: all}}
-	p.memory = router.NewMemory(p.policy)
-	return p
-}
-
-func (p *recording) apply(ctx context.Context, r record.Routing) (router.Outcome, error) {
-	if p.current = r; r.Decision != nil {
-		for _, a := range r.Decision.Actions {
-			if a.Kind == wasmabi.ActionSpawn && !slices.Contains(p.policy.Agents, a.Agent) {
-				p.policy.Agents = append(p.policy.Agents, a.Agent)
-				p.memory.SetPolicy(p.policy, true)
-			}
-		}
-	}
+// follow applies a stored decision again, to learn which conversations its keys pointed at.
+func follow(ctx context.Context, past *router.Memory, r record.Routing) (router.Outcome, error) {
 	for due := true; due; { // firings are in the record, so these would only pile up
-		_, due = p.memory.PopTimer(r.NowMS)
+		_, due = past.PopTimer(r.NowMS)
 	}
-	return p.memory.Route(ctx, r.Channel, router.Event{NowMS: r.NowMS, Message: r.Message, Timer: r.Timer})
-}
-
-func (p *recording) Route(_ context.Context, _ *wasmabi.Route, d *wasmabi.Decision) error {
-	if p.current.Decision == nil || p.current.Fault != "" {
-		return errors.New(p.current.Fault)
+	if r.Fault != "" {
+		r.Decision = nil
 	}
-	*d = *p.current.Decision
-	return nil
+	return past.Follow(ctx, r.Channel, router.Event{NowMS: r.NowMS, Message: r.Message, Timer: r.Timer}, r.Decision)
 }
-
-func (p *recording) DropIdle() {}
 
 func write(story record.Story, routings []record.Routing, outcome *router.Outcome) (string, error) {
 	var steps []Step

@@ -35,7 +35,7 @@ type policyRun struct {
 func (p policyPlayer) begin(_ context.Context, start time.Time) (playFunc, error) {
 	p.DropIdle() // a scenario must not pass by what an earlier one left in the guest's memory
 	r := &policyRun{
-		memory: router.NewMemory(router.Policy{Guest: p.Guest, Limits: p.Limits(), Agents: p.agents}),
+		memory: router.NewMemory(router.Policy{Guest: p.Guest, File: p.Name(), Limits: p.Limits(), Agents: p.agents}),
 		nowMS:  start.UnixMilli(),
 	}
 	return r.play, nil
@@ -61,7 +61,7 @@ func (r *policyRun) play(ctx context.Context, s *Step) (got effects, err error) 
 
 func (r *policyRun) event(nowMS int64) router.Event {
 	r.events++
-	return router.Event{NowMS: nowMS, Seed: router.Seed(0, r.events)}
+	return router.Event{NowMS: nowMS, Seed: router.EventSeed(0, r.events)}
 }
 
 func (r *policyRun) wait(ctx context.Context, s *Step) (got effects, err error) {
