@@ -109,7 +109,7 @@ func (c *Client) Explain(ctx context.Context, id string) ([]record.Story, error)
 }
 
 // Conversations lists conversations.
-func (c *Client) Conversations(ctx context.Context, f record.Filter) ([]record.Conversation, error) {
+func (c *Client) Conversations(ctx context.Context, f record.ConversationFilter) ([]record.Conversation, error) {
 	return read[[]record.Conversation](ctx, c, "conversations", paged(f.Page, url.Values{
 		"id": number(f.ID), "agent": {f.Agent}, "server": {f.Server}, "channel": {f.Channel},
 		"stopped": {strconv.FormatBool(f.Stopped)},

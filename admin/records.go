@@ -15,7 +15,7 @@ func (s *server) routeRecords() {
 		return r.Explain(ctx, q.Get("id"))
 	})
 	list(s, "conversations", func(ctx context.Context, r record.Reader, q *query) ([]record.Conversation, error) {
-		return r.Conversations(ctx, record.Filter{
+		return r.Conversations(ctx, record.ConversationFilter{
 			ID: q.number("id"), Agent: q.Get("agent"), Server: q.Get("server"), Channel: q.Get("channel"),
 			Stopped: q.Get("stopped") == "true", Page: q.page(),
 		})

@@ -126,7 +126,7 @@ func TestStopThatRunsOutOfTimeNamesWhatIsPendingAndCanBeFinished(t *testing.T) {
 	ctx, cancel := context.WithTimeout(background, time.Millisecond)
 	defer cancel()
 	wantErr(t, r.Stop(ctx), context.DeadlineExceeded, "the stop of module m")
-	_, err := r.records().Conversations(background, record.Filter{})
+	_, err := r.records().Conversations(background, record.ConversationFilter{})
 	must(t, err)
 	release()
 	must(t, r.Stop(background))

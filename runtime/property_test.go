@@ -277,7 +277,7 @@ func (c *chaos) check() {
 	equal(t, len(slices.Compact(slices.Clone(ran))), len(ran))
 	c.checkRequests()
 
-	conversations, err := c.records().Conversations(background, record.Filter{Stopped: true})
+	conversations, err := c.records().Conversations(background, record.ConversationFilter{Stopped: true})
 	must(t, err)
 	heard := map[string][]string{}
 	for _, conversation := range conversations {

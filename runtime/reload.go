@@ -1,14 +1,11 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
@@ -16,26 +13,6 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
-
-// Changes say what a reload did to each part, by such names as "policy", "gate", "agents.helper", "servers.chat" and
-// "modules.notes".
-type Changes struct {
-	Kept    []string `json:"kept"`
-	Changed []string `json:"changed"`
-	Added   []string `json:"added"`
-	Removed []string `json:"removed"`
-}
-
-func (c Changes) summary() string {
-	var parts []string
-	for verb, names := range map[string][]string{"added": c.Added, "changed": c.Changed, "removed": c.Removed} {
-		if len(names) > 0 {
-			parts = append(parts, verb+" "+strings.Join(names, ", "))
-		}
-	}
-	slices.Sort(parts)
-	return cmp.Or(strings.Join(parts, "; "), "nothing changed")
-}
 
 // Reload makes the runtime follow a new configuration, and touches only what differs. A server whose launch settings
 // are unchanged keeps its process, and one that is missing is launched. What the program added itself is left alone.
@@ -123,35 +100,4 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 	started, modulesErr := c.modules.Apply(ctx, g.modules)
 	d.Merge("modules.", started)
 	return d, errors.Join(err, serversErr, modulesErr, c.store.HurryTurns(ctx))
-}
-
-// diffAgents takes Go tools for equal when they describe themselves alike, since functions cannot be compared.
-func diffAgents(old, next []Agent) (d diff.Diff) {
-	plain := func(a Agent) Agent {
-		tools := a.Tools
-		a.Model, a.Tools = nil, nil
-		for _, tool := range tools {
-			a.Tools = append(a.Tools, Tool{Tool: tool.Tool})
-		}
-		return a
-	}
-	before := map[string]Agent{}
-	for _, a := range old {
-		before[a.Name] = a
-	}
-	for _, a := range next {
-		switch b, existed := before[a.Name]; {
-		case !existed:
-			d.Added = append(d.Added, a.Name)
-		case sameModel(a, b) && reflect.DeepEqual(plain(a), plain(b)):
-			d.Kept = append(d.Kept, a.Name)
-		default:
-			d.Changed = append(d.Changed, a.Name)
-		}
-		delete(before, a.Name)
-	}
-	for name := range before {
-		d.Removed = append(d.Removed, name)
-	}
-	return d
 }

@@ -69,7 +69,7 @@ func (s *Sent) Wait(ctx context.Context) (Outcome, error) {
 func outcomeOf(story record.Story) Outcome {
 	outcome := Outcome{Kind: story.Outcome, Why: story.Why}
 	for _, reply := range story.Replies {
-		if reply.State == "delivered" {
+		if reply.State == record.ReplyDelivered {
 			outcome.Reply = reply.Text
 		}
 	}

@@ -190,7 +190,7 @@ func TestIdleConversationTakesOneClosingTurnThatIsPostedNowhere(t *testing.T) {
 	r.say("dm", "new")
 	holds(t, flat(r.model.Requests()[2]), "!old\n", "new")
 	equal(t, r.replies.nth(t, 2).Text, "re: new")
-	conversations, err := r.records().Conversations(background, record.Filter{Stopped: true})
+	conversations, err := r.records().Conversations(background, record.ConversationFilter{Stopped: true})
 	must(t, err)
 	equal(t, conversations[0].Generation, 2)
 }

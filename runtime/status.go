@@ -3,11 +3,9 @@ package runtime
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
-	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -60,50 +58,3 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	s.TokensToday, s.BudgetSpent = n.TokensToday, n.BudgetSpent
 	return s, err
 }
-
-// Records returns a reader of the runtime's store, which works until the runtime has stopped.
-func (rt *Runtime) Records() (record.Reader, error) {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	switch {
-	case rt.state == StateStopped:
-		return nil, refused("Records", ErrStopped)
-	case rt.core == nil:
-		return nil, refused("Records", ErrNotStarted)
-	}
-	return struct{ record.Reader }{rt.core.store.Reader}, nil // the wrapper hides Close
-}
-
-// OpenRecords opens the store in a data directory for reading, whether or not a runtime runs on it. Package inspect
-// has more to do with one.
-func OpenRecords(dir string) (r record.Reader, closeReader func() error, err error) {
-	reader, err := store.OpenReader(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	return reader, reader.Close, nil
-}
-
-// subscriptionBuffer is how many events wait for a subscriber.
-const subscriptionBuffer = 1024
-
-// A Subscription is a stream of trace events. It holds nothing up: a reader that falls far behind misses some.
-type Subscription struct{ s *bus.Subscriber }
-
-// Subscribe returns the events of some kinds from now on. With no kinds it returns all but [trace.TurnText]. It may be
-// called before Start.
-func (rt *Runtime) Subscribe(kinds ...trace.Kind) *Subscription {
-	kinds = slices.Clone(kinds)
-	return &Subscription{rt.bus.Subscribe(subscriptionBuffer, func(e *trace.Event) bool {
-		return slices.Contains(kinds, e.Kind) || len(kinds) == 0 && e.Kind != trace.TurnText
-	})}
-}
-
-// Events is closed when the subscription is, or the runtime has stopped.
-func (s *Subscription) Events() <-chan trace.Event { return s.s.Events() }
-
-// Dropped counts the events that the reader has missed.
-func (s *Subscription) Dropped() uint64 { return s.s.Dropped() }
-
-// Close ends the subscription. It may be called more than once.
-func (s *Subscription) Close() { s.s.Close() }

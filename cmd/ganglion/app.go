@@ -104,7 +104,7 @@ type runFunc = func(*cobra.Command, []string) error
 // records is the part of a store's reader that a running host also serves.
 type records interface {
 	Explain(ctx context.Context, id string) ([]record.Story, error)
-	Conversations(ctx context.Context, filter record.Filter) ([]record.Conversation, error)
+	Conversations(ctx context.Context, filter record.ConversationFilter) ([]record.Conversation, error)
 	History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error)
 	Parked(ctx context.Context, page record.Page) ([]record.Parked, error)
 	Usage(ctx context.Context, since time.Time) ([]record.Usage, error)

@@ -83,7 +83,7 @@ func (a *app) completeConversation(cmd *cobra.Command, args []string, _ string) 
 	var choices []string
 	if len(args) == 0 {
 		_ = a.onRecords(func(ctx context.Context, r records, _ []string) error {
-			conversations, err := r.Conversations(ctx, record.Filter{})
+			conversations, err := r.Conversations(ctx, record.ConversationFilter{})
 			for _, c := range conversations {
 				choices = append(choices, a.out.Sprintf("%d\t%s on %s", c.ID, c.Agent, conversationPlace(c)))
 			}

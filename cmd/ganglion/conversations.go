@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) conversationsCommand() *cobra.Command {
-	var filter record.Filter
+	var filter record.ConversationFilter
 	var page record.Page
 	cmd := pageFlags(a.jsonFlag(&cobra.Command{
 		Use:   "conversations [SERVER[/CHANNEL]]",
@@ -108,7 +108,7 @@ func findConversation(ctx context.Context, r records, arg string) (int64, error)
 	if err != nil {
 		return parseID("conversation", arg)
 	}
-	found, err := r.Conversations(ctx, record.Filter{Server: channel.Server, Channel: channel.ID, Stopped: true, Page: record.Page{Limit: 1}})
+	found, err := r.Conversations(ctx, record.ConversationFilter{Server: channel.Server, Channel: channel.ID, Stopped: true, Page: record.Page{Limit: 1}})
 	if err != nil || len(found) == 0 {
 		return 0, cmp.Or(err, fmt.Errorf("%s has no conversation", arg))
 	}

@@ -95,7 +95,7 @@ func (a *app) showStory(s record.Story) {
 		t.addDelivery(d)
 	}
 	for _, r := range s.Replies {
-		reply := r.State + " on " + channelName(r.Channel)
+		reply := string(r.State) + " on " + channelName(r.Channel)
 		if r.Thread != "" {
 			reply += " in thread " + r.Thread
 		}
@@ -110,7 +110,7 @@ func (a *app) showStory(s record.Story) {
 }
 
 func (t *timeline) addDelivery(d record.Delivery) {
-	t.note("conversation", screen.Plain, fmt.Sprintf("%d, of %s: %s", d.Conversation, d.Agent, strings.ReplaceAll(d.State, "_", " ")))
+	t.note("conversation", screen.Plain, fmt.Sprintf("%d, of %s: %s", d.Conversation, d.Agent, strings.ReplaceAll(string(d.State), "_", " ")))
 	gate := "let the wake through"
 	switch {
 	case !d.Asked:

@@ -115,7 +115,7 @@ func (a *app) replayProgress() func(done, total int64) {
 	}
 }
 
-var differenceWords = map[inspect.Kind]string{
+var differenceWords = map[inspect.DifferenceKind]string{
 	inspect.KindFault:         "would be parked, since the candidate faults",
 	inspect.KindMended:        "would no longer be parked",
 	inspect.KindNowhere:       "would be routed nowhere",

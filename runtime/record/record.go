@@ -8,16 +8,20 @@ import (
 	"iter"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sealed"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-// A Reader reads a store. It is safe for concurrent use, and each call sees one moment. It may gain methods.
+// A Reader reads a store. It is safe for concurrent use, and each call sees one moment. It may gain methods, so
+// it can be implemented elsewhere only by embedding one.
 type Reader interface {
+	sealed.Interface
+
 	// Explain tells what became of each message that has id as its messageId or eventId, the oldest first.
 	Explain(ctx context.Context, id string) ([]Story, error)
 	// Conversations lists conversations, the newest first.
-	Conversations(ctx context.Context, filter Filter) ([]Conversation, error)
+	Conversations(ctx context.Context, filter ConversationFilter) ([]Conversation, error)
 	// History lists a page of a conversation's own entries, the oldest first.
 	History(ctx context.Context, conversation int64, page Page) ([]Entry, error)
 	// Parked lists a page of what is parked, the oldest first.
@@ -41,8 +45,8 @@ type Page struct {
 	Limit  int   // 0 means 100; at most 1,000
 }
 
-// A Filter selects conversations. Zero fields select all.
-type Filter struct {
+// A ConversationFilter selects conversations. Zero fields select all.
+type ConversationFilter struct {
 	ID      int64
 	Agent   string
 	Server  string

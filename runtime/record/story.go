@@ -50,23 +50,47 @@ type Decision struct {
 	Fault   string    `json:"fault,omitempty"` // why the event was parked instead
 }
 
+// DeliveryState says whether a conversation has read a message.
+type DeliveryState string
+
+// The states of a delivery.
+const (
+	DeliveryUnread     DeliveryState = "unread"
+	DeliveryRead       DeliveryState = "read"
+	DeliveryLeftOut    DeliveryState = "left_out"   // it did not fit a turn, or was parked and then discarded
+	DeliverySuperseded DeliveryState = "superseded" // it was replaced or retracted first
+	DeliveryWithheld   DeliveryState = "withheld"   // it replaces a version that the conversation was never given
+	DeliveryParked     DeliveryState = "parked"
+)
+
 // A Delivery is a message's arrival in one conversation.
 type Delivery struct {
-	Conversation int64  `json:"conversation"`
-	Agent        string `json:"agent"`
-	// State is unread, read, left_out, superseded, withheld or parked.
-	State string    `json:"state"`
-	Asked bool      `json:"asked"`          // the policy asked for a turn
-	Woke  bool      `json:"woke"`           // and the gate let it through, now or later
-	Gate  string    `json:"gate,omitempty"` // the rule or limit that applied
-	Due   time.Time `json:"due,omitzero"`
-	Turn  *Turn     `json:"turn,omitempty"`
+	Conversation int64         `json:"conversation"`
+	Agent        string        `json:"agent"`
+	State        DeliveryState `json:"state"`
+	Asked        bool          `json:"asked"`          // the policy asked for a turn
+	Woke         bool          `json:"woke"`           // and the gate let it through, now or later
+	Gate         string        `json:"gate,omitempty"` // the rule or limit that applied
+	Due          time.Time     `json:"due,omitzero"`
+	Turn         *Turn         `json:"turn,omitempty"`
 }
+
+// TurnOutcome says how a turn ended, if it has.
+type TurnOutcome string
+
+// The outcomes of a turn.
+const (
+	TurnRunning TurnOutcome = "running"
+	TurnReplied TurnOutcome = "replied"
+	TurnSilent  TurnOutcome = "silent"
+	TurnAborted TurnOutcome = "aborted"
+	TurnParked  TurnOutcome = "parked"
+)
 
 // A Turn is one answer of an agent, with its tool rounds.
 type Turn struct {
 	ID      int64       `json:"id"`
-	Outcome string      `json:"outcome"` // running, replied, silent, aborted or parked
+	Outcome TurnOutcome `json:"outcome"`
 	Detail  string      `json:"detail,omitempty"`
 	Started time.Time   `json:"started"`
 	Ended   time.Time   `json:"ended,omitzero"`
@@ -74,14 +98,25 @@ type Turn struct {
 	Usage   model.Usage `json:"usage"`
 }
 
+// ReplyState says how far a reply has got.
+type ReplyState string
+
+// The states of a reply.
+const (
+	ReplyPending   ReplyState = "pending"
+	ReplySent      ReplyState = "sent" // but not confirmed
+	ReplyDelivered ReplyState = "delivered"
+	ReplyParked    ReplyState = "parked"
+	ReplyDiscarded ReplyState = "discarded"
+)
+
 // A Reply is text on its way to a channel.
 type Reply struct {
-	Channel Channel `json:"channel"`
-	Thread  string  `json:"thread,omitempty"`
-	Text    string  `json:"text"`
-	// State is pending, sent (but not confirmed), delivered, parked or discarded.
-	State     string    `json:"state"`
-	Resent    bool      `json:"resent,omitempty"` // an unconfirmed send was repeated, so the channel may show it twice
-	Error     string    `json:"error,omitempty"`
-	Delivered time.Time `json:"delivered,omitzero"`
+	Channel   Channel    `json:"channel"`
+	Thread    string     `json:"thread,omitempty"`
+	Text      string     `json:"text"`
+	State     ReplyState `json:"state"`
+	Resent    bool       `json:"resent,omitempty"` // an unconfirmed send was repeated, so the channel may show it twice
+	Error     string     `json:"error,omitempty"`
+	Delivered time.Time  `json:"delivered,omitzero"`
 }

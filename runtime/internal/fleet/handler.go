@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -79,12 +81,10 @@ func (f *Fleet) connected(id string) {
 	}
 }
 
-func describeImpacts(impacts []mcpl.Impact) (s string) {
+func describeImpacts(impacts []mcpl.Impact) string {
+	words := make([]string, len(impacts))
 	for i, impact := range impacts {
-		if i > 0 {
-			s += "; "
-		}
-		s += impact.Kind + " " + impact.Subject + " (" + impact.Disposition + ")"
+		words[i] = fmt.Sprintf("%s %s (%s)", impact.Kind, impact.Subject, impact.Disposition)
 	}
-	return s
+	return strings.Join(words, "; ")
 }

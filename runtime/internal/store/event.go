@@ -1,12 +1,8 @@
 package store
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/router"
@@ -67,68 +63,4 @@ func splitTags(joined string) []string {
 	}
 	tags := slices.DeleteFunc(strings.Split(joined, "\n"), func(tag string) bool { return len(tag) > maxField })
 	return tags[:min(len(tags), maxTags)]
-}
-
-// flatten returns the scalars of a JSON object by dotted path, sorted; an array repeats its key.
-func flatten(object string) []wasmabi.Pair {
-	if len(object) <= len("{}") {
-		return nil
-	}
-	f := flattener{decoder: json.NewDecoder(bytes.NewBufferString(object))}
-	f.decoder.UseNumber()
-	f.value("", 0)
-	slices.SortStableFunc(f.pairs, func(a, b wasmabi.Pair) int { return cmp.Compare(a.Key, b.Key) })
-	return f.pairs
-}
-
-type flattener struct {
-	decoder *json.Decoder
-	pairs   []wasmabi.Pair
-}
-
-// value reads one value, and reports whether there may be more to read.
-func (f *flattener) value(path string, depth int) bool {
-	token, err := f.decoder.Token()
-	if err != nil {
-		return false
-	}
-	switch v := token.(type) {
-	case json.Delim:
-		return f.members(v == '{', path, depth+1)
-	case string:
-		f.add(path, v)
-	case json.Number:
-		f.add(path, v.String())
-	case bool:
-		f.add(path, strconv.FormatBool(v))
-	}
-	return len(f.pairs) < maxPairs
-}
-
-func (f *flattener) members(object bool, path string, depth int) bool {
-	for f.decoder.More() {
-		member := path
-		if object {
-			token, _ := f.decoder.Token() // a failure shows again at the value
-			member, _ = token.(string)
-			if depth > 1 {
-				member = text.Clip(path, maxField) + "." + member
-			}
-		}
-		if depth > maxDepth {
-			if f.decoder.Decode(new(json.RawMessage)) != nil {
-				return false
-			}
-		} else if !f.value(member, depth) {
-			return false
-		}
-	}
-	_, err := f.decoder.Token()
-	return err == nil
-}
-
-func (f *flattener) add(path, value string) {
-	if len(path) <= maxField {
-		f.pairs = append(f.pairs, wasmabi.Pair{Key: path, Value: text.Clip(value, maxField)})
-	}
 }

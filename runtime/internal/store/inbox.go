@@ -149,13 +149,3 @@ func (c *conn) arrivals(condition string, args ...any) (arrivals []Arrival) {
 func (s *Store) Rest(ctx context.Context, conversation int64) error {
 	return s.write(ctx, func(t *tx) { t.scheduleTurn(conversation) })
 }
-
-// ParkWakes parks wakes for which no turn can be had.
-func (s *Store) ParkWakes(ctx context.Context, c Conversation, wakes []Arrival, cause string) error {
-	return s.write(ctx, func(t *tx) {
-		for _, a := range wakes {
-			t.parkInput(c, a.ID, cause)
-		}
-		t.scheduleTurn(c.ID)
-	})
-}

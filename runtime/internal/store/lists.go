@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 
@@ -25,7 +24,7 @@ func describeChannel(c wasmabi.Channel) record.Channel {
 }
 
 // Conversations implements [record.Reader].
-func (r *Reader) Conversations(ctx context.Context, f record.Filter) ([]record.Conversation, error) {
+func (r *Reader) Conversations(ctx context.Context, f record.ConversationFilter) ([]record.Conversation, error) {
 	list := []record.Conversation{}
 	before, limit := bounds(f.Page)
 	if f.ID != 0 {
@@ -130,50 +129,4 @@ func (r *Reader) Policies(ctx context.Context) ([]record.Policy, error) {
 		}
 	})
 	return list, err
-}
-
-// Routings implements [record.Reader]. It reads page by page, so that a long replay does not pin the write-ahead log,
-// and ends with the last decision that there was at the start.
-func (r *Reader) Routings(ctx context.Context) (iter.Seq2[record.Routing, error], int64, error) {
-	var total, last int64
-	err := r.read(ctx, func(c *conn) { c.row(`SELECT count(*), coalesce(max(seq), 0) FROM decisions`)(&total, &last) })
-	return func(yield func(record.Routing, error) bool) {
-		for after := int64(0); ; {
-			var page []record.Routing
-			if err := r.read(ctx, func(c *conn) { page = c.routings(r.secret, after, last) }); err != nil {
-				yield(record.Routing{}, err)
-				return
-			}
-			if len(page) == 0 {
-				return
-			}
-			for _, routing := range page {
-				if after = routing.Seq; !yield(routing, nil) {
-					return
-				}
-			}
-		}
-	}, total, err
-}
-
-func (c *conn) routings(secret []byte, after, last int64) (page []record.Routing) {
-	for row := range c.rows(`SELECT `+eventColumns+`, j.erased, d.seq, d.epoch, d.now_ms, d.decision IS NOT NULL, d.decision,
-			d.fault, c.server, c.name, s.kind, s.label, s.platform
-		FROM decisions d CROSS JOIN journal j ON j.id = d.event CROSS JOIN channels c ON c.id = j.channel
-		CROSS JOIN descriptions s ON s.id = j.description WHERE d.seq > ? AND d.seq <= ? ORDER BY d.seq LIMIT 256`, after, last) {
-		var e eventRow
-		var r record.Routing
-		var decided bool
-		var encoded []byte
-		ch := &r.Channel
-		row(append(e.fields(), &r.Erased, &r.Seq, &r.Epoch, &r.NowMS, &decided, &encoded, orEmpty(&r.Fault),
-			&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform)...)
-		event := e.event(secret, r.NowMS)
-		r.Event, r.Seed, r.Message, r.Timer = event.ID, event.Seed, event.Message, event.Timer
-		if decided {
-			r.Decision = c.decision(encoded)
-		}
-		page = append(page, r)
-	}
-	return page
 }

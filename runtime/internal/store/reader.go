@@ -14,6 +14,8 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sealed"
 )
 
 const (
@@ -29,6 +31,7 @@ var (
 
 // A Reader reads a store, beside its writer or without one. It is safe for concurrent use.
 type Reader struct {
+	sealed.Mark
 	path   string
 	db     *sql.DB
 	pool   chan *conn // each connects when first used
@@ -139,22 +142,4 @@ func (r *Reader) describe(err error) error {
 		return err
 	}
 	return fmt.Errorf("store %s: %w", r.path, err)
-}
-
-// Backup writes a consistent copy of the store to a new file.
-func (r *Reader) Backup(ctx context.Context, file string) (err error) {
-	if file, err = filepath.Abs(file); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return fmt.Errorf("backup: %w", err)
-	}
-	if _, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, file); err == nil {
-		err = out.Sync()
-	}
-	if err = errors.Join(r.describe(err), out.Close()); err != nil {
-		return fmt.Errorf("backup to %s: %w", file, errors.Join(err, os.Remove(file)))
-	}
-	return nil
 }

@@ -60,7 +60,7 @@ func TestGenerationsGoOnAfterExpiry(t *testing.T) {
 	r.route(event("a", "chatter 1"), event("a", "stop 1"), event("a", "chatter 2"), event("a", "stop 2"))
 	must(t, r.Expire(ctx, time.Now().Add(2*retryWindow)))
 	r.route(event("a", "chatter 3"))
-	conversations, err := r.Conversations(ctx, record.Filter{Stopped: true})
+	conversations, err := r.Conversations(ctx, record.ConversationFilter{Stopped: true})
 	must(t, err)
 	shows(t, []int{len(conversations), conversations[0].Generation}, "[2 3]")
 }

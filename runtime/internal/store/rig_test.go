@@ -140,7 +140,7 @@ func said(kind record.EntryKind, text string) Entry {
 // answer takes a whole turn.
 func (r *rig) answer(conversation int64, entries ...Entry) {
 	r.t.Helper()
-	must(r.t, r.Advance(ctx, r.begin(r.inbox(conversation)), Step{Entries: entries, Outcome: Silent}))
+	must(r.t, r.Advance(ctx, r.begin(r.inbox(conversation)), Step{Entries: entries, Outcome: record.TurnSilent}))
 }
 
 func (r *rig) context(conversation int64) string {

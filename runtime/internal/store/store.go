@@ -7,7 +7,6 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -138,29 +137,3 @@ func (s *Store) release() error {
 
 // SetGate sets the gate that deliveries and turns pass from now on.
 func (s *Store) SetGate(g *wake.Gate) { s.gate.Store(g) }
-
-// Quiesced returns what SetQuiesced last stored.
-func (s *Store) Quiesced(ctx context.Context) (quiesced bool, err error) {
-	err = s.read(ctx, func(c *conn) { c.row(`SELECT quiesced FROM meta`)(&quiesced) })
-	return quiesced, err
-}
-
-// SetQuiesced remembers a quiesce across a restart.
-func (s *Store) SetQuiesced(ctx context.Context, quiesced bool) error {
-	return s.write(ctx, func(t *tx) { t.exec(`UPDATE meta SET quiesced = ?`, quiesced) })
-}
-
-// ServerState returns what SetServerState last stored for a feature set, or nil.
-func (s *Store) ServerState(ctx context.Context, server, featureSet string) (state []byte, err error) {
-	err = s.read(ctx, func(c *conn) {
-		c.row(`SELECT state FROM server_state WHERE server = ? AND feature_set = ?`, server, featureSet)(&state)
-	})
-	return state, err
-}
-
-// SetServerState stores a feature set's checkpoints.
-func (s *Store) SetServerState(ctx context.Context, server, featureSet string, state []byte) error {
-	return s.write(ctx, func(t *tx) {
-		t.exec(`INSERT OR REPLACE INTO server_state VALUES (?, ?, ?)`, server, featureSet, blob(state))
-	})
-}

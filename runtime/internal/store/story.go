@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,12 +29,6 @@ func (r *Reader) Explain(ctx context.Context, id string) ([]record.Story, error)
 func (r *Reader) Story(ctx context.Context, event int64) (story record.Story, err error) {
 	err = r.read(ctx, func(c *conn) { story = c.story(event) })
 	return story, err
-}
-
-// storyFacts are what decides a story's outcome, besides what the story shows.
-type storyFacts struct {
-	queued             bool
-	unroutable, parked string
 }
 
 func (c *conn) story(event int64) record.Story {
@@ -124,87 +117,4 @@ func (c *conn) replies(to []record.Reply, condition string, id int64) []record.R
 		to = append(to, r)
 	}
 	return to
-}
-
-// A finding is an outcome that one part of a story suggests.
-type finding struct {
-	outcome record.Outcome
-	why     string
-}
-
-// precedence orders outcomes for a message that went several ways: the earlier one stands.
-var precedence = []record.Outcome{
-	record.OutcomePending, record.OutcomeParked, record.OutcomeReplied, record.OutcomeSkipped, record.OutcomeUnrouted,
-}
-
-func conclude(s *record.Story, facts storyFacts) (record.Outcome, string) {
-	switch {
-	case facts.queued:
-		return record.OutcomePending, "it waits to be routed: the host is down, quiesced or held, or its channel is busy"
-	case facts.parked != "":
-		return record.OutcomeParked, facts.parked
-	case facts.unroutable != "":
-		return record.OutcomeUnrouted, facts.unroutable
-	case s.Erased || s.Admitted.IsZero():
-		return record.OutcomeSkipped, "it has been forgotten, or has expired"
-	}
-	var findings []finding
-	for _, r := range s.Replies {
-		findings = append(findings, aboutReply(r))
-	}
-	for _, d := range s.Deliveries {
-		findings = append(findings, aboutDelivery(d))
-	}
-	findings = append(findings, aboutDecisions(s.Decisions))
-	f := slices.MinFunc(findings, func(a, b finding) int {
-		return slices.Index(precedence, a.outcome) - slices.Index(precedence, b.outcome)
-	})
-	return f.outcome, f.why
-}
-
-func aboutDecisions(decisions []record.Decision) finding {
-	why := "the policy gave it to no agent"
-	if n := len(decisions); n > 0 && decisions[n-1].Fault != "" {
-		why = "it was parked, and then discarded: " + decisions[n-1].Fault
-	} else if n > 0 && decisions[n-1].Reason != "" {
-		why += ": " + decisions[n-1].Reason
-	}
-	return finding{record.OutcomeUnrouted, why}
-}
-
-func aboutDelivery(d record.Delivery) finding {
-	skipped := func(why string) finding { return finding{record.OutcomeSkipped, why} }
-	switch {
-	case d.State == "superseded":
-		return skipped("it was replaced or retracted before the agent read it")
-	case d.State == "withheld":
-		return finding{record.OutcomeUnrouted, "it replaces a version that this conversation was never given"}
-	case !d.Asked:
-		return skipped("the policy delivered it without waking the agent")
-	case !d.Woke:
-		return skipped("its wake was refused by " + d.Gate)
-	case d.State == "unread" && d.Due.After(time.Now()):
-		return finding{record.OutcomePending, "its wake is delayed by " + d.Gate}
-	case d.State == "unread":
-		return finding{record.OutcomePending, "it waits for a turn"}
-	case d.State == "left_out" || d.Turn == nil:
-		return skipped("it was parked, and then discarded")
-	case d.Turn.Outcome == "running" && d.Turn.Detail != "":
-		return finding{record.OutcomePending, "its turn waits for the model's provider: " + d.Turn.Detail}
-	case d.Turn.Outcome == "running":
-		return finding{record.OutcomePending, "its turn is running"}
-	}
-	return skipped(cmp.Or(d.Turn.Detail, "its turn posted nothing"))
-}
-
-func aboutReply(r record.Reply) finding {
-	switch r.State {
-	case "delivered":
-		return finding{record.OutcomeReplied, "the reply was delivered"}
-	case "parked":
-		return finding{record.OutcomeParked, "the reply is parked: " + r.Error}
-	case "discarded":
-		return finding{record.OutcomeSkipped, "the reply was discarded: " + r.Error}
-	}
-	return finding{record.OutcomePending, "the reply waits for its server: " + cmp.Or(r.Error, "not yet confirmed")}
 }

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
@@ -17,17 +15,6 @@ import (
 // ErrGone is returned for a turn or a reply that has been forgotten or aborted meanwhile.
 var ErrGone = errors.New("it has been forgotten or aborted")
 
-// Outcome says how a turn ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Replied Outcome = "replied"
-	Silent  Outcome = "silent"
-	Aborted Outcome = "aborted"
-	Parked  Outcome = "parked"
-)
-
 // A Turn has begun and not ended.
 type Turn struct {
 	ID           int64
@@ -38,19 +25,13 @@ type Turn struct {
 	Rounds       int // answers of the model so far
 }
 
-// Sealed is what a turn is to begin with: an entry, and the arrival that it shows, if it shows one.
-type Sealed struct {
-	Arrival *Arrival
-	Message model.Message
-}
-
 // A Step is a turn's progress. It is stored whole or not at all.
 type Step struct {
 	Hide    []int64 // entries to leave out of requests from now on
 	Entries []Entry
 	Spent   *Spent
 	// Outcome, when set, ends the turn.
-	Outcome Outcome
+	Outcome record.TurnOutcome
 	Detail  string
 	Reply   *Reply
 }
@@ -69,82 +50,6 @@ func (c *conn) runningTurn(of Conversation) *Turn {
 		turn.Cause = a
 	}
 	return &turn
-}
-
-// BeginTurn seals arrivals into a conversation's history, and leaves out the chatter up to and including leaveOut. It
-// passes over those that have been superseded since they were read. It returns no turn if that leaves no wake, or if the
-// gate's limits refuse one.
-func (s *Store) BeginTurn(ctx context.Context, c Conversation, sealed []Sealed, leaveOut int64) (turn *Turn, err error) {
-	err = s.write(ctx, func(t *tx) {
-		defer t.scheduleTurn(c.ID)
-		turn = nil
-		var wakes []*Arrival
-		current := slices.DeleteFunc(slices.Clone(sealed), func(s Sealed) bool {
-			if s.Arrival == nil {
-				return false
-			}
-			unread := t.number(`SELECT state = 'unread' FROM deliveries WHERE id = ? AND conversation = ?`, s.Arrival.ID, c.ID) == 1
-			if unread && s.Arrival.Waking {
-				wakes = append(wakes, s.Arrival)
-			}
-			return !unread
-		})
-		if len(wakes) == 0 || t.refuseWakes(c, wakes) {
-			return
-		}
-
-		turn = &Turn{Conversation: c, Cause: *wakes[len(wakes)-1]}
-		turn.ID = t.insert(`INSERT INTO turns (conversation, cause, channel, started_ms) VALUES (?, ?, ?, ?)`,
-			c.ID, turn.Cause.ID, turn.Cause.channel, t.nowMS)
-		turn.Conversation.Turns = int(t.number(`UPDATE conversations SET turns = turns + 1, bot_turns = bot_turns + ?
-			WHERE id = ? RETURNING turns`, onlyBots(wakes), c.ID))
-		for _, s := range current {
-			t.seal(turn, s)
-		}
-		if leaveOut != 0 {
-			t.exec(`UPDATE deliveries SET state = 'left_out', turn = ?
-				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND kind <> 'notice' AND id <= ?`,
-				turn.ID, c.ID, leaveOut)
-		}
-		t.emit(turn.About(trace.TurnStarted))
-	})
-	return turn, err
-}
-
-func onlyBots(wakes []*Arrival) bool {
-	return !slices.ContainsFunc(wakes, func(a *Arrival) bool { return !a.Bot })
-}
-
-// refuseWakes turns wakes into chatter when the day's budget is spent, or bots have had their share.
-func (t *tx) refuseWakes(c Conversation, wakes []*Arrival) bool {
-	g := t.store.gate.Load()
-	limit := g.Budget(t.tokensToday())
-	if limit == "" && onlyBots(wakes) {
-		limit = g.BotLimit(int(t.number(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + bot_replies
-			FROM channels WHERE id = ?`, c.ID, wakes[0].channel)))
-	}
-	if limit == "" {
-		return false
-	}
-	for _, a := range wakes {
-		t.exec(`UPDATE deliveries SET due_ms = NULL, gate = ? WHERE id = ?`, limit, a.ID)
-		e := (&Turn{Conversation: c, Cause: *a}).About(trace.WakeRefused)
-		e.Reason = limit
-		t.emit(e)
-	}
-	return true
-}
-
-func (t *tx) seal(turn *Turn, s Sealed) {
-	kind, from := record.EntryNotice, cmp.Or(s.Arrival, &Arrival{channel: turn.Cause.channel})
-	if from.Kind == ArrivalMessage {
-		kind = record.EntryMessage
-		t.consume(from.Event)
-	}
-	t.exec(`UPDATE deliveries SET state = 'read', turn = ? WHERE id = ?`, turn.ID, from.ID)
-	t.exec(`INSERT INTO history (conversation, turn, kind, delivery, channel, author, at_ms, message)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, turn.Conversation.ID, turn.ID, string(kind), from.ID, from.channel,
-		text.Clip(cmp.Or(from.AuthorName, from.AuthorID, from.Module), maxField), t.nowMS, encode(&t.conn, s.Message))
 }
 
 // About returns a trace of the turn.
@@ -248,49 +153,7 @@ func (s *Store) Abort(ctx context.Context, conversation int64, note model.Messag
 			return
 		}
 		id = turn.ID
-		t.advance(turn, Step{Outcome: Aborted, Detail: "its turn was aborted", Entries: []Entry{{Kind: record.EntryNotice, Message: note}}})
+		t.advance(turn, Step{Outcome: record.TurnAborted, Detail: "its turn was aborted", Entries: []Entry{{Kind: record.EntryNotice, Message: note}}})
 	})
 	return id, err
-}
-
-// Refuse hides entries of a turn, and parks the messages among them. With no entries, it takes all of the turn's. If no
-// wake is left the turn ends. notice, if any, is posted when a wake is parked.
-func (s *Store) Refuse(ctx context.Context, turn *Turn, entries []int64, cause string, notice *Reply) (ended bool, err error) {
-	const ofTurn = `FROM history h LEFT JOIN deliveries d ON d.id = h.delivery WHERE h.conversation = ?1 AND h.turn = ?2
-		AND h.id > (SELECT settled FROM conversations WHERE id = ?1) AND NOT h.hidden`
-	err = s.writeTurn(ctx, turn, func(t *tx) {
-		wakes := func() int64 { return t.number(`SELECT count(d.due_ms) `+ofTurn, turn.Conversation.ID, turn.ID) }
-		before, step := wakes(), Step{Hide: entries}
-		if len(entries) == 0 {
-			step.Hide = column[int64](&t.conn, `SELECT h.id `+ofTurn+` AND h.kind <> 'summary'`, turn.Conversation.ID, turn.ID)
-		}
-		t.advance(turn, step)
-		for _, id := range step.Hide {
-			// Chatter is parked only when it is known to be the guilty one.
-			if delivery := t.number(`SELECT d.id FROM history h JOIN deliveries d ON d.id = h.delivery
-				WHERE h.id = ? AND (d.due_ms IS NOT NULL OR ?)`, id, len(entries) > 0); delivery != 0 {
-				t.parkInput(turn.Conversation, delivery, cause)
-			}
-		}
-		after := wakes()
-		if after < before && notice != nil {
-			t.postReply(turn.Conversation.ID, 0, *notice)
-		}
-		if ended = after == 0; ended {
-			t.advance(turn, Step{Outcome: Parked, Detail: cause})
-		}
-	})
-	return ended, err
-}
-
-// parkInput parks a message. The runtime's own notices and prompts are not worth an operator's time, and are left out.
-func (t *tx) parkInput(c Conversation, delivery int64, cause string) {
-	for _, a := range t.arrivals(`d.id = ? AND d.state IN ('unread', 'read')`, delivery) {
-		if a.Kind != ArrivalMessage {
-			t.exec(`UPDATE deliveries SET state = 'left_out' WHERE id = ?`, delivery)
-			return
-		}
-		t.exec(`UPDATE deliveries SET state = 'parked' WHERE id = ?`, delivery)
-		t.park(record.ParkedInput, delivery, a.channel, (&Turn{Conversation: c, Cause: a}).About(trace.Parked), cause)
-	}
 }

@@ -7,9 +7,6 @@ import (
 	"time"
 
 	"modernc.org/sqlite"
-
-	"github.com/ganglion-rt/ganglion/router"
-	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
 const (
@@ -29,21 +26,6 @@ type change struct {
 	bulk  bool
 	alone bool // it runs outside any transaction
 	done  chan error
-}
-
-// A tx is the writer's connection, with what only the writer's goroutine may touch.
-type tx struct {
-	conn
-	store               *Store
-	nowMS               int64
-	queueMS             int64 // the time given to events, which never goes back even if the clock does
-	lastID              int64 // of the journal, and of positions in the queue
-	channels            map[channelKey]channelRow
-	lastBulk, lastSmall time.Time // when a change of each sort was last committed
-	events              []trace.Event
-	effects             []func(Listener)
-	lastQueued          router.Queue
-	backlog             map[string]int // by server, how its queues have grown
 }
 
 // write returns once a change is on disk. After the writer has taken it, ctx no longer counts: the caller always
@@ -174,38 +156,4 @@ func (s *Store) commit(group []*change) []*change {
 		}
 	}
 	return slices.Delete(group, 0, n)
-}
-
-func (t *tx) begin() {
-	if t.channels == nil || len(t.channels) > maxCachedChannels {
-		t.channels = map[channelKey]channelRow{}
-	}
-	t.events, t.effects, t.backlog, t.lastQueued = t.events[:0], t.effects[:0], map[string]int{}, 0
-	t.exec("BEGIN IMMEDIATE")
-}
-
-func (t *tx) abandon() error {
-	t.channels = nil // it may hold rows that are now undone
-	return t.rollback()
-}
-
-// emit reports an event if the transaction commits.
-func (t *tx) emit(e trace.Event) { t.events = append(t.events, e) }
-
-// signal tells the listener of new work if the transaction commits.
-func (t *tx) signal(effect func(Listener)) { t.effects = append(t.effects, effect) }
-
-func (t *tx) announce() {
-	t.store.backlog.add(t.backlog)
-	if l := t.store.listener; l != nil {
-		now := time.Now()
-		for i := range t.events {
-			t.events[i].Time = now
-			l.Emit(&t.events[i])
-		}
-		for _, effect := range t.effects {
-			effect(l)
-		}
-	}
-	clear(t.events) // they may refer to long texts
 }

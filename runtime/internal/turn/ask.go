@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
@@ -96,61 +94,4 @@ func (r *Runner) checkBudget(ctx context.Context) error {
 		return errors.New(limit + " is spent")
 	}
 	return err
-}
-
-// scratch is the ledger of a one-shot run. Only what it spends is stored.
-type scratch struct {
-	store *store.Store
-
-	mu      sync.Mutex
-	entries []store.Entry
-	lastID  int64
-	texts   []string
-}
-
-func (s *scratch) add(e store.Entry) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lastID++
-	if e.ID = s.lastID; e.Kind != record.EntrySummary {
-		s.entries = append(s.entries, e)
-		return
-	}
-	s.entries = slices.DeleteFunc(s.entries, func(old store.Entry) bool { return old.ID <= e.Upto || old.Kind == record.EntrySummary })
-	s.entries = slices.Insert(s.entries, 0, e)
-}
-
-func (s *scratch) read(_ context.Context, take func(store.Entry) bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	slices.Values(s.entries)(take)
-	return nil
-}
-
-func (s *scratch) advance(ctx context.Context, step store.Step) error {
-	for _, e := range step.Entries {
-		s.add(e)
-	}
-	if step.Spent == nil {
-		return nil
-	}
-	return s.store.Spend(context.WithoutCancel(ctx), *step.Spent)
-}
-
-func (s *scratch) keep(_ context.Context, text string) (int64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.texts = append(s.texts, text)
-	return int64(len(s.texts)), nil
-}
-
-func (s *scratch) kept(_ context.Context, id int64, offset, limit int) (string, int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if id < 1 || id > int64(len(s.texts)) {
-		return "", 0, fmt.Errorf("stored text %d: %w", id, record.ErrNotFound)
-	}
-	text := s.texts[id-1]
-	rest := text[min(offset, len(text)):]
-	return rest[:min(limit, len(rest))], len(text), nil
 }

@@ -100,7 +100,7 @@ func (t *run) withhold(ctx context.Context, round []store.Entry, refusal error) 
 }
 
 // park takes entries out of the turn, or all of it if none are given.
-func (t *run) park(ctx context.Context, guilty []store.Entry, refusal error) (err error) {
+func (t *run) park(ctx context.Context, guilty []store.Entry, refusal error) error {
 	var ids []int64
 	for _, e := range guilty {
 		ids = append(ids, e.ID)
@@ -109,8 +109,10 @@ func (t *run) park(ctx context.Context, guilty []store.Entry, refusal error) (er
 	if t.agent.RefusalNotice != "" && t.to.Channel.ID != "" {
 		notice = &store.Reply{Place: t.to, Text: t.agent.RefusalNotice}
 	}
-	t.parked, err = t.opts.Store.Refuse(ctx, t.turn, ids, "the model's provider refuses it: "+refusal.Error(), notice)
-	t.ended = t.parked
+	ended, err := t.opts.Store.Refuse(ctx, t.turn, ids, "the model's provider refuses it: "+refusal.Error(), notice)
+	if ended {
+		t.outcome = record.TurnParked
+	}
 	return err
 }
 

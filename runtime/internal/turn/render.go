@@ -7,15 +7,11 @@ import (
 	"sync"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
-
-// renders lets the conversations that share a deferred batch share its one render.
-type renders = singleflight.Group
 
 // render has the servers turn the deferred batches among arrivals into content, and reports whether there were any.
 func (r *Runner) render(ctx context.Context, arrivals []store.Arrival) (found bool) {

@@ -21,14 +21,6 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-// A ledger is where a run keeps its steps: the store, or memory for a one-shot run.
-type ledger interface {
-	read(ctx context.Context, take func(store.Entry) bool) error
-	advance(ctx context.Context, step store.Step) error
-	keep(ctx context.Context, text string) (id int64, err error)
-	kept(ctx context.Context, id int64, offset, limit int) (part string, size int, err error)
-}
-
 // A run is one worker's part of a turn.
 type run struct {
 	*Runner
@@ -44,14 +36,14 @@ type run struct {
 	room    int // tokens for messages
 	ceiling int // on room, once the provider has said that the estimate is too low
 
-	ended, parked bool
-	answer        string
+	outcome record.TurnOutcome // set when the turn has ended
+	answer  string
 }
 
 // finish takes steps until the turn has ended. refused deals with a request that the provider will never take. A
 // failure that may pass is returned as a [*model.Error].
 func (t *run) finish(ctx context.Context, refused func(context.Context, *window, error) error) error {
-	for !t.ended {
+	for t.outcome == "" {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
@@ -81,7 +73,7 @@ func (t *run) finish(ctx context.Context, refused func(context.Context, *window,
 func (t *run) step(ctx context.Context, w *window) error {
 	switch {
 	case w.skipped(t.turn.ID):
-		return t.end(ctx, store.Step{Outcome: store.Silent, Detail: "the agent chose not to reply"})
+		return t.end(ctx, store.Step{Outcome: record.TurnSilent, Detail: "the agent chose not to reply"})
 	case w.tokens+t.extras.tokens > t.room && w.compactable():
 		return t.compact(ctx, w)
 	}
@@ -113,10 +105,10 @@ func (t *run) step(ctx context.Context, w *window) error {
 // conclude ends the turn with the model's last answer.
 func (t *run) conclude(ctx context.Context, step store.Step, resp model.Response) error {
 	t.answer = strings.TrimSpace(text.Valid(resp.Message.Text()))
-	step.Outcome = store.Silent
+	step.Outcome = record.TurnSilent
 	switch {
 	case t.answer != "" && t.to.Channel.ID != "":
-		step.Outcome, step.Reply = store.Replied, &store.Reply{Place: t.to, Text: t.answer}
+		step.Outcome, step.Reply = record.TurnReplied, &store.Reply{Place: t.to, Text: t.answer}
 	case t.answer != "":
 		step.Detail = "its turn has no channel to answer on"
 	case resp.Stop == model.StopRefusal:
@@ -134,7 +126,7 @@ func (t *run) conclude(ctx context.Context, step store.Step, resp model.Response
 }
 
 func (t *run) end(ctx context.Context, step store.Step) error {
-	t.ended = true
+	t.outcome = step.Outcome
 	return t.ledger.advance(ctx, step)
 }
 

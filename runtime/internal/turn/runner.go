@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
@@ -42,7 +43,7 @@ type Runner struct {
 	opts     Options
 	settings atomic.Pointer[Settings]
 	packer   *toolbox.Packer
-	renders  renders
+	renders  singleflight.Group // the conversations that share a deferred batch share its one render
 
 	mu       sync.Mutex
 	workers  map[int64]*worker // by conversation

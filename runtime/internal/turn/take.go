@@ -11,6 +11,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
 // take goes on with a stored turn until it ends, is interrupted, or must wait for its provider.
@@ -33,7 +34,7 @@ func (r *Runner) take(ctx context.Context, turn *store.Turn) error {
 	err := t.finish(ctx, t.diagnose)
 	failure, failed := errors.AsType[*model.Error](err)
 	switch {
-	case err == nil && !t.parked:
+	case err == nil && t.outcome != record.TurnParked:
 		phase = mcpl.PhaseCompleted
 	case ctx.Err() != nil:
 		phase = mcpl.PhaseAborted
@@ -60,26 +61,4 @@ func retryAfter(failure *model.Error, failures int) time.Duration {
 		wait = pump.Backoff(failures, 2*time.Second, 5*time.Minute)
 	}
 	return max(wait, min(failure.RetryAfter, time.Hour))
-}
-
-// stored is the ledger of a conversation's turn.
-type stored struct {
-	store *store.Store
-	turn  *store.Turn
-}
-
-func (s stored) read(ctx context.Context, take func(store.Entry) bool) error {
-	return s.store.Context(ctx, s.turn.Conversation.ID, take)
-}
-
-func (s stored) advance(ctx context.Context, step store.Step) error {
-	return s.store.Advance(ctx, s.turn, step)
-}
-
-func (s stored) keep(ctx context.Context, text string) (int64, error) {
-	return s.store.KeepText(ctx, s.turn.Conversation.ID, &s.turn.Cause, text)
-}
-
-func (s stored) kept(ctx context.Context, id int64, offset, limit int) (string, int, error) {
-	return s.store.ReadText(ctx, s.turn.Conversation.ID, id, offset, limit)
 }

@@ -1,0 +1,53 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+)
+
+// A Target is what to forget: either a conversation, or all that came from a channel or went to it.
+type Target struct {
+	Conversation int64
+	Channel      Channel
+}
+
+// Forget erases a target for good. It rewrites the store's file, and other writes wait meanwhile.
+func (rt *Runtime) Forget(ctx context.Context, target Target) error {
+	return rt.do(ctx, "Forget", func(ctx context.Context, c *core) error {
+		return target.forget(ctx, c.store, c.turns.Interrupt)
+	})
+}
+
+// Forget is [Runtime.Forget] for a data directory on which no runtime runs.
+func Forget(ctx context.Context, dir string, target Target) error {
+	r, err := store.OpenReader(dir) // so that a wrong directory is not made into a store
+	if err != nil {
+		return err
+	}
+	s, err := store.Open(dir, nil)
+	if err = errors.Join(err, r.Close()); err != nil {
+		return err
+	}
+	return errors.Join(target.forget(ctx, s, func(int64) {}), s.Close())
+}
+
+func (t Target) forget(ctx context.Context, s *store.Store, interrupt func(conversation int64)) (err error) {
+	touched := []int64{t.Conversation}
+	switch {
+	case (t.Conversation == 0) == (t.Channel == Channel{}):
+		return errors.New("name either a conversation or a channel to forget")
+	case t.Conversation != 0:
+		err = s.ForgetConversation(ctx, t.Conversation)
+	default:
+		touched, err = s.ForgetChannel(ctx, t.Channel)
+	}
+	if err != nil {
+		return err
+	}
+	for _, conversation := range touched {
+		interrupt(conversation)
+	}
+	return s.Scrub(context.WithoutCancel(ctx))
+}

@@ -1,0 +1,29 @@
+package runtime
+
+import (
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+// Records returns a reader of the runtime's store, which works until the runtime has stopped.
+func (rt *Runtime) Records() (record.Reader, error) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	switch {
+	case rt.state == StateStopped:
+		return nil, refused("Records", ErrStopped)
+	case rt.core == nil:
+		return nil, refused("Records", ErrNotStarted)
+	}
+	return struct{ record.Reader }{rt.core.store.Reader}, nil // the wrapper hides Close
+}
+
+// OpenRecords opens the store in a data directory for reading, whether or not a runtime runs on it. It is what
+// package inspect is built on, whose Open is the handier way.
+func OpenRecords(dir string) (r record.Reader, closeReader func() error, err error) {
+	reader, err := store.OpenReader(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	return reader, reader.Close, nil
+}
