@@ -17,21 +17,40 @@ type Admission struct {
 	Event int64 // of the first try, for a duplicate
 }
 
+var journalTable = newTable("journal", "id", "channel", "description", "kind", "accepted_ms", "message_id", "variant",
+	"event_id", "unroutable", "sent_ms", "thread", "author_id", "author_name", "module", "feature_set", "tags", "metadata",
+	"text", "blocks").skippingDuplicates()
+
 // Admit journals a server's events and queues them for routing. A retry of one that is there has no effect.
-func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) ([]Admission, error) {
-	admissions := make([]Admission, len(events))
-	err := s.writeEvents(ctx, len(events), func(t *tx) {
-		defer t.queueFrom(t.lastID)
-		for i := range events {
-			admissions[i] = t.admit(server, &events[i], "")
-		}
-	})
+func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (admissions []Admission, err error) {
+	err = s.writeEvents(ctx, len(events), func(t *tx) { admissions = t.admit(server, "", events) })
 	return admissions, err
 }
 
-// admit journals an event. The caller queues it with [tx.queueFrom].
-func (t *tx) admit(server string, e *mcpl.Event, module string) Admission {
-	channel := t.channel(server, e.Channel)
+// admit writes all the events at once, and only if some were skipped asks which. module, if any, emitted them.
+func (t *tx) admit(server, module string, events []mcpl.Event) []Admission {
+	before := t.lastID
+	admissions, channels := make([]Admission, len(events)), make([]channelRow, len(events))
+	for i := range events {
+		admissions[i].Event, channels[i] = t.nextID(), t.channel(server, events[i].Channel)
+		t.journal(admissions[i].Event, channels[i], module, &events[i])
+	}
+	allNew := t.number(`SELECT count(*) FROM journal WHERE id > ?`, before) == int64(len(events))
+	for i := range events {
+		e, a := &events[i], &admissions[i]
+		if !allNew && e.ID != "" {
+			if first := t.firstTry(channels[i].id, e); first.Event != a.Event {
+				*a = first
+				continue
+			}
+		}
+		a.Receipt = t.accept(a.Event, channels[i], module, e)
+	}
+	t.exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL`, before)
+	return admissions
+}
+
+func (t *tx) journal(id int64, channel channelRow, module string, e *mcpl.Event) {
 	kind := gate.KindMessage
 	if module != "" {
 		kind = gate.KindModule
@@ -49,27 +68,23 @@ func (t *tx) admit(server string, e *mcpl.Event, module string) Admission {
 	if !e.Time.IsZero() {
 		sentMS = e.Time.UnixMilli()
 	}
+	t.insertLater(journalTable, id, channel.id, channel.description, string(kind), t.queueMS, orNull(e.ID), e.Variant,
+		orNull(eventID), orNull(e.Unroutable), orNull(sentMS), orNull(e.Thread), orNull(e.AuthorID), orNull(e.AuthorName),
+		orNull(module), orNull(e.FeatureSet), orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)),
+		content.JoinText(e.Content), orNull(blocks))
+}
 
-	id := t.nextID()
-	if t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, message_id, variant, event_id, unroutable,
-			sent_ms, thread, author_id, author_name, module, feature_set, tags, metadata, text, blocks)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		id, channel.id, channel.description, string(kind), t.queueMS, orNull(e.ID), e.Variant, orNull(eventID),
-		orNull(e.Unroutable), orNull(sentMS), orNull(e.Thread), orNull(e.AuthorID), orNull(e.AuthorName), orNull(module),
-		orNull(e.FeatureSet), orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)),
-		content.JoinText(e.Content), orNull(blocks)) == 0 {
-		return t.firstTry(channel.id, e)
-	}
-
-	admission, unroutable := Admission{Event: id}, e.Unroutable
+// accept coalesces, counts and reports an event that is new to the journal.
+func (t *tx) accept(id int64, channel channelRow, module string, e *mcpl.Event) (receipt mcpl.Receipt) {
+	unroutable := e.Unroutable
 	if e.Coalesce != nil {
-		admission.Receipt = t.coalesce(server, id, e)
-		if admission.Outcome == mcpl.OutcomeRetracted || admission.Outcome == mcpl.OutcomeConsumed {
+		receipt = t.coalesce(channel.Server, id, e)
+		if receipt.Outcome == mcpl.OutcomeRetracted || receipt.Outcome == mcpl.OutcomeConsumed {
 			unroutable = "it is a retraction that leaves nothing to tell"
 			t.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, unroutable, id)
 		}
 	}
-	event := trace.Event{Kind: trace.Admitted, Server: server, Channel: channel.ID, MessageID: e.ID, Module: module}
+	event := trace.Event{Kind: trace.Admitted, Server: channel.Server, Channel: channel.ID, MessageID: e.ID, Module: module}
 	t.emit(event)
 	if unroutable == "" {
 		t.queued(channel)
@@ -77,7 +92,7 @@ func (t *tx) admit(server string, e *mcpl.Event, module string) Admission {
 		event.Kind, event.Reason = trace.Unrouted, unroutable
 		t.emit(event)
 	}
-	return admission
+	return receipt
 }
 
 func (t *tx) firstTry(channel int64, e *mcpl.Event) Admission {
@@ -91,11 +106,6 @@ func (t *tx) firstTry(channel int64, e *mcpl.Event) Admission {
 func (t *tx) nextID() int64 {
 	t.lastID++
 	return t.lastID
-}
-
-// queueFrom queues, in one statement, the routable events that were journalled after an id.
-func (t *tx) queueFrom(after int64) {
-	t.exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL`, after)
 }
 
 func (t *tx) enqueue(channel channelRow, position, event int64) {

@@ -5,8 +5,11 @@ import (
 	"strings"
 )
 
-// rowsAtOnce is how many rows share a statement. Beginning and ending one costs about as much as a row does.
-const rowsAtOnce = 32
+const (
+	// rowsAtOnce is how many rows share a statement. Beginning and ending one costs about as much as a row does.
+	rowsAtOnce     = 32
+	maxWaitingRows = 8 * rowsAtOnce // of one table
+)
 
 // A table is an INSERT for rows that can wait.
 type table struct {
@@ -21,6 +24,12 @@ func newTable(name string, columns ...string) *table {
 	return &table{len(columns), insert + row, insert + row + strings.Repeat(", "+row, rowsAtOnce-1)}
 }
 
+// skippingDuplicates makes the table pass over a row that a unique index has already.
+func (t *table) skippingDuplicates() *table {
+	const clause = " ON CONFLICT DO NOTHING"
+	return &table{t.columns, t.one + clause, t.many + clause}
+}
+
 type waitingRows struct {
 	*table
 	values []any
@@ -33,19 +42,25 @@ func (c *conn) insertLater(into *table, values ...any) {
 		at, c.waiting = len(c.waiting), append(c.waiting, waitingRows{table: into})
 	}
 	c.waiting[at].values = append(c.waiting[at].values, values...)
+	if len(c.waiting[at].values) == maxWaitingRows*into.columns {
+		c.insertWaiting()
+	}
 }
 
 func (c *conn) insertWaiting() {
 	waiting := c.waiting
-	c.waiting = nil
-	for _, w := range waiting {
-		for len(w.values) > 0 {
+	c.waiting = nil // or each of these statements would come back here
+	for i, w := range waiting {
+		for values := w.values; len(values) > 0; {
 			query, n := w.many, rowsAtOnce*w.columns
-			if len(w.values) < n {
+			if len(values) < n {
 				query, n = w.one, w.columns
 			}
-			c.exec(query, w.values[:n]...)
-			w.values = w.values[n:]
+			c.exec(query, values[:n]...)
+			values = values[n:]
 		}
+		clear(w.values)
+		waiting[i].values = w.values[:0] // the room is kept for the next batch
 	}
+	c.waiting = waiting
 }

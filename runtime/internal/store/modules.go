@@ -80,12 +80,11 @@ func (s *Store) CommitModule(ctx context.Context, module string, change modules.
 		if timers > max(maxModuleTimers, timersBefore) {
 			t.fail(fmt.Errorf("%w: a module may have %d timers", modules.ErrQuota, maxModuleTimers))
 		}
-		defer t.queueFrom(t.lastID)
 		for _, e := range change.Events {
-			t.admit(ModuleServer(module, e.Place), &mcpl.Event{
+			t.admit(ModuleServer(module, e.Place), module, []mcpl.Event{{
 				ID: e.ID, Variant: "module/" + module, Channel: mcpl.Channel{ID: e.Place.Channel.ID}, Thread: e.Place.Thread,
 				Content: e.Content, Tags: mcpl.ExpandTags(e.Tags),
-			}, module)
+			}})
 		}
 	})
 }
