@@ -86,7 +86,7 @@ type claim struct {
 // New returns a fleet with no servers. Nothing is accounted for once life has ended.
 func New(life context.Context, opts Options) *Fleet {
 	f := &Fleet{opts: opts, claims: map[string]*claim{}, closed: map[string]string{}}
-	f.Registry = mcpl.NewRegistry(handler{opts.Host, f}.functions(), mcpl.Options{Logger: opts.Log, Version: opts.Version})
+	f.Registry = mcpl.NewRegistry(f.handler(), mcpl.Options{Logger: opts.Log, Version: opts.Version})
 	f.accounting = accounting{fleet: f, life: life}
 	return f
 }

@@ -9,24 +9,20 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-// A handler is the [mcpl.Handler] of a fleet's registry. The host answers for the model.
-type handler struct {
-	Host
-	*Fleet
-}
-
-func (h handler) functions() mcpl.Handler {
+// handler is how the registry reaches the store and the rest of the runtime.
+func (f *Fleet) handler() mcpl.Handler {
+	host, store := f.opts.Host, f.opts.Store
 	return mcpl.Handler{
-		Admit: h.admit, Changed: h.changed, Infer: h.Infer, Model: h.Model,
-		WantOpen: h.opts.Store.WantOpen, LoadState: h.opts.Store.ServerState, SaveState: h.opts.Store.SetServerState,
+		Admit: f.admit, Changed: f.changed, Infer: host.Infer, Model: host.Model,
+		WantOpen: store.WantOpen, LoadState: store.ServerState, SaveState: store.SetServerState,
 	}
 }
 
-func (h handler) admit(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
-	if err := h.opts.Store.AwaitRoom(ctx, server, h.Backlog()); err != nil {
+func (f *Fleet) admit(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
+	if err := f.opts.Store.AwaitRoom(ctx, server, f.opts.Host.Backlog()); err != nil {
 		return nil, err
 	}
-	admissions, err := h.opts.Store.Admit(ctx, server, events)
+	admissions, err := f.opts.Store.Admit(ctx, server, events)
 	if err != nil {
 		return nil, err
 	}
@@ -37,36 +33,31 @@ func (h handler) admit(ctx context.Context, server string, events []mcpl.Event) 
 	return receipts, nil
 }
 
-func (h handler) changed(change mcpl.Change) {
+func (f *Fleet) changed(change mcpl.Change) {
 	e := trace.Event{Server: change.Server}
 	if change.Err != nil {
 		e.Error = change.Err.Error()
 	}
 	switch change.Kind {
 	case mcpl.ChangeConnected:
-		h.connected(change.Server)
-		h.ServerChanged(change.Server)
+		f.connected(change.Server)
+		f.opts.Host.ServerChanged(change.Server)
 		e.Kind = trace.ServerConnected
 	case mcpl.ChangeDropped:
 		e.Kind = trace.ServerDropped
 	case mcpl.ChangeClosed:
-		h.mu.Lock()
-		if c := h.claims[change.Server]; c != nil && c.owner == Configured && e.Error != "" && !h.Has(change.Server) {
-			h.closed[change.Server] = e.Error
-		}
-		h.dropClaim(change.Server)
-		h.mu.Unlock()
-		h.ServerChanged(change.Server)
+		f.gone(change.Server, e.Error)
+		f.opts.Host.ServerChanged(change.Server)
 		e.Kind = trace.ServerClosed
 	case mcpl.ChangeManifest:
 		e.Kind, e.Reason = trace.ManifestChanged, describeImpacts(change.Impacts)
 	case mcpl.ChangeTools:
-		h.accounting.begin("the tools of server "+change.Server+" changed", "")
+		f.accounting.begin("the tools of server "+change.Server+" changed", "")
 		e.Kind = trace.ToolsChanged
 	default:
 		return
 	}
-	h.opts.Bus.Emit(&e)
+	f.opts.Bus.Emit(&e)
 }
 
 // connected takes the accounting hold before any data of the connection is admitted.
@@ -79,6 +70,16 @@ func (f *Fleet) connected(id string) {
 	} else {
 		f.accounting.begin(why, "")
 	}
+}
+
+// gone frees the id of a server that has closed for good, and remembers why a configured one did so by itself.
+func (f *Fleet) gone(id, cause string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if c := f.claims[id]; c != nil && c.owner == Configured && cause != "" && !f.Has(id) {
+		f.closed[id] = cause
+	}
+	f.dropClaim(id)
 }
 
 func describeImpacts(impacts []mcpl.Impact) string {

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"time"
 
-	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -38,53 +36,4 @@ func (c *conn) policy(epoch int64) (p record.Policy) {
 		&p.Epoch, &p.Name, &p.Version, &p.File, &p.Hash, &sinceMS)
 	p.Since = timeOf(sinceMS)
 	return p
-}
-
-// timeOf returns the zero time for 0.
-func timeOf(ms int64) time.Time {
-	if ms == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms).UTC()
-}
-
-// due lists a pump's items, from a query for their ids and times.
-func (s *Store) due(ctx context.Context, query string, args ...any) (items []pump.Item, err error) {
-	err = s.read(ctx, func(c *conn) {
-		for row := range c.rows(query, args...) {
-			var item pump.Item
-			row(&item.ID, &item.AtMS)
-			items = append(items, item)
-		}
-	})
-	return items, err
-}
-
-// NextTimer says when the policy's next timer is due, as the one item of a pump.
-func (s *Store) NextTimer(ctx context.Context, _ int) ([]pump.Item, error) {
-	return s.due(ctx, `SELECT 0, due_ms FROM timers WHERE fired = 0 ORDER BY due_ms LIMIT 1`)
-}
-
-// FireTimers has some of the timers that are due join the journal, behind what is there.
-func (s *Store) FireTimers(ctx context.Context, _ int64) error {
-	return s.write(ctx, func(t *tx) {
-		type timer struct {
-			channel int64
-			name    string
-		}
-		var timers []timer
-		for row := range t.rows(`SELECT channel, name FROM timers WHERE fired = 0 AND due_ms <= ?
-			ORDER BY due_ms LIMIT 128`, t.nowMS) {
-			var due timer
-			row(&due.channel, &due.name)
-			timers = append(timers, due)
-		}
-		for _, due := range timers {
-			channel, id := t.channelByID(due.channel), t.nextID()
-			t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, text) VALUES (?, ?, ?, 'timer', ?, ?)`,
-				id, channel.id, channel.description, t.queueMS, due.name)
-			t.exec(`UPDATE timers SET fired = ? WHERE channel = ? AND name = ?`, id, channel.id, due.name)
-			t.enqueue(channel, id, id)
-		}
-	})
 }

@@ -15,6 +15,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/sealed"
 )
 
@@ -142,4 +143,16 @@ func (r *Reader) describe(err error) error {
 		return err
 	}
 	return fmt.Errorf("store %s: %w", r.path, err)
+}
+
+// due lists a pump's items, from a query for their ids and times.
+func (s *Store) due(ctx context.Context, query string, args ...any) (items []pump.Item, err error) {
+	err = s.read(ctx, func(c *conn) {
+		for row := range c.rows(query, args...) {
+			var item pump.Item
+			row(&item.ID, &item.AtMS)
+			items = append(items, item)
+		}
+	})
+	return items, err
 }

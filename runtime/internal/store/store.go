@@ -3,7 +3,8 @@
 //
 // One goroutine writes, and commits whatever has gathered as a group, so that many changes share an fsync. Once a
 // change is on disk the store reports it as trace events, and signals whoever has new work. The file names follow the
-// way of a message: journal, routing, delivery, turns, outbox. migrations/ describes the tables.
+// way of a message: journal, routing, delivery, inbox, seal, turns, outbox.
+// migrations/ describes the tables.
 package store
 
 import (

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+func encode[T any](c *conn, value T) string {
+	data, err := json.Marshal(value)
+	c.fail(err)
+	return string(data)
+}
+
+// decode leaves value alone when there is no data.
+func decode[T any](c *conn, data []byte, value *T) {
+	if len(data) == 0 {
+		return
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		c.fail(fmt.Errorf("%w: %w", errDamaged, err))
+	}
+}
+
+// orNull stores a zero value as NULL, which takes no room and stays out of partial indexes.
+func orNull[T comparable](v T) any {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return v
+}
+
+// blob keeps empty bytes from being stored as NULL.
+func blob(b []byte) []byte {
+	if b == nil {
+		return []byte{}
+	}
+	return b
+}
+
+// A nullText scans NULL as "".
+type nullText string
+
+func (t *nullText) Scan(value any) error {
+	switch v := value.(type) {
+	case nil:
+		*t = ""
+	case string:
+		*t = nullText(v)
+	case []byte:
+		*t = nullText(v)
+	default:
+		return fmt.Errorf("%w: %T where text belongs", errDamaged, value)
+	}
+	return nil
+}
+
+func orEmpty(s *string) *nullText { return (*nullText)(s) }
+
+// timeOf returns the zero time for 0.
+func timeOf(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}
