@@ -40,6 +40,7 @@ type session interface {
 // A conn is one attempt to reach a server, and the connection that comes of it.
 type conn struct {
 	entry   *entry
+	attempt int // which of its entry's this is
 	handler Handler
 	log     *zap.Logger
 	ctx     context.Context
@@ -73,7 +74,7 @@ type conn struct {
 
 func newConn(e *entry) *conn {
 	c := &conn{
-		entry: e, handler: e.registry.handler, log: e.log, inbox: newInbox(),
+		entry: e, attempt: e.begun, handler: e.registry.handler, log: e.log, inbox: newInbox(),
 		policyDue: newSignal(), manifestDue: newSignal(), toolsDue: newSignal(), probeDue: newSignal(),
 	}
 	c.ctx, c.end = context.WithCancelCause(context.Background())

@@ -151,6 +151,24 @@ func (e *entry) relaunch() func(context.Context) error {
 	}
 }
 
+// renew skips the backoff after a connection whose session has expired, and returns the one that takes its place: nil
+// if that attempt fails, or none is to be made.
+func (e *entry) renew(ctx context.Context, old *conn) *conn {
+	s := e.settings.Load()
+	if s.NoReconnect {
+		return nil
+	}
+	e.change(func() { e.hurry = e.hurry || e.begun == old.attempt })
+	ctx, cancel := context.WithTimeout(ctx, s.RequestTimeout)
+	defer cancel()
+	if e.await(ctx, func() bool {
+		return e.begun > old.attempt && e.state == StateConnected || e.ended > old.attempt || e.closing || e.idle
+	}) != nil {
+		return nil
+	}
+	return e.live()
+}
+
 func (e *entry) recycle(ctx context.Context, cause error) error {
 	var wait func(context.Context) error
 	e.change(func() {

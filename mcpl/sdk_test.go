@@ -2,12 +2,14 @@ package mcpl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -124,22 +126,72 @@ func TestHTTPErrorsNameTheCause(t *testing.T) {
 	says(t, r.Connect(r.ctx, s), "Unauthorized")
 }
 
-func TestHTTPServerThatForgotTheSessionIsConnectedAgain(t *testing.T) {
-	t.Parallel()
-	var handler atomic.Value
-	handler.Store(sdkHandler(t, false))
-	s := overHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		handler.Load().(http.Handler).ServeHTTP(w, req)
+// forgetful returns a server over HTTP, and a function that makes it forget its sessions. It then turns them away with
+// the given body.
+func forgetful(t *testing.T, body string) (s Server, forget func()) {
+	var current, forgotten atomic.Value
+	handler := sdkHandler(t, false)
+	s = overHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if id := req.Header.Get("Mcp-Session-Id"); id == forgotten.Load() {
+			w.WriteHeader(http.StatusNotFound)
+			fmt.Fprint(w, body)
+			return
+		} else if id != "" {
+			current.Store(id)
+		}
+		handler.ServeHTTP(w, req)
 	}))
-	s.ReconnectMin = time.Millisecond
+	return s, func() { forgotten.Store(current.Load()) }
+}
+
+func TestCallsThatMeetAnExpiredSessionAreSentAgainOnANewOne(t *testing.T) {
+	t.Parallel()
+	for _, body := range []string{"", `{"jsonrpc":"2.0","id":1,"error":{"code":-32001,"message":"Session not found"}}`} {
+		s, forget := forgetful(t, body)
+		s.ReconnectMin = time.Hour
+		r := newRig(t)
+		must(t, r.Connect(r.ctx, s))
+		forget()
+		var calls sync.WaitGroup
+		var ran atomic.Int32
+		for range 8 {
+			calls.Go(func() {
+				if _, err := r.CallTool(r.ctx, "s", ToolCall{Name: "grow"}); err == nil {
+					ran.Add(1)
+				} else if !errors.Is(err, ErrDown) { // as one may be that comes between the two sessions
+					t.Errorf("a call's outcome is unknown: %v", err)
+				}
+			})
+		}
+		calls.Wait()
+		same(t, ran.Load() > 0, true)
+		r.host.await(t, "one reconnect", func() bool { return r.host.story("s") == "connected dropped connected" })
+	}
+}
+
+func TestExpiredSessionThatMayNotReconnectSaysThatTheCallDidNotRun(t *testing.T) {
+	t.Parallel()
+	s, forget := forgetful(t, "")
+	s.NoReconnect = true
 	r := newRig(t)
 	must(t, r.Connect(r.ctx, s))
-	handler.Store(sdkHandler(t, false))
+	forget()
 	_, err := r.CallTool(r.ctx, "s", ToolCall{Name: "grow"})
-	says(t, err, "session")
-	r.host.await(t, "the reconnect", func() bool { return r.host.story("s") == "connected dropped connected" })
-	_, err = r.CallTool(r.ctx, "s", ToolCall{Name: "grow"})
-	must(t, err)
+	is(t, err, ErrDown)
+	says(t, err, "forgotten the session")
+	r.host.await(t, "the close", func() bool { return r.host.story("s") == "connected closed" })
+}
+
+func TestCallToAnHTTPServerThatHasGoneSaysThatItDidNotRun(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewUnstartedServer(scriptedHTTP(false, map[string]behaviour{"tools/list": func(gjson.Result) string { return result(`{"tools":[]}`) }}))
+	server.Config.SetKeepAlivesEnabled(false)
+	server.Start()
+	r := newRig(t)
+	must(t, r.Connect(r.ctx, Server{ID: "s", URL: server.URL}))
+	server.Close()
+	_, err := r.CallTool(r.ctx, "s", ToolCall{Name: "render"})
+	is(t, err, ErrDown)
 }
 
 // scriptedHTTP speaks just enough Streamable HTTP, with answers as plain JSON or as events.

@@ -51,9 +51,9 @@ func (e *entry) begin() (c *conn) {
 	}
 	e.change(func() {
 		if !e.closing {
+			e.begun++
 			c = newConn(e)
 			e.conn, e.interrupt, e.hurry = c, c.end, false
-			e.begun++
 		}
 	})
 	return c

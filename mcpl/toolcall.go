@@ -13,6 +13,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/sdk"
 )
 
 // longestCall is how many times the request timeout a call may last in all, however much progress it reports.
@@ -41,30 +42,38 @@ type ToolCall struct {
 // CallTool calls a tool. The request timeout starts again whenever the server reports progress, and the server is told
 // to cancel when that or ctx ends the call. A tool that ran and failed is a result with IsError, not an error. With
 // [ErrUnknownServer] or [ErrDown] the tool has not run, and [ErrRefused] is final. After any other error it may have.
-func (r *Registry) CallTool(ctx context.Context, server string, call ToolCall) (content.Result, error) {
-	var out content.Result
-	err := r.use(server, "call "+call.Name, func(c *conn) error {
-		params := callParams{Name: call.Name, Arguments: bytes.TrimSpace(call.Input), onProgress: call.OnProgress}
-		if len(params.Arguments) == 0 || string(params.Arguments) == "null" {
-			params.Arguments = json.RawMessage("{}")
+func (r *Registry) CallTool(ctx context.Context, server string, call ToolCall) (result content.Result, err error) {
+	err = r.use(server, "call "+call.Name, func(c *conn) (err error) {
+		if result, err = c.callTool(ctx, call); errors.Is(err, sdk.ErrExpired) {
+			if next := c.entry.renew(ctx, c); next != nil {
+				result, err = next.callTool(ctx, call)
+			}
 		}
-		if params.Arguments[0] != '{' || !json.Valid(params.Arguments) {
-			return refusedf("its input is not a JSON object")
-		}
-		known := c.entry.tool(call.Name)
-		if !permits(c.settings(), c.grant.Load(), known) {
-			return refusedf("the tool is not allowed by the server's grant or filters")
-		}
-		result, err := c.callWithState(ctx, known, params)
-		if err == nil && !result.IsObject() {
-			err = errors.New("the server's result is not an object")
-		}
-		if err == nil {
-			out = dialect.Result(result)
-		}
-		return classify(err)
+		return err
 	})
-	return out, err
+	return result, err
+}
+
+func (c *conn) callTool(ctx context.Context, call ToolCall) (content.Result, error) {
+	params := callParams{Name: call.Name, Arguments: bytes.TrimSpace(call.Input), onProgress: call.OnProgress}
+	if len(params.Arguments) == 0 || string(params.Arguments) == "null" {
+		params.Arguments = json.RawMessage("{}")
+	}
+	if params.Arguments[0] != '{' || !json.Valid(params.Arguments) {
+		return content.Result{}, refusedf("its input is not a JSON object")
+	}
+	known := c.entry.tool(call.Name)
+	if !permits(c.settings(), c.grant.Load(), known) {
+		return content.Result{}, refusedf("the tool is not allowed by the server's grant or filters")
+	}
+	result, err := c.callWithState(ctx, known, params)
+	switch {
+	case err != nil:
+		return content.Result{}, classify(err)
+	case !result.IsObject():
+		return content.Result{}, errors.New("the server's result is not an object")
+	}
+	return dialect.Result(result), nil
 }
 
 // tool returns what is known of a tool. One that is not in the list is left for the server to refuse.

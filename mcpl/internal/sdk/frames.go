@@ -92,12 +92,16 @@ func (l *frameLink) Write(ctx context.Context, message wire.Message) error {
 	if err != nil {
 		return err
 	}
-	if call, ok := message.(*wire.Request); ok && call.IsCall() && tapOf(ctx) != nil {
-		l.taps.Store(call.ID, tapOf(ctx))
+	t := tapOf(ctx)
+	if call, ok := message.(*wire.Request); ok && call.IsCall() && t != nil {
+		l.taps.Store(call.ID, t)
 		context.AfterFunc(ctx, func() { l.taps.Delete(call.ID) }) // every call has a context of its own
 	}
 	select {
 	case l.out <- frame:
+		if t != nil {
+			t.sent.Store(true)
+		}
 		return nil
 	case <-l.life.Done():
 		return context.Cause(l.life)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"time"
 
@@ -45,15 +46,23 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	stop := context.AfterFunc(l.life, cancel)
 	release := func() { stop(); cancel() }
+	t := tapOf(ctx)
+	if t != nil {
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { t.sent.Store(true) }})
+	}
 	req = req.Clone(ctx)
 	for name, value := range l.headers {
 		req.Header.Set(name, value)
 	}
-	t := tapOf(ctx)
 	if t != nil && t.emptyCursor && req.Method == http.MethodPost {
 		addEmptyCursor(req)
 	}
 	resp, err := l.pool.RoundTrip(req)
+	// The SDK would fail the calls beside this one too, or, if the answer has an error in it, keep the session for ever.
+	if err == nil && resp.StatusCode == http.StatusNotFound && req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" {
+		_ = resp.Body.Close()
+		err = ErrExpired
+	}
 	if err != nil {
 		release()
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	wire "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,6 +20,12 @@ import (
 
 // Stateless is the revision of MCP that has no initialize.
 const Stateless = "2026-07-28"
+
+// ErrExpired is the failure of a call that was turned away because the server no longer knows the session. The session
+// then ends, as soon as the calls beside it have heard the same.
+var ErrExpired = fmt.Errorf("%w: %w", jsonrpc.ErrNotSent, errForgotten)
+
+var errForgotten = errors.New("the server has forgotten the session")
 
 // Options configure a [Session].
 type Options struct {
@@ -43,6 +50,8 @@ type Session struct {
 	options Options
 	client  *mcp.ClientSession
 	heard   atomic.Int64
+	calls   atomic.Int64 // in flight
+	expired atomic.Bool
 	watcher sync.WaitGroup
 	life    context.Context
 	end     context.CancelCauseFunc
@@ -107,12 +116,15 @@ func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Re
 	if err != nil {
 		return gjson.Result{}, err
 	}
+	s.calls.Add(1)
+	defer s.leave()
 	var result gjson.Result
+	t := &tap{}
 	switch {
 	case method == "tools/call":
-		result, err = s.callTool(ctx, p)
+		result, err = s.callTool(ctx, t, p)
 	case method == "tools/list":
-		result, err = s.listTools(ctx, p.Get("cursor"))
+		result, err = s.listTools(ctx, t, p.Get("cursor"))
 	case method == "ping" && s.options.Revision == Stateless: // which has no ping
 		_, err = s.client.Discover(ctx, nil)
 	case method == "ping":
@@ -123,16 +135,29 @@ func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Re
 	if err != nil {
 		err = s.explain(ctx, err)
 	}
-	if _, answered := errors.AsType[*jsonrpc.Error](err); answered || err == nil {
+	switch _, answered := errors.AsType[*jsonrpc.Error](err); {
+	case answered || err == nil:
 		s.heard.Add(1)
+	case errors.Is(err, ErrExpired):
+		if !s.expired.Swap(true) {
+			time.AfterFunc(farewell, func() { s.end(errForgotten) })
+		}
+	case method == "tools/call" && !t.sent.Load():
+		err = fmt.Errorf("%w: %w", jsonrpc.ErrNotSent, err)
 	}
 	return result, err
 }
 
-func (s *Session) callTool(ctx context.Context, params gjson.Result) (gjson.Result, error) {
+// leave ends a session that has expired with its last call.
+func (s *Session) leave() {
+	if s.calls.Add(-1) == 0 && s.expired.Load() {
+		s.end(errForgotten)
+	}
+}
+
+func (s *Session) callTool(ctx context.Context, t *tap, params gjson.Result) (gjson.Result, error) {
 	call := &mcp.CallToolParams{Name: params.Get("name").Str, Arguments: json.RawMessage(params.Get("arguments").Raw)}
 	call.SetProgressToken(params.Get("_meta.progressToken").Int())
-	t := &tap{}
 	decoded, err := s.client.CallTool(t.in(ctx), call)
 	if raw := t.result(); raw.Get("content").Exists() {
 		return raw, nil
@@ -140,8 +165,8 @@ func (s *Session) callTool(ctx context.Context, params gjson.Result) (gjson.Resu
 	return encode(decoded, err)
 }
 
-func (s *Session) listTools(ctx context.Context, cursor gjson.Result) (gjson.Result, error) {
-	t := &tap{emptyCursor: cursor.Exists() && cursor.Str == ""}
+func (s *Session) listTools(ctx context.Context, t *tap, cursor gjson.Result) (gjson.Result, error) {
+	t.emptyCursor = cursor.Exists() && cursor.Str == ""
 	decoded, err := s.client.ListTools(t.in(ctx), &mcp.ListToolsParams{Cursor: cursor.Str})
 	// In the stateless revision the SDK's list counts, since it leaves out the tools that the revision forbids.
 	if raw := t.result(); raw.IsObject() && s.options.Revision != Stateless {
@@ -152,6 +177,9 @@ func (s *Session) listTools(ctx context.Context, cursor gjson.Result) (gjson.Res
 
 // explain tells a server's own answer from the failures that the SDK also words as JSON-RPC errors.
 func (s *Session) explain(ctx context.Context, err error) error {
+	if errors.Is(err, ErrExpired) {
+		return ErrExpired
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

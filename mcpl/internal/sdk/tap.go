@@ -13,7 +13,8 @@ import (
 // members that they do not know, such as a reference's disposition, fail on a new type of content, and cannot tell an
 // empty cursor from none.
 type tap struct {
-	emptyCursor bool // the request is to carry one
+	emptyCursor bool        // the request is to carry one
+	sent        atomic.Bool // the server may have seen the request
 	caught      atomic.Pointer[gjson.Result]
 }
 
