@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
@@ -29,7 +29,7 @@ const (
 
 // A session is the project's own peer or the SDK's client.
 type session interface {
-	Call(ctx context.Context, method string, params any) (gjson.Result, error)
+	Call(ctx context.Context, method string, params any) (scan.Value, error)
 	Heard() int64
 	Done() <-chan struct{}
 	Err() error
@@ -211,11 +211,11 @@ func (c *conn) bound(ctx context.Context, timeout time.Duration) (context.Contex
 }
 
 // call sends a request, under the server's timeout.
-func (c *conn) call(ctx context.Context, method string, params any) (gjson.Result, error) {
+func (c *conn) call(ctx context.Context, method string, params any) (scan.Value, error) {
 	return c.callWithin(ctx, c.settings().RequestTimeout, method, params)
 }
 
-func (c *conn) callWithin(ctx context.Context, timeout time.Duration, method string, params any) (gjson.Result, error) {
+func (c *conn) callWithin(ctx context.Context, timeout time.Duration, method string, params any) (scan.Value, error) {
 	bounded, cancel := c.bound(ctx, timeout)
 	defer cancel()
 	result, err := c.session.Call(bounded, method, params)

@@ -14,6 +14,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/sdk"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
@@ -132,7 +133,7 @@ func (c *conn) handshake() error {
 	case raw.Type != gjson.Null && c.peer == nil:
 		c.warn("it offers MCPL, which needs stdio or a WebSocket and a revision with initialize; only its tools are used")
 	case raw.Type != gjson.Null:
-		if t.manifest, err = manifest.Parse(raw); err != nil {
+		if t.manifest, err = manifest.Parse(raw.Result); err != nil {
 			c.warn("only its tools are used: %v", err)
 		}
 		t.extended = err == nil
@@ -148,7 +149,7 @@ func (c *conn) handshake() error {
 	return nil
 }
 
-func (c *conn) initialize() (gjson.Result, error) {
+func (c *conn) initialize() (scan.Value, error) {
 	ctx, cancel := c.bound(c.ctx, c.settings().RequestTimeout)
 	defer cancel()
 	if client, ok := c.session.(*sdk.Session); ok {

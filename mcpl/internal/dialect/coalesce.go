@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 const (
@@ -23,7 +25,7 @@ type Coalesce struct {
 }
 
 // readCoalesce is strict, unlike the rest: a wish that was misread would leave standing what its sender withdrew.
-func (m *Message) readCoalesce(object gjson.Result, push bool) {
+func (m *Message) readCoalesce(object scan.Value, push bool) {
 	if object.Type == gjson.Null {
 		return
 	}

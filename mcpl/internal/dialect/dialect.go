@@ -10,13 +10,15 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 // maxID bounds every identifier and name, since those are kept in memory and used as keys.
 const maxID = 1024
 
 // word returns a string or number as text. Ids come as either.
-func word(value gjson.Result) string {
+func word(value scan.Value) string {
 	switch value.Type {
 	case gjson.String:
 		return strings.Clone(value.Str)
@@ -47,7 +49,7 @@ func Clip(text string, limit int) string {
 }
 
 // timestamp returns the zero time for whatever is not a usable one.
-func timestamp(value gjson.Result) time.Time {
+func timestamp(value scan.Value) time.Time {
 	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05.999999999"} {
 		// Later years do not fit in the nanoseconds that stores and guests count in.
 		if t, err := time.Parse(layout, value.Str); err == nil && t.Year() >= 1970 && t.Year() < 2262 {
@@ -55,18 +57,4 @@ func timestamp(value gjson.Result) time.Time {
 		}
 	}
 	return time.Time{}
-}
-
-// each calls f for every element of an array, until it returns false. Anything else has no elements.
-func each(array gjson.Result, f func(gjson.Result) bool) {
-	if array.IsArray() {
-		array.ForEach(func(_, element gjson.Result) bool { return f(element) })
-	}
-}
-
-// members calls f for every member of an object. Anything else has no members.
-func members(object gjson.Result, f func(name string, value gjson.Result)) {
-	if object.IsObject() {
-		object.ForEach(func(name, value gjson.Result) bool { f(name.Str, value); return true })
-	}
 }

@@ -6,12 +6,12 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 // Bounds on what one request may decode into, since a few bytes of JSON can stand for a large value.
@@ -54,15 +54,21 @@ func (f *Flaw) Error() string { return f.Field + ": " + f.Reason }
 func (m *Message) Weight() int { return 512 + 128*len(m.Content) + 32*len(m.tags) }
 
 // Incoming reads the messages of a channels/incoming. A flaw in one spoils only that one.
-func Incoming(params gjson.Result) (messages []Message, flaw *Flaw) {
-	array := params.Get("messages")
+func Incoming(params scan.Value) (messages []Message, flaw *Flaw) {
+	var array scan.Value
+	params.Members(func(name string, value scan.Value) {
+		if name == "messages" && !array.Exists() {
+			array = value
+		}
+	})
 	if !array.IsArray() {
 		return nil, &Flaw{Field: "messages", Reason: "must be an array"}
 	}
-	// Messages are large values, so a guess at their number saves much copying.
-	messages = make([]Message, 0, min(strings.Count(array.Raw, `"content"`), 1024))
+	count := 0 // messages are large values, so knowing their number saves much copying
+	array.Each(func(scan.Value) bool { count++; return count < 1024 })
+	messages = make([]Message, 0, count)
 	weight := 0
-	each(array, func(object gjson.Result) bool {
+	array.Each(func(object scan.Value) bool {
 		messages = append(messages, Message{})
 		m := &messages[len(messages)-1]
 		m.readIncoming(object)
@@ -74,9 +80,9 @@ func Incoming(params gjson.Result) (messages []Message, flaw *Flaw) {
 	return messages, flaw
 }
 
-func (m *Message) readIncoming(object gjson.Result) {
-	var body, coalesce gjson.Result
-	members(object, func(name string, value gjson.Result) {
+func (m *Message) readIncoming(object scan.Value) {
+	var body, coalesce scan.Value
+	object.Members(func(name string, value scan.Value) {
 		switch name {
 		case "channelId":
 			m.ChannelID = word(value)
@@ -112,9 +118,9 @@ func (m *Message) readIncoming(object gjson.Result) {
 }
 
 // Push reads the parameters of a push/event.
-func Push(params gjson.Result) (m Message) {
-	var body, coalesce gjson.Result
-	members(params, func(name string, value gjson.Result) {
+func Push(params scan.Value) (m Message) {
+	var body, coalesce scan.Value
+	params.Members(func(name string, value scan.Value) {
 		switch name {
 		case "featureSet":
 			m.FeatureSet = m.id(name, value)
@@ -146,7 +152,7 @@ func Push(params gjson.Result) (m Message) {
 	return m
 }
 
-func (m *Message) readOrigin(name string, value gjson.Result) {
+func (m *Message) readOrigin(name string, value scan.Value) {
 	switch name {
 	case "messageId":
 		m.ID = word(value)
@@ -169,11 +175,11 @@ func (m *Message) readOrigin(name string, value gjson.Result) {
 	}
 }
 
-func (m *Message) readAuthor(author gjson.Result) {
+func (m *Message) readAuthor(author scan.Value) {
 	if author.Type == gjson.String {
 		m.AuthorName = Clip(author.Str, 256)
 	}
-	members(author, func(name string, value gjson.Result) {
+	author.Members(func(name string, value scan.Value) {
 		switch name {
 		case "id":
 			m.AuthorID = word(value)
@@ -185,15 +191,15 @@ func (m *Message) readAuthor(author gjson.Result) {
 	})
 }
 
-func (m *Message) readMetadata(object gjson.Result, read func(string, gjson.Result)) {
+func (m *Message) readMetadata(object scan.Value, read func(string, scan.Value)) {
 	if object.IsObject() && object.Raw != "{}" {
 		m.Metadata = json.RawMessage(object.Raw)
-		members(object, read)
+		object.Members(read)
 	}
 }
 
 // readContent is the last step of reading a message, and so also checks the length of its ids.
-func (m *Message) readContent(field string, value gjson.Result) {
+func (m *Message) readContent(field string, value scan.Value) {
 	for _, id := range [...]string{m.ID, m.EventID, m.ChannelID, m.RawChannel, m.Thread, m.AuthorID, m.FeatureSet} {
 		if len(id) > maxID {
 			m.ID = Clip(m.ID, maxID)
@@ -210,7 +216,7 @@ func (m *Message) readContent(field string, value gjson.Result) {
 }
 
 // id reads an id that may be absent, but may not be of a type that would make it seem so.
-func (m *Message) id(field string, value gjson.Result) string {
+func (m *Message) id(field string, value scan.Value) string {
 	if value.Type == gjson.JSON || value.IsBool() {
 		m.refuse(field, "must be a string")
 	}

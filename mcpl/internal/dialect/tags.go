@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 const (
@@ -28,9 +30,9 @@ const (
 var usualTags = []string{tagAmbient, "chat:from-human", tagAddressed, tagMention, tagDM, tagPrivate, tagFromBot, tagReply}
 
 // readTags takes a server's own tags. A word without a namespace is not a tag.
-func (m *Message) readTags(array gjson.Result) {
+func (m *Message) readTags(array scan.Value) {
 	m.tags = slices.Grow(m.tags, 4)
-	each(array, func(tag gjson.Result) bool {
+	array.Each(func(tag scan.Value) bool {
 		if i := slices.Index(usualTags, tag.Str); i >= 0 {
 			m.tags = append(m.tags, usualTags[i])
 		} else if strings.Contains(tag.Str, ":") && len(tag.Str) <= maxTagLen {
@@ -44,7 +46,7 @@ func (m *Message) readTags(array gjson.Result) {
 }
 
 // readFlag takes one member of a message's metadata or a push's origin, where older servers say what tags now do.
-func (m *Message) readFlag(name string, value gjson.Result) {
+func (m *Message) readFlag(name string, value scan.Value) {
 	m.kind = max(m.kind, kindOf(name, value))
 	if value.Type != gjson.True {
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 // A Tool is one entry of a tool list.
@@ -19,8 +20,8 @@ type Tool struct {
 }
 
 // Tools reads a page of a tool list, up to limit tools. The cursor is nil on the last page; "" is a cursor.
-func Tools(page gjson.Result, limit int) (tools []Tool, cursor *string) {
-	each(page.Get("tools"), func(entry gjson.Result) bool {
+func Tools(page scan.Value, limit int) (tools []Tool, cursor *string) {
+	page.Get("tools").Each(func(entry scan.Value) bool {
 		tool := Tool{FeatureSet: cmp.Or(word(entry.Get("featureSet")), word(entry.Get("_meta.featureSet")))}
 		tool.Name = word(entry.Get("name"))
 		tool.Description = cmp.Or(word(entry.Get("description")), word(entry.Get("title")))
@@ -39,7 +40,7 @@ func Tools(page gjson.Result, limit int) (tools []Tool, cursor *string) {
 }
 
 // Result reads the result of a tool call. Structured content becomes text, unless the blocks say the same already.
-func Result(result gjson.Result) content.Result {
+func Result(result scan.Value) content.Result {
 	out := content.Result{IsError: result.Get("isError").Type == gjson.True}
 	blocks, structured := result.Get("content"), result.Get("structuredContent")
 	if blocks.Type != gjson.Null {
@@ -57,15 +58,15 @@ func Result(result gjson.Result) content.Result {
 }
 
 // repeats reports whether structured content, or its only member, is just the result's blocks or one of their texts.
-func repeats(structured, raw gjson.Result, blocks []content.Block) bool {
-	candidates := []gjson.Result{structured}
-	members(structured, func(_ string, value gjson.Result) {
+func repeats(structured, raw scan.Value, blocks []content.Block) bool {
+	candidates := []scan.Value{structured}
+	structured.Members(func(_ string, value scan.Value) {
 		candidates = append(candidates[:min(len(candidates), 2)], value)
 	})
 	if len(candidates) > 2 {
 		candidates = candidates[:1]
 	}
-	return slices.ContainsFunc(candidates, func(candidate gjson.Result) bool {
+	return slices.ContainsFunc(candidates, func(candidate scan.Value) bool {
 		want := canonical(candidate.Raw)
 		same := func(text string) bool { return want != nil && bytes.Equal(want, canonical(text)) }
 		return same(raw.Raw) || slices.ContainsFunc(blocks, func(b content.Block) bool {

@@ -3,15 +3,15 @@ package jsonrpc
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-)
 
-// MaxDepth is how deeply a frame may nest. Everything behind this package may recurse over what it is given.
-const MaxDepth = 200
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
+)
 
 // The error codes of JSON-RPC itself.
 const (
@@ -36,12 +36,12 @@ func (e *Error) Retryable() bool { return gjson.GetBytes(e.Data, "retryable").Ty
 
 // envelope holds the members of a frame, still encoded.
 type envelope struct {
-	version, id, method, params, result, failure gjson.Result
+	version, id, method, params, result, failure scan.Value
 }
 
-func open(frame gjson.Result) (e envelope) {
-	frame.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+func open(frame scan.Value) (e envelope) {
+	frame.Members(func(name string, value scan.Value) {
+		switch name {
 		case "jsonrpc":
 			e.version = value
 		case "id":
@@ -55,7 +55,6 @@ func open(frame gjson.Result) (e envelope) {
 		case "error":
 			e.failure = value
 		}
-		return true
 	})
 	return e
 }
@@ -65,7 +64,7 @@ func (e envelope) validID() bool {
 	return (e.id.Type == gjson.String || e.id.Type == gjson.Number) && len(e.id.Raw) <= 1024 && gjson.Valid(e.id.Raw)
 }
 
-func (e envelope) outcome() (gjson.Result, error) {
+func (e envelope) outcome() (scan.Value, error) {
 	if e.failure.Type == gjson.Null {
 		return e.result, nil
 	}
@@ -77,7 +76,7 @@ func (e envelope) outcome() (gjson.Result, error) {
 	if data := e.failure.Get("data"); data.Exists() {
 		failure.Data = json.RawMessage(data.Raw)
 	}
-	return gjson.Result{}, failure
+	return scan.Value{}, failure
 }
 
 // clean returns a frame as valid UTF-8, without the space or byte-order mark around it.
@@ -90,47 +89,25 @@ func clean(frame []byte) string {
 }
 
 // ResultOf returns the result in a frame, if it is a sound answer with one.
-func ResultOf(frame []byte) gjson.Result {
-	text := clean(frame)
-	if check(text) != nil {
-		return gjson.Result{}
+func ResultOf(frame []byte) scan.Value {
+	value, flaw := parse(clean(frame))
+	if flaw != nil {
+		return scan.Value{}
 	}
-	return open(gjson.Parse(text)).result
+	return open(value).result
 }
 
-// check says what is wrong with the JSON in text, if anything. Depth comes first, because validation recurses.
-func check(text string) *Error {
-	if tooDeep(text) {
-		return &Error{Code: CodeInvalidRequest, Message: fmt.Sprintf("the frame nests deeper than %d levels", MaxDepth)}
+// parse reads a frame as far as it can, and says what is wrong with its JSON, if anything.
+func parse(text string) (scan.Value, *Error) {
+	frame, err := scan.Parse(text)
+	switch {
+	case err == nil:
+		return frame, nil
+	case errors.Is(err, scan.ErrTooDeep):
+		return frame, &Error{Code: CodeInvalidRequest, Message: "the frame " + err.Error()}
+	default:
+		return frame, &Error{Code: CodeParse, Message: "the frame " + err.Error()}
 	}
-	if !gjson.Valid(text) {
-		return &Error{Code: CodeParse, Message: "the frame is not valid JSON"}
-	}
-	return nil
-}
-
-func tooDeep(text string) bool {
-	if strings.Count(text, "{")+strings.Count(text, "[") <= MaxDepth { // as in most frames, and quickly seen
-		return false
-	}
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			if depth++; depth > MaxDepth {
-				return true
-			}
-		case '}', ']':
-			depth--
-		}
-	}
-	return false
 }
 
 // outgoing is any frame that we write.

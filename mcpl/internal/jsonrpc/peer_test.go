@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 // pipe is a stream whose other side is the test.
@@ -52,7 +52,7 @@ func TestAnswerTakesEffectBeforeTheNextFrameIsRead(t *testing.T) {
 		order := make(chan string, 2)
 		p, other := start(t, func(req *Request) { order <- req.Method })
 		go func() {
-			_ = p.CallInOrder(t.Context(), "ask", nil, func(result gjson.Result, _ error) {
+			_ = p.CallInOrder(t.Context(), "ask", nil, func(result scan.Value, _ error) {
 				time.Sleep(time.Second)
 				order <- result.Str
 			})
@@ -115,9 +115,9 @@ func TestSideThatAsksFasterThanItReadsIsSlowedDown(t *testing.T) {
 func TestDepthCountsOnlyOutsideStrings(t *testing.T) {
 	nest := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
 	for text, sound := range map[string]bool{
-		nest(MaxDepth): true, nest(MaxDepth + 1): false, `"\"` + nest(1000) + `"`: true, `["\\",` + nest(1000) + `]`: false,
+		nest(scan.MaxDepth): true, nest(scan.MaxDepth + 1): false, `"\"` + nest(1000) + `"`: true, `["\\",` + nest(1000) + `]`: false,
 	} {
-		if flaw := check(text); (flaw == nil) != sound {
+		if _, flaw := parse(text); (flaw == nil) != sound {
 			t.Errorf("%.20s (%d bytes): %v", text, len(text), flaw)
 		}
 	}
@@ -140,7 +140,7 @@ func FuzzReceive(f *testing.F) {
 				asked++
 			}
 		}})
-		p.expect(1, func(gjson.Result, error) {})
+		p.expect(1, func(scan.Value, error) {})
 		p.receive(clean(frame))
 		if p.Err() != nil || len(p.out.items) < asked {
 			t.Fatalf("%d answers to %d requests: %v", len(p.out.items), asked, p.Err())

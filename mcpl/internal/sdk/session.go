@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 // Stateless is the revision of MCP that has no initialize.
@@ -65,7 +66,7 @@ func New(link Link, options Options) *Session {
 }
 
 // Connect performs the handshake, and returns its result in the form of initialize's.
-func (s *Session) Connect(ctx context.Context) (gjson.Result, error) {
+func (s *Session) Connect(ctx context.Context) (scan.Value, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: s.options.Name, Version: s.options.Version}, &mcp.ClientOptions{
 		Capabilities: &mcp.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {
@@ -83,7 +84,7 @@ func (s *Session) Connect(ctx context.Context) (gjson.Result, error) {
 	defer context.AfterFunc(ctx, s.link.cut)()
 	var err error
 	if s.client, err = client.Connect(ctx, s.link, &mcp.ClientSessionOptions{ProtocolVersion: s.options.Revision}); err != nil {
-		return gjson.Result{}, s.explain(ctx, err)
+		return scan.Value{}, s.explain(ctx, err)
 	}
 	s.watcher.Go(func() {
 		err := s.client.Wait()
@@ -111,14 +112,14 @@ func withoutFallback(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 // Call performs ping, tools/list or tools/call.
-func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Result, error) {
+func (s *Session) Call(ctx context.Context, method string, params any) (scan.Value, error) {
 	p, err := encode(params, nil)
 	if err != nil {
-		return gjson.Result{}, err
+		return scan.Value{}, err
 	}
 	s.calls.Add(1)
 	defer s.leave()
-	var result gjson.Result
+	var result scan.Value
 	t := &tap{}
 	switch {
 	case method == "tools/call":
@@ -130,7 +131,7 @@ func (s *Session) Call(ctx context.Context, method string, params any) (gjson.Re
 	case method == "ping":
 		err = s.client.Ping(ctx, nil)
 	default:
-		return gjson.Result{}, fmt.Errorf("%s is not part of plain MCP", method)
+		return scan.Value{}, fmt.Errorf("%s is not part of plain MCP", method)
 	}
 	if err != nil {
 		err = s.explain(ctx, err)
@@ -155,7 +156,7 @@ func (s *Session) leave() {
 	}
 }
 
-func (s *Session) callTool(ctx context.Context, t *tap, params gjson.Result) (gjson.Result, error) {
+func (s *Session) callTool(ctx context.Context, t *tap, params scan.Value) (scan.Value, error) {
 	call := &mcp.CallToolParams{Name: params.Get("name").Str, Arguments: json.RawMessage(params.Get("arguments").Raw)}
 	call.SetProgressToken(params.Get("_meta.progressToken").Int())
 	decoded, err := s.client.CallTool(t.in(ctx), call)
@@ -165,7 +166,7 @@ func (s *Session) callTool(ctx context.Context, t *tap, params gjson.Result) (gj
 	return encode(decoded, err)
 }
 
-func (s *Session) listTools(ctx context.Context, t *tap, cursor gjson.Result) (gjson.Result, error) {
+func (s *Session) listTools(ctx context.Context, t *tap, cursor scan.Value) (scan.Value, error) {
 	t.emptyCursor = cursor.Exists() && cursor.Str == ""
 	decoded, err := s.client.ListTools(t.in(ctx), &mcp.ListToolsParams{Cursor: cursor.Str})
 	// In the stateless revision the SDK's list counts, since it leaves out the tools that the revision forbids.
@@ -193,12 +194,12 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	return err
 }
 
-func encode[T any](value T, err error) (gjson.Result, error) {
+func encode[T any](value T, err error) (scan.Value, error) {
 	if err != nil {
-		return gjson.Result{}, err
+		return scan.Value{}, err
 	}
 	data, err := json.Marshal(value)
-	return gjson.ParseBytes(data), err
+	return scan.Of(gjson.ParseBytes(data)), err
 }
 
 // Done is closed when the session has ended.

@@ -4,9 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 )
 
 // A tap travels in a call's context, and catches its result as the server wrote it. The SDK's own types drop the
@@ -15,7 +14,7 @@ import (
 type tap struct {
 	emptyCursor bool        // the request is to carry one
 	sent        atomic.Bool // the server may have seen the request
-	caught      atomic.Pointer[gjson.Result]
+	caught      atomic.Pointer[scan.Value]
 }
 
 type tapKey struct{}
@@ -34,9 +33,9 @@ func (t *tap) see(frame []byte) {
 }
 
 // result returns the last result that passed, if any did.
-func (t *tap) result() gjson.Result {
+func (t *tap) result() scan.Value {
 	if result := t.caught.Load(); result != nil {
 		return *result
 	}
-	return gjson.Result{}
+	return scan.Value{}
 }
