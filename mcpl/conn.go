@@ -5,27 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/scan"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
-const (
-	// drainTime is how long data that arrived before a drop may take to be stored.
-	drainTime = 2 * time.Second
-	// shortestSilence is the least time for which a server must say nothing before it is taken for dead.
-	shortestSilence = time.Minute
-	maxWarnings     = 16
-)
+// drainTime is how long data that arrived before a drop may take to be stored.
+const drainTime = 2 * time.Second
 
 // A session is the project's own peer or the SDK's client.
 type session interface {
@@ -189,80 +182,4 @@ func (c *conn) close() error {
 	}
 	c.workers.Wait()
 	return nil
-}
-
-// A timeoutError says that a server did not answer in time.
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string { return fmt.Sprintf("no answer within %s", time.Duration(e)) }
-
-func (timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
-
-// bound returns a context that also ends with the connection, and after a timeout.
-func (c *conn) bound(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
-	stop := context.AfterFunc(c.ctx, func() { cancel(errors.New("the connection ended: " + context.Cause(c.ctx).Error())) })
-	return ctx, func() {
-		timer.Stop()
-		stop()
-		cancel(nil)
-	}
-}
-
-// call sends a request, under the server's timeout.
-func (c *conn) call(ctx context.Context, method string, params any) (scan.Value, error) {
-	return c.callWithin(ctx, c.settings().RequestTimeout, method, params)
-}
-
-func (c *conn) callWithin(ctx context.Context, timeout time.Duration, method string, params any) (scan.Value, error) {
-	bounded, cancel := c.bound(ctx, timeout)
-	defer cancel()
-	result, err := c.session.Call(bounded, method, params)
-	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered && !errors.Is(err, context.Canceled) {
-		c.probeDue.raise()
-	}
-	return result, err
-}
-
-// keepWatch ends a connection on which a request failed, and a ping then meets nothing but silence. Any frame is a
-// sign of life: many servers answer a ping with an error.
-func (c *conn) keepWatch() {
-	for c.probeDue.wait(c.ctx) {
-		heard := c.session.Heard()
-		ctx, cancel := c.bound(c.ctx, max(c.settings().RequestTimeout, shortestSilence))
-		_, err := c.session.Call(ctx, "ping", nil)
-		if errors.Is(err, jsonrpc.ErrNotSent) { // it may only be slow to read
-			select {
-			case <-ctx.Done():
-			case <-c.session.Done():
-			}
-		}
-		cancel()
-		if err != nil && c.session.Heard() == heard && c.alive() {
-			c.end(fmt.Errorf("the server has stopped answering: %w", err))
-		}
-	}
-}
-
-// warn tells the operator of something wrong that the connection survives, in the log and in the status. A server
-// cannot flood either: a warning is not repeated, and after the first few they are logged only for debugging.
-func (c *conn) warn(format string, args ...any) {
-	warning := c.printable(fmt.Sprintf(format, args...))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if slices.Contains(c.warnings, warning) {
-		return
-	}
-	level := zap.WarnLevel
-	if len(c.warnings) == maxWarnings {
-		c.warnings, level = c.warnings[1:], zap.DebugLevel
-	}
-	c.warnings = append(c.warnings, warning)
-	c.log.Log(level, "server misbehaves", zap.String("what", warning))
-}
-
-// printable makes a server's text fit for the log and the status.
-func (c *conn) printable(text string) string {
-	return dialect.Clip(c.settings().secrets.Replace(text[:min(len(text), 16<<10)]), 1000)
 }

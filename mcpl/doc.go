@@ -6,9 +6,13 @@
 // publishes to channels, and runs the servers' hooks around an inference.
 //
 // A host that only calls tools needs [NewRegistry] with a zero [Handler], [Registry.Connect], [Registry.Tools],
-// [Registry.CallTool] and [Registry.Close]. One that also chats sets [Handler.Admit], and answers with [Registry.Publish].
+// [Registry.CallTool] and [Registry.Close]. One that also chats sets [Handler.Admit], and answers with
+// [Registry.Publish].
 //
 // Inside, each server is an entry, which one goroutine supervises and which outlives its connections. A connection
 // starts with nothing granted and its data on hold in an inbox; the policy exchange releases it, and one goroutine
 // then takes the inbox in order. Whatever a connection knew, such as its grant and its channels, ends with it.
+//
+// A message passes through receive.go (sorted and decoded), inbox.go (waiting) and admit.go (authorised, stored and
+// answered). A reply leaves through publish.go and call.go.
 package mcpl

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
@@ -19,11 +18,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
-const (
-	keepAlive = 30 * time.Second
-	// loudSkips is how many stray lines of a connection are logged for the operator; the rest are only for debugging.
-	loudSkips = 20
-)
+const keepAlive = 30 * time.Second
 
 // hostCapabilities says what the host can do. What one server may do is in its grant.
 const hostCapabilities = `{"experimental": {"mcpl": {
@@ -96,22 +91,6 @@ func (c *conn) open() error {
 	return nil
 }
 
-func (c *conn) overhear(line string) {
-	line = c.printable(line)
-	c.entry.stderr.add(c, line)
-	c.log.Debug("server's standard error", zap.String("line", line))
-}
-
-func (c *conn) skip(line string) {
-	level := zap.InfoLevel
-	if c.skipped.Add(1) > loudSkips {
-		level = zap.DebugLevel
-	}
-	if entry := c.log.Check(level, "skipped output that is not JSON-RPC"); entry != nil {
-		entry.Write(zap.String("line", c.printable(line)))
-	}
-}
-
 // handshake learns what the server offers.
 func (c *conn) handshake() error {
 	result, err := c.initialize()
@@ -121,7 +100,7 @@ func (c *conn) handshake() error {
 	if err != nil {
 		return fmt.Errorf("initialize: %w", err)
 	}
-	text := func(path string) string { return dialect.Clip(c.printable(result.Get(path).String()), 100) }
+	text := func(path string) string { return dialect.OneLine(c.printable(result.Get(path).String()), 100) }
 	t := terms{
 		protocol: text("protocolVersion"),
 		software: strings.TrimSpace(text("serverInfo.name") + " " + text("serverInfo.version")),

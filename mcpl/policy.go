@@ -179,9 +179,9 @@ func (c *conn) takeReceipt(offered *grant.Grant, receipt scan.Value, err error) 
 		return errors.New(`the receipt's "accepted" is neither true nor false`)
 	default:
 		c.settle(receiptRefused, offered)
-		reason := dialect.Clip(cmp.Or(receipt.Get("reason").Str, "it gave no reason"), 4096)
+		reason := dialect.OneLine(cmp.Or(receipt.Get("reason").Str, "it gave no reason"), 4096)
 		if missing := receipt.Get("missingCapabilities.0"); missing.Exists() {
-			reason += ", missing " + dialect.Clip(receipt.Get("missingCapabilities").Raw, 500)
+			reason += ", missing " + dialect.OneLine(receipt.Get("missingCapabilities").Raw, 500)
 		}
 		if receipt.Get("fallback").Str == "close" {
 			refusal := &closeRequest{reason}

@@ -62,7 +62,7 @@ func (c *conn) control(req *jsonrpc.Request) {
 	case "mcpl/manifestChanged":
 		c.manifestDue.raise()
 	default:
-		req.Fail(&jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Method not found: " + dialect.Clip(req.Method, 100)})
+		req.Fail(&jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Method not found: " + dialect.OneLine(req.Method, 100)})
 		return
 	}
 	req.Reply(struct{}{})

@@ -82,7 +82,7 @@ func (e *entry) status() Status {
 	defer e.mu.Unlock()
 	st.State, st.Attempts = e.state, e.begun
 	if err := cmp.Or(e.closeErr, e.lastErr); err != nil {
-		st.LastError = dialect.Clip(err.Error(), 2000)
+		st.LastError = dialect.OneLine(err.Error(), 2000)
 	}
 	if e.conn != nil {
 		e.conn.describe(&st)
@@ -97,13 +97,13 @@ func (c *conn) describe(st *Status) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t, g := c.terms, c.grant.Load()
-	st.PID, st.Software, st.Protocol, st.MCPL = c.pid, t.software, t.protocol, dialect.Clip(t.manifest.Version, 40)
+	st.PID, st.Software, st.Protocol, st.MCPL = c.pid, t.software, t.protocol, dialect.OneLine(t.manifest.Version, 40)
 	st.Digest, st.Receipt, st.Legacy = t.manifest.Digest, t.receipt, t.legacy
 	st.Grant, st.Denied, st.Channels = g.Paths(), g.Denied.Paths(), c.channels.count()
 	st.Impacts, st.Warnings = slices.Clone(t.impacts), slices.Clone(c.warnings)
 	for _, name := range slices.Sorted(maps.Keys(g.FeatureSets)) {
 		reason := string(g.FeatureSets[name].Disabled)
-		st.FeatureSets = append(st.FeatureSets, FeatureSet{Name: dialect.Clip(name, 256), Enabled: reason == "", Reason: reason})
+		st.FeatureSets = append(st.FeatureSets, FeatureSet{Name: dialect.OneLine(name, 256), Enabled: reason == "", Reason: reason})
 	}
 }
 

@@ -137,6 +137,6 @@ func (t *progressTable) report(params scan.Value) {
 	listen := t.listeners[params.Get("progressToken").Int()]
 	t.mu.Unlock()
 	if listen != nil {
-		listen(Progress{params.Get("progress").Num, params.Get("total").Num, dialect.Clip(params.Get("message").Str, 1000)})
+		listen(Progress{params.Get("progress").Num, params.Get("total").Num, dialect.OneLine(params.Get("message").Str, 1000)})
 	}
 }

@@ -86,11 +86,11 @@ func descriptor(object scan.Value) (d Descriptor) {
 		case "id":
 			d.ID = word(value)
 		case "type":
-			d.Type = Clip(value.Str, 100)
+			d.Type = OneLine(value.Str, 100)
 		case "label":
-			d.Label = Clip(value.Str, 256)
+			d.Label = OneLine(value.Str, 256)
 		case "direction":
-			d.Direction = Clip(value.Str, 20)
+			d.Direction = OneLine(value.Str, 20)
 		case "address":
 			d.Address, d.RawID = json.RawMessage(value.Raw), word(value.Get("channelId"))
 			value.Members(sign)
@@ -101,7 +101,7 @@ func descriptor(object scan.Value) (d Descriptor) {
 		}
 	})
 	if d.ID == "" || len(d.ID) > maxID || len(d.Address) > maxAddress {
-		return Descriptor{ID: Clip(d.ID, maxID), Invalid: true}
+		return Descriptor{ID: OneLine(d.ID, maxID), Invalid: true}
 	}
 	return d
 }

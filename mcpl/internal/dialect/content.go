@@ -64,7 +64,7 @@ func readBlock(object scan.Value) (b wireBlock) {
 		case "data", "blob":
 			b.data = value
 		case "mimeType":
-			b.mimeType = Clip(value.Str, 100)
+			b.mimeType = OneLine(value.Str, 100)
 		case "uri":
 			b.uri = value.Str
 		case "name":
@@ -95,12 +95,12 @@ func (b wireBlock) block() content.Block {
 		return content.Text(b.stub())
 	case hasText:
 		return content.Block{
-			Type: content.TypeResource, URI: Clip(b.uri, 4096), Name: Clip(b.name, 120), MIMEType: b.mimeType, Text: word(b.text),
+			Type: content.TypeResource, URI: OneLine(b.uri, 4096), Name: OneLine(b.name, 120), MIMEType: b.mimeType, Text: word(b.text),
 		}
 	case hasData:
 		return b.inline()
 	default:
-		return content.Text(fmt.Sprintf("[content of type %q, which cannot be shown]", Clip(b.kind, 40)))
+		return content.Text(fmt.Sprintf("[content of type %q, which cannot be shown]", OneLine(b.kind, 40)))
 	}
 }
 
@@ -111,7 +111,7 @@ func (b wireBlock) inline() content.Block {
 		data, err = base64.RawURLEncoding.DecodeString(encoded)
 	}
 	if err != nil || len(data) == 0 {
-		return content.Text(fmt.Sprintf("[content of type %q, whose data is missing or not base64]", Clip(b.kind, 40)))
+		return content.Text(fmt.Sprintf("[content of type %q, whose data is missing or not base64]", OneLine(b.kind, 40)))
 	}
 	if b.mimeType == "" {
 		b.mimeType = http.DetectContentType(data)
@@ -123,7 +123,7 @@ func (b wireBlock) inline() content.Block {
 	case b.kind == "audio" || strings.HasPrefix(b.mimeType, "audio/"):
 		block.Type = content.TypeAudio
 	default:
-		block.URI, block.Name = Clip(b.uri, 4096), Clip(b.name, 120)
+		block.URI, block.Name = OneLine(b.uri, 4096), OneLine(b.name, 120)
 	}
 	return block
 }
@@ -134,7 +134,7 @@ func (b wireBlock) stub() string {
 	stub := fmt.Sprintf("[reference ref_%x, not fetched", id[:6])
 	var claims []string
 	if b.mayShow(b.name) {
-		claims = append(claims, fmt.Sprintf("name %q", Clip(b.name, 120)))
+		claims = append(claims, fmt.Sprintf("name %q", OneLine(b.name, 120)))
 	}
 	if b.mayShow(b.mimeType) {
 		claims = append(claims, "type "+b.mimeType)
@@ -143,10 +143,10 @@ func (b wireBlock) stub() string {
 		claims = append(claims, fmt.Sprintf("%d bytes", int64(size)))
 	}
 	if b.showURI() {
-		claims = append(claims, "at "+Clip(b.uri, 512))
+		claims = append(claims, "at "+OneLine(b.uri, 512))
 	}
 	if b.description != "" && b.showURI() {
-		claims = append(claims, fmt.Sprintf("description %q", Clip(b.description, 300)))
+		claims = append(claims, fmt.Sprintf("description %q", OneLine(b.description, 300)))
 	}
 	if claims != nil {
 		stub += "; the server says: " + strings.Join(claims, ", ")

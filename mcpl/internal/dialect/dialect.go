@@ -29,8 +29,8 @@ func word(value scan.Value) string {
 	}
 }
 
-// Clip returns text on one line, without control or direction characters, and cut to about limit bytes.
-func Clip(text string, limit int) string {
+// OneLine returns text without line breaks, control or direction characters, and cut to about limit bytes.
+func OneLine(text string, limit int) string {
 	if len(text) <= limit && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return strings.Clone(text)
 	}

@@ -32,7 +32,7 @@ type InferenceMessage struct {
 
 // ReadInference reads the parameters of an inference/request.
 func ReadInference(params scan.Value) (in Inference, flaw *Flaw) {
-	in.FeatureSet, in.Stream = Clip(params.Get("featureSet").Str, maxID), params.Get("stream").Type == gjson.True
+	in.FeatureSet, in.Stream = OneLine(params.Get("featureSet").Str, maxID), params.Get("stream").Type == gjson.True
 	in.MaxTokens = int(min(max(params.Get("preferences.maxTokens").Num, 0), 1<<30))
 	var system []string
 	count := 0
@@ -78,7 +78,7 @@ type Injection struct {
 // Injections reads up to limit injections from a hook's answer.
 func Injections(result scan.Value, limit int) (list []Injection) {
 	result.Get("contextInjections").Each(func(entry scan.Value) bool {
-		in := Injection{Namespace: Clip(entry.Get("namespace").Str, 100), Position: Clip(entry.Get("position").Str, 40)}
+		in := Injection{Namespace: OneLine(entry.Get("namespace").Str, 100), Position: OneLine(entry.Get("position").Str, 40)}
 		in.Content, in.Err = Content(entry.Get("content"))
 		list = append(list, in)
 		return len(list) < limit

@@ -88,22 +88,16 @@ func (m *Message) readIncoming(object scan.Value) {
 			m.ChannelID = word(value)
 		case "messageId":
 			m.ID = m.id(name, value)
-		case "eventId":
-			m.EventID = m.id(name, value)
-		case "threadId":
-			m.Thread = word(value)
 		case "author":
 			m.readAuthor(value)
-		case "timestamp":
-			m.Time = timestamp(value)
 		case "content":
 			body = value
-		case "tags":
-			m.readTags(value)
 		case "metadata":
 			m.readMetadata(value, m.readFlag)
 		case "coalesce":
 			coalesce = value
+		default:
+			m.readShared(name, value)
 		}
 	})
 	if m.ChannelID == "" {
@@ -124,20 +118,14 @@ func Push(params scan.Value) (m Message) {
 		switch name {
 		case "featureSet":
 			m.FeatureSet = m.id(name, value)
-		case "eventId":
-			m.EventID = m.id(name, value)
-		case "threadId":
-			m.Thread = cmp.Or(word(value), m.Thread)
-		case "timestamp":
-			m.Time = timestamp(value)
 		case "payload":
 			body = value.Get("content")
-		case "tags":
-			m.readTags(value)
 		case "origin":
 			m.readMetadata(value, m.readOrigin)
 		case "coalesce":
 			coalesce = value
+		default:
+			m.readShared(name, value)
 		}
 	})
 	if m.FeatureSet == "" {
@@ -150,6 +138,20 @@ func Push(params scan.Value) (m Message) {
 		m.Variant += "#" + fingerprint(m.Content)
 	}
 	return m
+}
+
+// readShared takes the members that mean the same on both lanes.
+func (m *Message) readShared(name string, value scan.Value) {
+	switch name {
+	case "eventId":
+		m.EventID = m.id(name, value)
+	case "threadId":
+		m.Thread = cmp.Or(word(value), m.Thread)
+	case "timestamp":
+		m.Time = timestamp(value)
+	case "tags":
+		m.readTags(value)
+	}
 }
 
 func (m *Message) readOrigin(name string, value scan.Value) {
@@ -169,7 +171,7 @@ func (m *Message) readOrigin(name string, value scan.Value) {
 	case "authorId":
 		m.AuthorID = word(value)
 	case "authorName":
-		m.AuthorName = Clip(value.Str, 256)
+		m.AuthorName = OneLine(value.Str, 256)
 	default:
 		m.readFlag(name, value)
 	}
@@ -177,14 +179,14 @@ func (m *Message) readOrigin(name string, value scan.Value) {
 
 func (m *Message) readAuthor(author scan.Value) {
 	if author.Type == gjson.String {
-		m.AuthorName = Clip(author.Str, 256)
+		m.AuthorName = OneLine(author.Str, 256)
 	}
 	author.Members(func(name string, value scan.Value) {
 		switch name {
 		case "id":
 			m.AuthorID = word(value)
 		case "name":
-			m.AuthorName = Clip(value.Str, 256)
+			m.AuthorName = OneLine(value.Str, 256)
 		case "isBot":
 			m.readFlag(name, value)
 		}
@@ -202,7 +204,7 @@ func (m *Message) readMetadata(object scan.Value, read func(string, scan.Value))
 func (m *Message) readContent(field string, value scan.Value) {
 	for _, id := range [...]string{m.ID, m.EventID, m.ChannelID, m.RawChannel, m.Thread, m.AuthorID, m.FeatureSet} {
 		if len(id) > maxID {
-			m.ID = Clip(m.ID, maxID)
+			m.ID = OneLine(m.ID, maxID)
 			m.refuse("id", fmt.Sprintf("an id may have at most %d bytes", maxID))
 		}
 	}

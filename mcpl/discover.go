@@ -1,0 +1,84 @@
+package mcpl
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+)
+
+const (
+	// listPatience is short, because the server may be waiting for our answer before it reads the question.
+	listPatience = 1500 * time.Millisecond
+	// askedFor is how long a channel that the list did not have is refused without asking again.
+	askedFor = 30 * time.Second
+	maxAsked = 4096
+)
+
+// discover looks for the channels that data names but that are not registered, since a first message can overtake its
+// channel's registration: it asks the server, and then looks at the registrations that wait behind the data.
+func (c *conn) discover(items []item) {
+	if !c.may(grant.Register | grant.Incoming) {
+		return
+	}
+	missing, ask := c.missing(items), false
+	for id := range missing {
+		ask = c.channels.asked.add(id) || ask
+	}
+	if !ask {
+		return
+	}
+	ctx, cancel := c.bound(c.ctx, listPatience)
+	defer cancel()
+	result, _ := c.peer.Call(ctx, "channels/list", struct{}{}) // without an answer the data is refused, which says why
+	descriptors, _ := dialect.Registration(result)
+	for _, req := range c.inbox.peek(isRegistration) {
+		later, _ := dialect.Registration(req.Params)
+		descriptors = append(descriptors, slices.DeleteFunc(later, func(d dialect.Descriptor) bool {
+			return !missing[d.ID] && !missing[d.RawID]
+		})...)
+	}
+	if c.may(grant.Register) {
+		c.enrol(descriptors)
+		c.channels.openDue.raise()
+	}
+}
+
+// missing returns the names by which data refers to channels that are not registered.
+func (c *conn) missing(items []item) (names map[string]bool) {
+	for _, it := range items {
+		for i := range it.messages {
+			m := &it.messages[i]
+			// A push's own word for its channel is enough to reply there.
+			if m.Flaw != nil || it.lane == LanePush && m.ChannelID != "" && scopeOf(m) == "" {
+				continue
+			}
+			id := cmp.Or(scopeOf(m), m.ChannelID)
+			if _, known := c.channels.locate(m); known || id+m.RawChannel == "" || id != "" && !c.settings().allowsChannel(id) {
+				continue
+			}
+			if names == nil {
+				names = map[string]bool{}
+			}
+			names[cmp.Or(id, m.RawChannel)] = true
+		}
+	}
+	return names
+}
+
+// An askedSet remembers for a while which channels a server has been asked about.
+type askedSet map[string]time.Time
+
+// add reports whether it is time to ask about a channel.
+func (s *askedSet) add(id string) bool {
+	if time.Since((*s)[id]) < askedFor {
+		return false
+	}
+	if *s == nil || len(*s) >= maxAsked {
+		*s = askedSet{}
+	}
+	(*s)[id] = time.Now()
+	return true
+}
