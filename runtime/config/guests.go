@@ -25,17 +25,6 @@ func readPolicy(root *table) runtime.Policy {
 	return p
 }
 
-// bundledSettings are the keys that the bundled policy takes. It would refuse another itself, but it knows no lines.
-var bundledSettings = []string{"scope", "idle_ttl", "bind", "wake", "allow", "deny", "closing_prompt", "fork_from_trunk", "agents"}
-
-func checkBundledSettings(policy *table) {
-	values, _ := policy.values["config"].(map[string]any)
-	settings := policy.newTable(policy.at.with(step{key: "config"}), values)
-	for _, key := range bundledSettings {
-		settings.has(key)
-	}
-}
-
 func readModules(root *table) []runtime.Module {
 	var list []runtime.Module
 	root.each("modules", func(name string, t *table) {
