@@ -14,9 +14,11 @@ import (
 // A Host is the runtime as one module sees it. It is safe for concurrent use. State and timers belong to the module's
 // name, and each lies in a scope: a channel, or the zero [Channel] for what all channels share.
 //
-// Host may gain methods, so a fake should embed it.
+// Host may gain methods, so a type can implement it only by embedding one. For tests, package memhost has one.
 type Host interface {
 	Logger() *zap.Logger
+	// Now is the time by which timers fall due.
+	Now() time.Time
 	// Secret returns 32 random bytes that stay the same for this module's name in this store.
 	Secret() []byte
 	Get(ctx context.Context, scope Channel, key string) (value []byte, found bool, err error)
@@ -29,6 +31,8 @@ type Host interface {
 	Connect(ctx context.Context, server mcpl.Server) error
 	// Disconnect closes for good a server that the module owns.
 	Disconnect(ctx context.Context, id string) error
+
+	sealed()
 }
 
 // ErrQuota is returned for a [Change] that would take a module past its quota or its limit on timers.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
@@ -47,7 +46,6 @@ type WasmModule struct {
 
 	// Set by Start.
 	host   Host
-	now    func() time.Time
 	places *placeSealer
 }
 

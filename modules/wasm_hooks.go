@@ -7,18 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-// Start implements [Module]. If host has a method Now() time.Time, that is the guest's clock.
+// Start implements [Module].
 func (m *WasmModule) Start(ctx context.Context, host Host) (hooks Hooks, err error) {
-	m.host, m.now = host, time.Now
-	if clock, ok := host.(interface{ Now() time.Time }); ok {
-		m.now = clock.Now
-	}
+	m.host = host
 	if m.places, err = newPlaceSealer(host.Secret()); err != nil {
 		return Hooks{}, err
 	}
@@ -128,7 +124,7 @@ func (c *call) run(ctx context.Context, hook wasmabi.Hook) (content.Result, erro
 			return content.Result{}, err
 		}
 	}
-	hook.NowMS, hook.Place = m.now().UnixMilli(), m.places.seal(c.place)
+	hook.NowMS, hook.Place = m.host.Now().UnixMilli(), m.places.seal(c.place)
 	answer, err := m.guest.Call(ctx, &hook, c.answer)
 	if err != nil {
 		return content.Result{}, err

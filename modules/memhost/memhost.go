@@ -23,6 +23,8 @@ var errNoServers = errors.New("a host in memory has no servers")
 
 // A Host implements [modules.Host], apart from servers. Starting another module on it is like a swap or a restart.
 type Host struct {
+	seal //nolint:unused // see its type
+
 	mu     sync.Mutex
 	now    time.Time
 	state  map[slot][]byte
@@ -30,6 +32,11 @@ type Host struct {
 	events []modules.Event
 	seen   map[slot]bool // the events that have an ID
 }
+
+// seal is embedded, always nil, for the interface's unexported method.
+type seal = modules.Host //nolint:unused // without it, Host would not implement the interface
+
+var _ modules.Host = (*Host)(nil)
 
 type slot struct {
 	scope modules.Channel

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -19,6 +20,8 @@ var errExpired = errors.New("the module has stopped")
 
 // A host is the [modules.Host] of one instance.
 type host struct {
+	modules.Host // nil, and here for its unexported method
+
 	slot    *slot
 	store   *store.Store
 	fleet   *fleet.Fleet
@@ -34,6 +37,8 @@ func newHost(s *slot) *host {
 }
 
 func (h *host) Logger() *zap.Logger { return h.slot.opts.Log.With(zap.String("module", h.slot.name)) }
+
+func (h *host) Now() time.Time { return time.Now() }
 
 func (h *host) Secret() []byte { return h.store.ModuleSecret(h.slot.name) }
 
