@@ -56,13 +56,20 @@ func (in *instance) Import(index int, memory []byte, stack []uint64) error {
 	return in.stopped
 }
 
-func (in *instance) refuel(_ []byte, stack []uint64) error {
+func (in *instance) refuel(memory []byte, stack []uint64) error {
 	work, depth := int64(stack[0]), int64(stack[1])
 	if depth < 0 {
 		return fmt.Errorf("its calls nest deeper than its stack of %d bytes allows", in.guest.limits.StackBytes)
 	}
 	if err := in.spend(-work); err != nil {
 		return err
+	}
+	if len(memory) > in.claimed {
+		start := time.Now()
+		if err := in.guest.pool.claim(in.ctx, in, len(memory)); err != nil {
+			return err
+		}
+		in.deadline = in.deadline.Add(time.Since(start))
 	}
 	more := min(grant, in.work)
 	in.work -= more

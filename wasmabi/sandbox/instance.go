@@ -15,6 +15,7 @@ import (
 // An instance is one running copy of a guest.
 type instance struct {
 	guest        *Guest
+	manifest     *wasmabi.Manifest
 	wasm         engine.Instance
 	buffer, call engine.Func
 	system       wasi.System
@@ -25,6 +26,7 @@ type instance struct {
 	address     uint32 // of the guest's request buffer
 	capacity    int    // how much of it was asked for
 	readyMemory int    // the size of its memory after Init
+	claimed     int    // how much of its memory the pool has counted
 
 	// The call in progress.
 	ctx      context.Context
@@ -36,7 +38,7 @@ type instance struct {
 }
 
 // instantiate starts an instance and runs its Init, all under the limits of one call.
-func (g *Guest) instantiate(ctx context.Context) (*instance, *wasmabi.Manifest, error) {
+func (g *Guest) instantiate(ctx context.Context) (*instance, error) {
 	in := &instance{guest: g, output: tail{limit: g.limits.LogBytes}, random: randomness{secure: g.callsHost}}
 	in.system = wasi.System{Random: &in.random, Output: &in.output, Touch: in.touch}
 	in.begin(ctx, 0, 0, nil)
@@ -45,14 +47,12 @@ func (g *Guest) instantiate(ctx context.Context) (*instance, *wasmabi.Manifest, 
 		if fault, ok := errors.AsType[*Fault](err); ok {
 			fault.Cause = "it did not initialise: " + fault.Cause
 		}
-		if in.wasm != nil {
-			in.wasm.Close()
-		}
-		return nil, nil, err
+		g.pool.free(in)
+		return nil, err
 	}
-	in.readyMemory = len(in.wasm.Memory())
+	in.manifest, in.readyMemory = manifest, len(in.wasm.Memory())
 	in.random.secure = manifest.Role == wasmabi.RoleModule
-	return in, manifest, nil
+	return in, nil
 }
 
 func (in *instance) start() (_ *wasmabi.Manifest, err error) {

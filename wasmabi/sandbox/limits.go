@@ -12,11 +12,11 @@ import (
 // Limits bound what a guest may cost. They hold for its initialisation as for any call. A zero field means the default.
 type Limits struct {
 	Work         int           // of one call, in about one unit for each instruction; 2,000,000,000
-	Deadline     time.Duration // on one call's running time, behind Work; 30 s
+	Deadline     time.Duration // on one call's running time, behind Work; 10 s
 	MemoryBytes  int           // of one instance; 64 MiB
 	TableEntries int           // of one instance; 100,000
 	StackBytes   int           // call depth, by an estimate of each frame's size; 1 MiB
-	Instances    int           // at once; 16
+	Instances    int           // at once, or fewer while they hold much memory; 16
 	WasmBytes    int           // of the file; 32 MiB
 	LogBytes     int           // of one call's output that reach the log, and 64 times that in a minute; 16 KiB
 	AnswerBytes  int           // of one response or host call; 1 MiB
@@ -32,7 +32,7 @@ type Limits struct {
 func (l Limits) WithDefaults() Limits {
 	return Limits{
 		Work:         cmp.Or(l.Work, 2_000_000_000),
-		Deadline:     cmp.Or(l.Deadline, 30*time.Second),
+		Deadline:     cmp.Or(l.Deadline, 10*time.Second),
 		MemoryBytes:  cmp.Or(l.MemoryBytes, 64<<20),
 		TableEntries: cmp.Or(l.TableEntries, 100_000),
 		StackBytes:   cmp.Or(l.StackBytes, 1<<20),

@@ -17,20 +17,23 @@ const (
 
 // A pool lends a bounded number of instances. It starts one at a time, and only when those it has stay busy.
 type pool struct {
-	most  int
-	start func(context.Context) (*instance, error)
+	most   int
+	budget int // see claim
+	start  func(context.Context) (*instance, error)
 
 	mu       sync.Mutex
 	idle     []*instance
-	live     int // idle, lent, starting or closing
+	live     int       // idle, lent, starting or closing
+	memory   int       // that all but the leader have claimed
+	leader   *instance // the one that is outside the budget
 	starting bool
 	closed   bool
 	changed  chan struct{} // closed at the next change; nil while nobody waits
 	trimmer  *time.Timer
 }
 
-func newPool(most int, first *instance, start func(context.Context) (*instance, error)) *pool {
-	return &pool{most: most, start: start, idle: []*instance{first}, live: 1}
+func newPool(limits Limits, start func(context.Context) (*instance, error)) *pool {
+	return &pool{most: limits.Instances, budget: memoryBudget(limits), start: start}
 }
 
 func (p *pool) get(ctx context.Context) (*instance, error) {
@@ -49,7 +52,7 @@ func (p *pool) get(ctx context.Context) (*instance, error) {
 			p.idle[last], p.idle = nil, p.idle[:last]
 			p.mu.Unlock()
 			return in, nil
-		case p.live == 0 || waited && !p.starting && p.live < p.most:
+		case p.live == 0 || waited && !p.starting && p.live < p.most && p.hasRoom():
 			p.live, p.starting = p.live+1, true
 			p.mu.Unlock()
 			return p.grow(ctx)
@@ -82,18 +85,19 @@ func (p *pool) grow(ctx context.Context) (*instance, error) {
 
 // put takes an instance back, to lend it again or to drop it.
 func (p *pool) put(in *instance, reuse bool) {
-	if !reuse {
+	p.mu.Lock()
+	if !reuse || in == p.leader {
+		p.mu.Unlock()
 		p.drop(in)
 		return
 	}
-	p.mu.Lock()
 	p.idle = append(p.idle, in)
 	p.notify()
 	p.mu.Unlock()
 }
 
 func (p *pool) drop(in *instance) {
-	in.wasm.Close()
+	p.free(in)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.live--

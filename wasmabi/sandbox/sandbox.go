@@ -22,7 +22,7 @@ import (
 )
 
 // An Engine compiles and runs guests. The default is wazero, and package wasmtime has the other. Engines own no
-// resources, and can be compared with ==.
+// resources, and can be compared with ==. Only this module can implement one, and only Name is for its users.
 type Engine interface {
 	Name() string
 	engine.Compiler
@@ -96,20 +96,18 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 		},
 	}
 
-	first, manifest, err := g.instantiate(ctx)
+	g.pool = newPool(g.limits, g.instantiate)
+	first, err := g.pool.get(ctx)
 	if err != nil {
-		g.code.Close()
+		_ = g.Close()
 		if g.isProgram && !g.initializes {
 			err = fmt.Errorf("%w; it is built as a program and not as a library (in Go, use -buildmode=c-shared)", err)
 		}
 		return nil, err
 	}
-	g.manifest = *manifest
-	g.pool = newPool(g.limits.Instances, first, func(ctx context.Context) (*instance, error) {
-		in, _, err := g.instantiate(ctx)
-		return in, err
-	})
-	if err := checkManifest(manifest, opts.Role, g.callsHost); err != nil {
+	g.manifest = *first.manifest
+	g.pool.put(first, true)
+	if err := checkManifest(&g.manifest, opts.Role, g.callsHost); err != nil {
 		_ = g.Close()
 		return nil, fmt.Errorf("%s: %w", g.name, err)
 	}
@@ -134,7 +132,7 @@ func (g *Guest) compile(ctx context.Context, wasm []byte, wasmHash string, opts 
 	if g.imports, g.callsHost, err = link(module.Imports); err != nil {
 		return err
 	}
-	program := engine.Program{Wasm: module.Wasm, Imports: append(module.Imports, meter.Refuel())}
+	program := engine.Program{Wasm: module.Wasm, Imports: append(module.Imports, meter.Refuel()), Serial: module.Heavy}
 	g.code, err = cache.compile(ctx, e, program)
 	switch {
 	case err == nil:

@@ -33,6 +33,7 @@ type code struct {
 func (compiler) Compile(_ context.Context, p engine.Program) (_ engine.Code, err error) {
 	config := wasmtime.NewConfig()
 	config.SetMaxWasmStack(nativeStack)
+	config.SetParallelCompilation(!p.Serial)
 	config.SetMacOSUseMachPorts(false) // they do not survive starting a child process
 	c := &code{engine: wasmtime.NewEngineWithConfig(config), imports: p.Imports}
 	if c.module = loadCached(c.engine, p.CacheDir); c.module != nil {

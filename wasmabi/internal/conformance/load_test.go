@@ -152,15 +152,19 @@ func TestAGuestThatWouldCostTooMuchToCompileIsRefused(t *testing.T) {
 	function := func(code string, times int) string {
 		return `(func (param i32) (block ` + strings.Repeat(code, times) + `))`
 	}
+	const load = `(local.set 0 (i32.load (local.get 0)))`
 	const branch = `(br_if 0 (local.tee 0 (i32.load (local.get 0))))`
 	for name, funcs := range map[string]string{
-		"branches":       function(branch, 5100),
-		"blocks":         function(`(block)`, 5100),
-		"checks":         function(`(memory.fill (local.get 0) (local.get 0) (local.get 0))`, 5100),
-		"a jump table":   function(`(br_table `+strings.Repeat("0 1 ", 50_000)+`(local.get 0))`, 1),
-		"many functions": strings.Repeat(function(branch, 4000), 20),
+		"branches":            function(branch, 5100),
+		"blocks":              function(`(block)`, 5100),
+		"checks":              function(`(memory.fill (local.get 0) (local.get 0) (local.get 0))`, 5100),
+		"a jump table":        function(`(br_table `+strings.Repeat("0 1 ", 50_000)+`(local.get 0))`, 1),
+		"loads":               function(load, 31_000),
+		"unrolled copies":     function(`(memory.copy (local.get 0) (local.get 0) (i32.const 384))`, 1100),
+		"many long functions": strings.Repeat(function(load, 29_000), 13),
+		"many functions":      strings.Repeat(function(branch, 4000), 20),
 	} {
-		if _, err := sandbox.Inspect(guest{funcs: funcs}.source(t), sandbox.Limits{}); err == nil || !strings.Contains(err.Error(), "branches") {
+		if _, err := sandbox.Inspect(guest{funcs: funcs}.source(t), sandbox.Limits{}); err == nil || !strings.Contains(err.Error(), "to compile") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -86,3 +86,28 @@ func TestConcurrentFaultsDisturbNoOtherCall(t *testing.T) {
 		calls.Wait()
 	})
 }
+
+func TestCallsThatNeedMuchMemoryTakeTurnsAndAllSucceed(t *testing.T) {
+	greedy := waiter
+	greedy.code = `(if (i32.eq (memory.grow (i32.const 1000)) (i32.const -1)) (then unreachable))` + waiter.code
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		synctest.Test(t, func(t *testing.T) {
+			g := load(t, greedy.source(t), opts)
+			entered, release := make(chan struct{}, 30), make(chan struct{})
+			var calls sync.WaitGroup
+			for range 30 {
+				calls.Go(func() {
+					if err := hold(t.Context(), g, entered, release); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			time.Sleep(time.Hour) // far past the deadline
+			if n := len(entered); n < 2 || n > 3 {
+				t.Errorf("%d calls hold 64 MiB at once", n)
+			}
+			close(release)
+			calls.Wait()
+		})
+	})
+}

@@ -13,6 +13,7 @@ type Program struct {
 	Wasm     []byte
 	Imports  []meter.Import
 	CacheDir string // a directory for this program alone, or empty
+	Serial   bool   // compile one function at a time
 }
 
 // Code is a compiled program. It is closed after its instances.

@@ -28,7 +28,7 @@ func (f *function) misc(at int) {
 		f.unroll(at, op == miscMemoryCopy, int(n))
 		return
 	}
-	f.unpaid += cost
+	f.charge(cost)
 	var scale []byte
 	switch op {
 	case miscMemoryInit, miscMemoryCopy, miscMemoryFill:
@@ -63,7 +63,7 @@ func (f *function) unroll(at int, copies bool, size int) {
 	for offset := 0; offset < size; offset += width {
 		offsets = append(offsets, min(offset, size-width))
 	}
-	f.unpaid += 2 * costMemory * len(offsets)
+	f.charge(2 * costMemory * len(offsets))
 	f.values += 4 * len(offsets)
 
 	f.flush(at)

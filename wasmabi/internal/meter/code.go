@@ -1,21 +1,10 @@
 package meter
 
-const (
-	// maxUnpaid is the most work that a path carries to where it meets another. From there on each is charged for the
-	// longest, so a lower figure counts more exactly, and a higher one runs faster.
-	maxUnpaid = 80
+import "slices"
 
-	// An engine's time and memory for compiling grow with these.
-	maxFunctionLocals = 50_000
-	maxFunctionBytes  = 1 << 20
-	maxLocals         = 2_000_000
-	maxMerges         = 50_000_000
-
-	// In one function, they grow with the square of its blocks or branches. Go's standard library stays under 1,000.
-	maxBranches    = 5_000
-	maxSquares     = 200_000_000 // of that number, in all functions
-	targetsPerFork = 16          // this many entries of a jump table cost about as much as a branch
-)
+// maxUnpaid is the most work that a path carries to where it meets another. From there on each is charged for the
+// longest, so a lower figure counts more exactly, and a higher one runs faster.
+const maxUnpaid = 80
 
 // dead is the unpaid work of a place that no path reaches.
 const dead = -1 << 30
@@ -55,10 +44,12 @@ type function struct {
 	forks    int // conditional branches so far, the added ones included
 	nLocals  int
 	unpaid   int
+	weight   int  // the work of all its instructions, each run once
 	values   int  // an estimate of how many the engine may keep in the frame
 	calls    bool // a function that makes none cannot deepen the stack any further
 	bulk     bool // it needs the added locals
 	constant constant
+	entries  entries
 	head     []byte
 	targets  []uint32
 }
@@ -89,15 +80,8 @@ func (f *function) rewrite(section *reader) {
 	f.instructions()
 	f.flush(r.pos)
 	r.finish()
-	f.locals += f.nLocals
-	f.merges += f.nLocals * f.opened
-	branches := max(f.opened, f.forks)
-	if f.squares += int64(branches) * int64(branches); branches > maxBranches || f.squares > maxSquares {
-		refuse("its functions have too many blocks or branches to compile: build it with optimisation, or split the largest")
-	}
-	if f.locals > maxLocals || f.merges > maxMerges {
-		refuse("its functions have too many locals and blocks to compile: build it with optimisation")
-	}
+	f.code = f.entries.prune(f.code)
+	f.load.add(f)
 
 	if f.bulk {
 		f.head = append(append(appendU32(f.head, groups+1), locals...), bulkLocals, typeI32)
@@ -143,9 +127,13 @@ func (f *function) instructions() {
 	for len(f.labels) > 0 {
 		at := r.pos
 		f.values++
-		f.unpaid++
+		f.charge(1)
 		switch op := r.byte(); op {
-		case opLocalGet, opLocalTee:
+		case opLocalGet:
+			if r.index(f.nLocals, "local") > goLocalStack {
+				f.entries.reads = true
+			}
+		case opLocalTee:
 			r.index(f.nLocals, "local")
 		case opI32Const:
 			afterZero, value := f.constant.end == at && f.constant.value == 0, r.signed(32)
@@ -170,6 +158,7 @@ func (f *function) instructions() {
 			f.settle(at)
 			top := f.labels[len(f.labels)-1]
 			f.labels = f.labels[:len(f.labels)-1]
+			f.entries.closed(len(f.labels))
 			f.unpaid = max(f.unpaid, top.unpaid, top.skipped)
 		case opBr:
 			depth := r.index(len(f.labels), "label")
@@ -183,13 +172,7 @@ func (f *function) instructions() {
 			f.forks++
 			f.branch(at, r.index(len(f.labels), "label"))
 		case opBrTable:
-			f.targets = f.targets[:0]
-			for range r.count() + 1 {
-				f.targets = append(f.targets, r.index(len(f.labels), "label"))
-			}
-			f.forks += len(f.targets) / targetsPerFork
-			f.branch(at, f.targets...)
-			f.unpaid = dead
+			f.table(at)
 		case opUnreachable:
 			f.unpaid = dead
 		case opCall:
@@ -197,14 +180,21 @@ func (f *function) instructions() {
 			f.replace(at, opCall, f.moved(callee))
 			f.call(f.types[f.functions[callee]])
 		case opCallIndirect:
-			f.call(f.types[r.index(len(f.types), "type")])
+			signature := f.types[r.index(len(f.types), "type")]
 			r.u32()
+			f.call(signature)
+			f.weight += weightIndirect
 		case opRefFunc:
 			f.replace(at, opGlobalGet, f.refGlobal(f.function(r)))
+		case opMemoryGrow:
+			f.charge(skipPlain(r, op))
+			f.unpaid += costRefuel
+			f.flush(r.pos)
+			f.code = f.refuel(f.code)
 		case opMisc:
 			f.misc(at)
 		default:
-			f.unpaid += skipPlain(r, op) - 1
+			f.charge(skipPlain(r, op) - 1)
 		}
 	}
 }
@@ -227,7 +217,11 @@ func (f *function) block(op byte) {
 	}
 	f.open(op)
 	if op == opLoop && first == typeEmpty {
-		f.labels[len(f.labels)-1].jumps = readJumpTable(*r)
+		t := readJumpTable(*r)
+		f.labels[len(f.labels)-1].jumps = t
+		if f.fromGo && f.entries.table == nil && t != nil && t.local == goLocalArm && slices.Max(t.depths) < t.blocks {
+			f.entries.start(t, len(f.labels))
+		}
 	}
 	if op == opBlock {
 		f.unpaid-- // it is only a label
@@ -251,6 +245,21 @@ func (f *function) jump(at int, depth uint32) {
 	f.unpaid = dead
 }
 
+// table reads the branch by a table that began at the given offset.
+func (f *function) table(at int) {
+	f.targets = f.targets[:0]
+	for range f.r.count() + 1 {
+		f.targets = append(f.targets, f.r.index(len(f.labels), "label"))
+	}
+	f.forks += len(f.targets) / targetsPerFork
+	f.branch(at, f.targets...)
+	f.unpaid = dead
+	if e := &f.entries; e.table != nil && e.to == 0 {
+		f.flush(at)
+		e.from, e.to = len(f.code), len(f.code)+f.r.pos-at
+	}
+}
+
 func (f *function) branch(at int, depths ...uint32) {
 	for _, depth := range depths {
 		if target := &f.labels[len(f.labels)-1-int(depth)]; target.op != opLoop {
@@ -262,15 +271,21 @@ func (f *function) branch(at int, depths ...uint32) {
 	}
 }
 
+func (f *function) charge(work int) {
+	f.unpaid += work
+	f.weight += work
+}
+
 func (f *function) call(s Signature) {
 	f.calls = true
-	f.unpaid += costCall
+	f.entries.called(f.r.src[f.r.pos:])
+	f.charge(costCall)
 	f.move(s)
 }
 
 // move accounts for the values that a call or a block takes and gives.
 func (f *function) move(s Signature) {
-	f.unpaid += len(s.Params) + len(s.Results)
+	f.charge(len(s.Params) + len(s.Results))
 	f.values += len(s.Params) + len(s.Results)
 }
 
@@ -325,7 +340,10 @@ func (f *function) add(dst []byte, global uint32, amount int) []byte {
 
 // refuelIfNegative consumes the i64 on top of the stack.
 func (f *function) refuelIfNegative(dst []byte) []byte {
-	dst = f.get(f.get(append(dst, opI64Const, 0, opI64LtS, opIf, typeEmpty), f.work), f.stack)
-	dst = appendU32(append(dst, opCall), len(f.result.Imports))
-	return append(appendU32(append(dst, opGlobalSet), f.work), opEnd)
+	return append(f.refuel(append(dst, opI64Const, 0, opI64LtS, opIf, typeEmpty)), opEnd)
+}
+
+func (f *function) refuel(dst []byte) []byte {
+	dst = appendU32(append(f.get(f.get(dst, f.work), f.stack), opCall), len(f.result.Imports))
+	return appendU32(append(dst, opGlobalSet), f.work)
 }

@@ -47,5 +47,6 @@ func (f *function) shortcut(depth uint32) uint32 {
 	if target := loop + inward; target < len(f.labels) && f.labels[target].serial == f.labels[loop].serial+inward {
 		return depth - uint32(inward)
 	}
+	f.entries.need(int(outward))
 	return depth
 }

@@ -6,7 +6,7 @@
 //
 // sections.go rewrites the module's sections, code.go a function's body, and opcodes.go knows the instructions:
 // all of WebAssembly 2.0 and nothing else. Types are left for the engine to check, but every index is checked here,
-// so that a guest cannot name what the rewriting adds.
+// so that a guest cannot name what the rewriting adds. jumps.go, resume.go and bulk.go win back what metering costs Go.
 package meter
 
 import (
@@ -16,7 +16,8 @@ import (
 )
 
 // Refuel returns the import that the rewriting adds, after the module's own. It is passed the work and the stack that
-// are left, at least one being negative, and returns the work that the guest may do before it asks again.
+// are left, and returns the work that the guest may do before it asks again. It is called when either is negative, and
+// straight after memory.grow, so that the host can hold a guest back before it touches the new pages.
 func Refuel() Import { return Import{"ganglion_meter", "refuel", Signature{I64 + I64, I64}} }
 
 // PageBytes is the size of a page of a guest's memory.
@@ -51,6 +52,7 @@ type Module struct {
 	Exports       map[string]Signature // functions only
 	ExportsMemory bool                 // under the name "memory"
 	MemoryBytes   int                  // at the start
+	Heavy         bool                 // compiling several of its functions at once would take much memory
 }
 
 // Rewrite returns the metered form of wasm.
@@ -77,6 +79,7 @@ func Rewrite(wasm []byte, limits Limits) (m *Module, err error) {
 		resultTypes: map[string]uint32{},
 	}
 	w.result.Wasm = w.rewrite(&reader{src: wasm, pos: len(header)})
+	w.result.Heavy = w.load.heavy
 	return &w.result, nil
 }
 

@@ -35,6 +35,7 @@ const (
 	opF32Const      = 0x43
 	opF64Const      = 0x44
 	opFirstNumeric  = 0x45
+	opI32Eqz        = 0x45
 	opI64LtS        = 0x53
 	opI64Add        = 0x7c
 	opI64Sub        = 0x7d
@@ -81,6 +82,7 @@ const (
 	costDivide = 24
 	costBulk   = 40  // and a unit for every 4 bytes, or 32 for every table entry
 	costEngine = 400 // an instruction that engines carry out in their runtime
+	costRefuel = 10_000
 )
 
 // skipPlain reads the operands of an instruction that neither branches nor names anything that the rewriting moves or
@@ -131,6 +133,9 @@ func numericCost(op byte) int {
 	case 0x6d, 0x6e, 0x6f, 0x70, 0x7f, 0x80, 0x81, 0x82, // integer division and remainder
 		0x91, 0x95, 0x9f, 0xa3: // floating-point square root and division
 		return costDivide
+	case 0xa8, 0xa9, 0xaa, 0xab, 0xae, 0xaf, 0xb0, 0xb1, // conversions that branch: to an integer,
+		0xb5, 0xba: // and from an unsigned one of 64 bits
+		return costCall
 	}
 	return 1
 }

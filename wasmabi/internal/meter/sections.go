@@ -49,17 +49,17 @@ type rewriter struct {
 	types     []Signature
 	functions []uint32 // the type of each, imports first
 	globals   int      // the original's
+	fromGo    bool
 
 	work, stack uint32            // the added globals
 	refGlobals  map[uint32]uint32 // for each function that ref.func names, an added global that holds it
 	resultTypes map[string]uint32 // added block types
-	locals      int               // in all functions
-	merges      int               // locals times blocks, in all functions
-	squares     int64             // blocks or branches squared, in all functions
+	load        compileLoad
 }
 
 func (w *rewriter) rewrite(r *reader) []byte {
-	sections, names := split(r)
+	sections, custom := split(r)
+	w.fromGo = builtByGo(custom["producers"], sections[sectionCode])
 	read := func(id byte, most uint32, what string, item func(*reader)) {
 		if s := sections[id]; s != nil {
 			n := s.count()
@@ -103,19 +103,20 @@ func (w *rewriter) rewrite(r *reader) []byte {
 	data := dataSection{rewriter: w, joining: sections[sectionDataCount] == nil}
 	read(sectionData, maxSegments, "data segments", data.segment)
 	data.flush()
-	return w.assemble(sections, names)
+	return w.assemble(sections, custom["name"])
 }
 
 // split finds the sections. Of the custom ones only the names are kept: the rest refer to offsets that will change.
-func split(r *reader) (sections [sectionDataCount + 1]*reader, names *reader) {
+func split(r *reader) (sections [sectionDataCount + 1]*reader, custom map[string]*reader) {
+	custom = map[string]*reader{}
 	next := 0
 	for r.more() {
 		id := r.byte()
 		content := r.part()
 		switch at := slices.Index(sectionOrder, id); {
 		case id == sectionCustom:
-			if content.name() == "name" {
-				names = content
+			if name := content.name(); name == "name" || name == "producers" {
+				custom[name] = content
 			}
 		case at < 0:
 			r.unsupported("section", uint32(id))
@@ -125,7 +126,7 @@ func split(r *reader) (sections [sectionDataCount + 1]*reader, names *reader) {
 			sections[id], next = content, at+1
 		}
 	}
-	return sections, names
+	return sections, custom
 }
 
 func (w *rewriter) assemble(sections [sectionDataCount + 1]*reader, names *reader) []byte {

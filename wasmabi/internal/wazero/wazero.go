@@ -50,14 +50,19 @@ func (Engine) Compile(ctx context.Context, p engine.Program) (_ engine.Code, err
 	if err := c.link(ctx, p.Imports); err != nil {
 		return nil, err
 	}
-	if c.module, err = c.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, workers()), p.Wasm); err != nil {
+	if c.module, err = c.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, workers(p)), p.Wasm); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 // workers is bounded because each holds tens of megabytes while it compiles.
-func workers() int { return min(runtime.GOMAXPROCS(0), 4) }
+func workers(p engine.Program) int {
+	if p.Serial {
+		return 1
+	}
+	return min(runtime.GOMAXPROCS(0), 4)
+}
 
 type instanceKey struct{}
 
