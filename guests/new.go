@@ -86,8 +86,8 @@ func New(dir string, language Language, role wasmabi.Role) (mainFile string, err
 		mainFile = "main.go"
 		p["go.mod"] = fmt.Appendf(nil, goMod, "example.com/"+name+"/guest", modulePath, goVersion)
 		p["sdk/go.mod"] = fmt.Appendf(nil, "module %s\n\ngo %s\n", modulePath, goVersion)
-		err = p.add(wasmabi.Source(), ".", "sdk/wasmabi")
-		delete(p, "sdk/wasmabi/source.go")
+		err = p.add(wasmabi.Files(), ".", "sdk/wasmabi")
+		delete(p, "sdk/wasmabi/files.go")
 		for _, pkg := range []string{"guest", "internal/serve", role.String()} {
 			err = errors.Join(err, p.add(source, pkg, "sdk/guests/"+pkg))
 		}

@@ -33,7 +33,7 @@ func (q *Request) AppendTo(dst []byte) []byte {
 func (q *Request) Unmarshal(src []byte) error {
 	route := q.Route
 	*q = Request{}
-	r := wire.Read(string(src))
+	r := wire.Read(wire.Keep(src))
 	for r.Next() {
 		switch r.Field {
 		case 1:

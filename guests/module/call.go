@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/guests/internal/serve"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -22,7 +23,7 @@ type Call struct {
 	AuthorName string
 	Text       string
 
-	host     func(*wasmabi.HostCall) wasmabi.HostAnswer
+	host     serve.Host
 	attached []wasmabi.Block
 }
 

@@ -72,7 +72,7 @@ func Register(name, version string, configure func(Setup) (Module, error)) {
 		m.describe(manifest)
 		return func(request *wasmabi.Request, response *wasmabi.Response) {
 			if request.Hook != nil {
-				response.Result = m.Handle(request.Hook, askHost)
+				response.Result = m.handle(request.Hook, askHost)
 			}
 		}, err
 	})
@@ -92,8 +92,14 @@ func (m *Module) describe(manifest *wasmabi.Manifest) {
 	}
 }
 
-// Handle runs one hook against a host, and returns nil for one that m does not handle. It is for test hosts.
-func (m *Module) Handle(hook *wasmabi.Hook, host func(*wasmabi.HostCall) wasmabi.HostAnswer) *wasmabi.Result {
+func init() {
+	serve.RunHook = func(m any, hook *wasmabi.Hook, host serve.Host) *wasmabi.Result {
+		return m.(*Module).handle(hook, host)
+	}
+}
+
+// handle runs one hook against a host, and returns nil for one that m does not handle.
+func (m *Module) handle(hook *wasmabi.Hook, host serve.Host) *wasmabi.Result {
 	run := m.hook(hook.Kind)
 	if run == nil {
 		return nil

@@ -17,19 +17,19 @@ func Because(reason string) Decision { return Decision{Reason: reason} }
 
 // Spawn binds key to a new conversation of this channel alone, unless key is bound. An empty agent is the default one.
 func (d Decision) Spawn(key, agent string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionSpawn, Key: key, Agent: agent})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionSpawn, Key: key, Agent: agent}
 	return d
 }
 
 // SpawnShared binds key to the one conversation of every channel that spawns this agent and key.
 func (d Decision) SpawnShared(key, agent string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionSpawn, Key: key, Agent: agent, Scope: ScopeShared})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionSpawn, Key: key, Agent: agent, Scope: ScopeShared}
 	return d
 }
 
 // SpawnTrunk binds key to the agent's trunk. It is allowed only where the channel's kind is [KindNone].
 func (d Decision) SpawnTrunk(key, agent string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionSpawn, Key: key, Agent: agent, Scope: ScopeTrunk})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionSpawn, Key: key, Agent: agent, Scope: ScopeTrunk}
 	return d
 }
 
@@ -41,13 +41,13 @@ func (d Decision) Blank() Decision {
 
 // Deliver adds the message to the conversation at key, which reads it at its next turn.
 func (d Decision) Deliver(key string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionDeliver, Key: key})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionDeliver, Key: key}
 	return d
 }
 
 // Wake delivers the message and asks for a turn, which the wake gate may delay or refuse.
 func (d Decision) Wake(key string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionDeliver, Key: key, Wake: true})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionDeliver, Key: key, Wake: true}
 	return d
 }
 
@@ -73,7 +73,7 @@ func last(actions []wasmabi.Action, kind wasmabi.ActionKind, method string) *was
 
 // Stop unbinds the conversation at key from every channel. Unless closingPrompt is empty, it takes a last turn on that.
 func (d Decision) Stop(key, closingPrompt string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionStop, Key: key, Text: closingPrompt})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionStop, Key: key, Text: closingPrompt}
 	return d
 }
 
@@ -82,19 +82,19 @@ func (d Decision) SetTimer(name string, at time.Time) Decision {
 	if name == "" {
 		panic("policy: a timer needs a name")
 	}
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionSetTimer, Name: name, AtMS: max(at.UnixMilli(), 1)})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionSetTimer, Name: name, AtMS: max(at.UnixMilli(), 1)}
 	return d
 }
 
 // CancelTimer disarms the channel's timer of that name.
 func (d Decision) CancelTimer(name string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionSetTimer, Name: name})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionSetTimer, Name: name}
 	return d
 }
 
 // Reply posts text where the message came from, with no model.
 func (d Decision) Reply(text string) Decision {
-	d.Actions = append(d.Actions, wasmabi.Action{Kind: wasmabi.ActionReply, Text: text})
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionReply, Text: text}
 	return d
 }
 

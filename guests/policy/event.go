@@ -25,6 +25,9 @@ type Channel = wasmabi.Channel
 // A Message is what was said: its Text, Thread, AuthorID, AuthorName, Tags, Metadata and more.
 type Message = wasmabi.Message
 
+// ChannelKind says what sort of place a [Channel] is.
+type ChannelKind = wasmabi.ChannelKind
+
 // The kinds of channel.
 const (
 	KindNone    = wasmabi.KindNone // no channel, as for a heartbeat
@@ -32,6 +35,9 @@ const (
 	KindGroupDM = wasmabi.KindGroupDM
 	KindChannel = wasmabi.KindChannel
 )
+
+// Scope says which channels share a conversation.
+type Scope = wasmabi.Scope
 
 // The scopes of a conversation.
 const (
@@ -52,7 +58,7 @@ type Binding struct {
 	Key          string
 	Agent        string
 	Generation   int
-	Scope        wasmabi.Scope
+	Scope        Scope
 	LastDelivery time.Time // from any channel; the spawn's time until there is one
 	LastWake     time.Time // likewise, for a delivery that asked to wake
 }

@@ -15,6 +15,13 @@ type Handler func(*wasmabi.Request, *wasmabi.Response)
 // A Starter configures a guest, and completes its manifest.
 type Starter func(guest.Setup, *wasmabi.Manifest) (Handler, error)
 
+// A Host answers a module's host calls.
+type Host func(*wasmabi.HostCall) wasmabi.HostAnswer
+
+// RunHook lets package moduletest run a hook of a *module.Module, a type that cannot be imported here. Package module
+// sets it, and so need not export the method.
+var RunHook func(module any, hook *wasmabi.Hook, host Host) *wasmabi.Result
+
 type entry struct {
 	manifest wasmabi.Manifest
 	start    Starter

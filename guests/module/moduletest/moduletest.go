@@ -80,7 +80,7 @@ func (h *Host) Advance(d time.Duration) error {
 func (h *Host) Run(hook wasmabi.Hook) (string, error) {
 	state, timers, events := maps.Clone(h.state), maps.Clone(h.timers), h.Events
 	hook.NowMS = h.Now.UnixMilli()
-	result := h.module.Handle(&hook, func(call *wasmabi.HostCall) wasmabi.HostAnswer { return h.answer(hook.Place, call) })
+	result := serve.RunHook(&h.module, &hook, func(call *wasmabi.HostCall) wasmabi.HostAnswer { return h.answer(hook.Place, call) })
 	if result == nil || len(result.Content) == 0 && !result.IsError {
 		return "", nil
 	}

@@ -34,7 +34,7 @@ func blank(like message) message {
 }
 
 func schema(t testing.TB, like message) protoreflect.MessageDescriptor {
-	open := func(path string) (io.ReadCloser, error) { return wasmabi.Source().Open(path) }
+	open := func(path string) (io.ReadCloser, error) { return wasmabi.Files().Open(path) }
 	compiler := protocompile.Compiler{Resolver: &protocompile.SourceResolver{Accessor: open}}
 	files, err := compiler.Compile(t.Context(), "abi.proto")
 	check(t, err)

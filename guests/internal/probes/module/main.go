@@ -91,6 +91,11 @@ func perform(c *module.Call, op, key, value string) (string, error) {
 	case "attach":
 		c.Attach(key, []byte(value))
 		return "", nil
+	case "resume":
+		return resume(), nil
+	case "keep":
+		kept = append(kept, c.Text)
+		return strings.Join(kept, ""), nil
 	case "panic":
 		panic(value)
 	case "spin":

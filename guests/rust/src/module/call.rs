@@ -23,6 +23,7 @@ pub struct Call<'a> {
 
 /// Asks for a call of [`Module::on_timer`](super::Module::on_timer).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Timer {
     /// Like a key.
     pub name: String,

@@ -41,6 +41,7 @@ pub struct Channel<'a> {
 
 /// What sort of place a [`Channel`] is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kind {
     /// No channel, as for a heartbeat.
     #[default]
@@ -101,6 +102,7 @@ pub struct Binding<'a> {
 
 /// Which channels share a conversation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scope {
     /// This channel alone.
     #[default]
@@ -113,6 +115,7 @@ pub enum Scope {
 
 /// A timer that has yet to fire.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Timer<'a> {
     /// Unique on its channel.
     pub name: &'a str,

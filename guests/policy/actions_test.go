@@ -1,0 +1,25 @@
+package policy
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+func TestDecisionsInOneSlabNeverChangeEachOther(t *testing.T) {
+	var s slab
+	got, want := [][]wasmabi.Action{nil}, [][]wasmabi.Action{nil}
+	for i := range 10 * slabActions {
+		from := []int{i, i, 0, i / 2, i, i, i}[i%7] // the latest, a new one or an old one
+		action := wasmabi.Action{AtMS: int64(i + 1)}
+		extended := s.extend(got[from])
+		if added := &extended[len(extended)-1]; *added == (wasmabi.Action{}) {
+			*added = action
+		}
+		got, want = append(got, extended), append(want, append(slices.Clone(want[from]), action))
+	}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Error("a decision holds another's action")
+	}
+}
