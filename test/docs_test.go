@@ -13,9 +13,8 @@ func TestTheManualsConfigurationsLoadAndItNamesEveryKey(t *testing.T) {
 	h := newHost(t)
 	page := func(name string) string { return read(t, filepath.Join(harness.Root(t), "docs", name)) }
 	manual := page("configuration.md")
-	h.Env = append(h.Env, "ANTHROPIC_API_KEY=a-key", "TICKETS_TOKEN=a-token", "GANGLION_CONSOLE_TOKEN=a-long-enough-token")
-	for _, found := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(manual+page("operating.md"), -1) {
-		text := found[1]
+	for _, found := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(manual+page("operating.md")+page("servers.md"), -1) {
+		text := regexp.MustCompile(`\$\{\w+\}`).ReplaceAllString(found[1], "a-long-enough-secret")
 		if !strings.Contains(text, "[models.main]") {
 			text += "[models.main]\nprovider = \"echo\"\n"
 		}
