@@ -121,8 +121,8 @@ func (p *program) jumpTable(depth int, exits []string) string {
 
 func (p *program) text() string {
 	var s strings.Builder
-	for at, i := 0, 0; i < 4; i++ { // they overlap, touch or stand apart
-		at = max(0, at+p.n(150)-20)
+	for at, i := 0, 0; i < 8; i++ { // they overlap, touch, stand apart or go back
+		at = max(0, at+p.n(150)-60)
 		fmt.Fprintf(&s, `(data (i32.const %d) "%s")`, at, escape(rapid.SliceOfN(rapid.Byte(), 0, 40).Draw(p.T, "")))
 	}
 	for i := range programFuncs {

@@ -1,17 +1,23 @@
 package meter
 
-// maxGap is the most zeros that are written to join two data segments.
-const maxGap = 64
+import "slices"
+
+const (
+	maxGap  = 64   // zeros that are written to join two data segments
+	maxRuns = 1000 // after which joining stops, since each gap is checked against them all
+)
 
 // A dataSection joins neighbouring segments. Go's linker leaves tens of thousands, and each costs time at every load
 // and every new instance.
 type dataSection struct {
 	*rewriter
-	// joining holds while nothing names a segment by its index and the addresses ascend, so that a gap is still zeros.
-	joining bool
+	joining bool // nothing names a segment by its index, and written holds all before the run
+	written []extent
 	address int64
 	run     []byte // nil when there is none
 }
+
+type extent struct{ from, to int64 }
 
 func (d *dataSection) segment(r *reader) {
 	const passive, explicit = 1, 2
@@ -32,13 +38,14 @@ func (d *dataSection) segment(r *reader) {
 	}
 	content := r.take(r.u32())
 
-	gap := address - d.address - int64(len(d.run))
-	if d.joining = d.joining && flags == 0 && gap >= 0 && address < 1<<31; !d.joining {
+	if d.joining = d.joining && flags == 0 && address >= 0 && len(d.written) < maxRuns; !d.joining {
 		d.flush()
 		d.out[sectionData].add(r.since(start)...)
 		return
 	}
-	if d.run == nil || gap > maxGap {
+	end := d.address + int64(len(d.run))
+	gap, inGap := address-end, func(e extent) bool { return e.from < address && e.to > end }
+	if d.run == nil || gap < 0 || gap > maxGap || slices.ContainsFunc(d.written, inGap) {
 		d.flush()
 		d.address, d.run, gap = address, []byte{}, 0
 	}
@@ -49,6 +56,7 @@ func (d *dataSection) flush() {
 	if d.run != nil {
 		out := &d.out[sectionData]
 		out.add(appendU32(append(appendSigned([]byte{0, opI32Const}, d.address), opEnd), len(d.run))...)
+		d.written = append(d.written, extent{d.address, d.address + int64(len(d.run))})
 		out.items, d.run = append(out.items, d.run...), nil
 	}
 }

@@ -6,11 +6,26 @@ import (
 	"testing"
 )
 
-func TestOnlyTheUntouchedOutputOfAKnownGoIsTrustedToResumeAsGoDoes(t *testing.T) {
+func bundledPolicy(t *testing.T) []byte {
 	wasm, err := os.ReadFile("../../../guests/builtin/policy.wasm")
 	if err != nil {
 		t.Fatal(err)
 	}
+	return wasm
+}
+
+func TestGosDataSegmentsAreJoinedIntoAFew(t *testing.T) {
+	m, err := Rewrite(bundledPolicy(t), Limits{MemoryBytes: 64 << 20, TableEntries: 100_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if sections, _ := split(&reader{src: m.Wasm, pos: len(header)}); sections[sectionData].u32() > 100 {
+		t.Error("more than 100 are left")
+	}
+}
+
+func TestOnlyTheUntouchedOutputOfAKnownGoIsTrustedToResumeAsGoDoes(t *testing.T) {
+	wasm := bundledPolicy(t)
 	trusted := func(wasm []byte) bool {
 		sections, custom := split(&reader{src: wasm, pos: len(header)})
 		return builtByGo(custom["producers"], sections[sectionCode])
