@@ -119,6 +119,9 @@ func (s *Session) Call(ctx context.Context, method string, params any) (scan.Val
 	}
 	s.calls.Add(1)
 	defer s.leave()
+	if s.expired.Load() { // the session may end before this call would hear so itself
+		return scan.Value{}, ErrExpired
+	}
 	var result scan.Value
 	t := &tap{}
 	switch {
