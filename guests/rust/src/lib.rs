@@ -3,6 +3,8 @@
 //! A [policy](mod@policy) is one function from an event to a decision, and a [module](mod@module) offers tools and
 //! hooks. Both run as ordinary Rust under `cargo test`. Built as a `cdylib` for `wasm32-unknown-unknown`, with
 //! [`policy!`] or [`module!`] at its root, a crate runs in the host's sandbox.
+//!
+//! Structs may gain fields, so end a literal with `..Default::default()`.
 
 #![warn(missing_docs)]
 
