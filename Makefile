@@ -53,7 +53,7 @@ fuzz-sandbox:
 
 # A policy's decision beside Extism, OPA and cel-go, and what metering costs.
 bench-policy:
-	cd test/peers && ../../.ci/with-rust go test -mod=mod -run '^$$' -bench . -benchtime 2s -count 3
+	cd test/peers && ../../.ci/with-rust go test -mod=mod -run '^$$' -bench . -benchtime 1x
 	.ci/with-rust go test -run '^$$' -bench Metering -benchtime 2s ./wasmabi/internal/conformance
 
 # Runs the host against real servers and MCP's conformance suite, which it installs first.

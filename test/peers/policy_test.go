@@ -47,30 +47,10 @@ var cases = []struct {
 	{event(wasmabi.KindNone, ""), verdict{"an event of no channel", 2}},
 }
 
-// BenchmarkDecision checks every case, and times the first.
-func BenchmarkDecision(b *testing.B) {
-	for _, contender := range []struct {
-		name  string
-		setUp func(*testing.B) decider
-	}{
-		{"ganglion-go", ganglion("go")}, {"ganglion-rust", ganglion("rust")},
-		{"extism-go", withExtism}, {"opa", withOPA}, {"cel-go", withCEL},
-	} {
-		b.Run(contender.name, func(b *testing.B) {
-			decide := contender.setUp(b)
-			for _, c := range cases {
-				if got, err := decide(c.event); err != nil || got != c.want {
-					b.Fatalf("got %v, %v; want %v", got, err, c.want)
-				}
-			}
-			b.ReportAllocs()
-			for c := cases[0]; b.Loop(); {
-				if got, err := decide(c.event); err != nil || got != c.want {
-					b.Fatal(got, err)
-				}
-			}
-		})
-	}
+var contenders = map[string]func(*testing.B) decider{
+	"ganglion-go":   func(b *testing.B) decider { return withGanglion(b, "go") },
+	"ganglion-rust": func(b *testing.B) decider { return withGanglion(b, "rust") },
+	"extism-go":     withExtism, "opa": withOPA, "cel-go": withCEL,
 }
 
 func check(b *testing.B, err error) {
@@ -80,18 +60,16 @@ func check(b *testing.B, err error) {
 	}
 }
 
-func ganglion(language string) func(*testing.B) decider {
-	return func(b *testing.B) decider {
-		wasm, err := guests.Build(b.Context(), "../../guests/starters/"+language+"-policy")
-		check(b, err)
-		g, err := sandbox.Load(b.Context(), sandbox.Source{Wasm: wasm}, sandbox.Options{})
-		check(b, err)
-		b.Cleanup(func() { _ = g.Close() })
-		ctx, d := b.Context(), new(wasmabi.Decision)
-		return func(r *wasmabi.Route) (verdict, error) {
-			err := g.Route(ctx, r, d)
-			return verdict{d.Reason, len(d.Actions)}, err
-		}
+func withGanglion(b *testing.B, language string) decider {
+	wasm, err := guests.Build(b.Context(), "../../guests/starters/"+language+"-policy")
+	check(b, err)
+	g, err := sandbox.Load(b.Context(), sandbox.Source{Wasm: wasm}, sandbox.Options{})
+	check(b, err)
+	b.Cleanup(func() { _ = g.Close() })
+	ctx, d := b.Context(), new(wasmabi.Decision)
+	return func(r *wasmabi.Route) (verdict, error) {
+		err := g.Route(ctx, r, d)
+		return verdict{d.Reason, len(d.Actions)}, err
 	}
 }
 
