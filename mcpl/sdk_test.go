@@ -182,6 +182,37 @@ func TestExpiredSessionThatMayNotReconnectSaysThatTheCallDidNotRun(t *testing.T)
 	r.host.await(t, "the close", func() bool { return r.host.story("s") == "connected closed" })
 }
 
+// withSessions gives a scripted server a session id, and the status 404 for the answers that hold a text.
+func withSessions(handler http.Handler, notFound string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, req)
+		if strings.Contains(answer.Body.String(), notFound) {
+			answer.Code = http.StatusNotFound
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Mcp-Session-Id", "session")
+		w.WriteHeader(answer.Code)
+		_, _ = answer.Body.WriteTo(w)
+	})
+}
+
+func TestToolsOwnErrorWithStatus404IsNotTakenForAnExpiredSession(t *testing.T) {
+	t.Parallel()
+	var runs atomic.Int32
+	s := overHTTP(t, withSessions(scriptedHTTP(false, map[string]behaviour{"tools/call": func(gjson.Result) string {
+		runs.Add(1)
+		return `"error":{"code":-32002,"message":"no such order"}`
+	}}), "no such order"))
+	r := newRig(t)
+	must(t, r.Connect(r.ctx, s))
+	_, err := r.CallTool(r.ctx, "s", ToolCall{Name: "refund"})
+	same(t, runs.Load(), 1)
+	is(t, err, ErrRefused)
+	says(t, err, "no such order")
+	same(t, r.host.story("s"), "connected")
+}
+
 func TestCallToAnHTTPServerThatHasGoneSaysThatItDidNotRun(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewUnstartedServer(scriptedHTTP(false, map[string]behaviour{"tools/list": func(gjson.Result) string { return result(`{"tools":[]}`) }}))

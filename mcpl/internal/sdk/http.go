@@ -3,6 +3,7 @@ package sdk
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -59,7 +60,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := l.pool.RoundTrip(req)
 	// The SDK would fail the calls beside this one too, or, if the answer has an error in it, keep the session for ever.
-	if err == nil && resp.StatusCode == http.StatusNotFound && req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" {
+	if err == nil && l.expired(req, resp) {
 		_ = resp.Body.Close()
 		err = ErrExpired
 	}
@@ -72,11 +73,31 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
+// expired reports whether an answer says that the session is forgotten. Some servers also give 404 to the error of a
+// tool that has run, so a ping on the same session must get one too.
+func (l *httpLink) expired(req *http.Request, resp *http.Response) bool {
+	if resp.StatusCode != http.StatusNotFound || req.Method != http.MethodPost || req.Header.Get("Mcp-Session-Id") == "" {
+		return false
+	}
+	ping := req.Clone(req.Context())
+	setBody(ping, []byte(`{"jsonrpc":"2.0","id":"session-`+rand.Text()+`","method":"ping"}`))
+	pong, err := l.pool.RoundTrip(ping)
+	if err != nil {
+		return false
+	}
+	_ = pong.Body.Close()
+	return pong.StatusCode == http.StatusNotFound
+}
+
 func addEmptyCursor(req *http.Request) {
 	frame, _ := io.ReadAll(req.Body) // the SDK has it in memory
 	if gjson.GetBytes(frame, "method").Str == "tools/list" {
 		frame, _ = sjson.SetBytes(frame, "params.cursor", "") // the path is sound
 	}
+	setBody(req, frame)
+}
+
+func setBody(req *http.Request, frame []byte) {
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(frame)), nil }
 	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(frame)), int64(len(frame))
 }
