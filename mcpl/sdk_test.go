@@ -213,6 +213,28 @@ func TestToolsOwnErrorWithStatus404IsNotTakenForAnExpiredSession(t *testing.T) {
 	same(t, r.host.story("s"), "connected")
 }
 
+func TestCallWhoseSessionExpiresBetweenItsRoundsIsNotBegunAgain(t *testing.T) {
+	t.Parallel()
+	const forgotten = `"error":{"code":-32001,"message":"session not found"}`
+	var begun atomic.Int32
+	s := overHTTP(t, withSessions(scriptedHTTP(false, map[string]behaviour{
+		"ping": func(gjson.Result) string { return forgotten },
+		"tools/call": func(params gjson.Result) string {
+			if params.Get("requestState").Exists() {
+				return forgotten
+			}
+			begun.Add(1)
+			return result(`{"resultType":"input_required","requestState":"half done"}`)
+		},
+	}), "session not found"))
+	r := newRig(t)
+	must(t, r.Connect(r.ctx, s))
+	_, err := r.CallTool(r.ctx, "s", ToolCall{Name: "refund"})
+	same(t, begun.Load(), 1)
+	says(t, err, "forgotten the session")
+	same(t, errors.Is(err, ErrDown), false)
+}
+
 func TestCallToAnHTTPServerThatHasGoneSaysThatItDidNotRun(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewUnstartedServer(scriptedHTTP(false, map[string]behaviour{"tools/list": func(gjson.Result) string { return result(`{"tools":[]}`) }}))

@@ -146,6 +146,9 @@ func (s *Session) Call(ctx context.Context, method string, params any) (scan.Val
 		if !s.expired.Swap(true) {
 			time.AfterFunc(farewell, func() { s.end(errForgotten) })
 		}
+		if t.result().Exists() { // the server has answered an earlier round of this call, so it has begun
+			err = errForgotten
+		}
 	case method == "tools/call" && !t.sent.Load():
 		err = fmt.Errorf("%w: %w", jsonrpc.ErrNotSent, err)
 	}
