@@ -35,7 +35,7 @@ func (d Decision) SpawnTrunk(key, agent string) Decision {
 
 // Blank makes the spawn just before it start without the trunk's context.
 func (d Decision) Blank() Decision {
-	last(d.Actions, wasmabi.ActionSpawn, "Blank").Blank = true
+	d.last(wasmabi.ActionSpawn, "Blank").Blank = true
 	return d
 }
 
@@ -53,22 +53,15 @@ func (d Decision) Wake(key string) Decision {
 
 // WithText replaces the message's text in the delivery just before it. A delivery on a timer needs it.
 func (d Decision) WithText(text string) Decision {
-	a := last(d.Actions, wasmabi.ActionDeliver, "WithText")
+	a := d.last(wasmabi.ActionDeliver, "WithText")
 	a.Text, a.HasText = text, true
 	return d
 }
 
 // InThread says where the answer to the delivery just before it goes. It is for a delivery on a timer.
 func (d Decision) InThread(thread string) Decision {
-	last(d.Actions, wasmabi.ActionDeliver, "InThread").Thread = thread
+	d.last(wasmabi.ActionDeliver, "InThread").Thread = thread
 	return d
-}
-
-func last(actions []wasmabi.Action, kind wasmabi.ActionKind, method string) *wasmabi.Action {
-	if len(actions) == 0 || actions[len(actions)-1].Kind != kind {
-		panic("policy: " + method + " must follow a " + kind.String())
-	}
-	return &actions[len(actions)-1]
 }
 
 // Stop unbinds the conversation at key from every channel. Unless closingPrompt is empty, it takes a last turn on that.

@@ -43,7 +43,8 @@ func (l *compileLoad) add(f *function) {
 	case l.locals > maxLocals || l.merges > maxMerges:
 		refuse("its functions have too many locals and blocks to compile: build it with optimisation")
 	case weight > maxFunctionWeight || l.weightSquares > maxWeightSquares:
-		refuse("its functions are too long to compile: build it with optimisation, or split the largest")
+		refuse("its functions are too long to compile: build it with optimisation, or split the largest; " +
+			"a long map or slice literal is code too, and can be embedded as data instead")
 	case l.weight > maxWeight:
 		refuse("it has too much code to compile: build it with optimisation, or with fewer libraries")
 	}
