@@ -1,7 +1,7 @@
 // Package admin lets an operator see and steer a running runtime.
 //
-// [API] is all of it, for a private socket from [Listen], and [Client] is its other end. What passes between the two is
-// private, and may change with a release. [Console] is a web page over the part that reads and retries, behind a token.
+// [API] is all of it, for a private socket from [Listen], and [Client] is its other end. Its routes keep working from
+// release to release. [Console] is a web page over the part that reads and retries, behind a token.
 // [Monitor] serves Prometheus metrics, health and readiness.
 package admin
 
@@ -45,7 +45,7 @@ type Sent struct {
 	Why     string         `json:"why,omitempty"`
 }
 
-// The bodies that only the API and its client see.
+// The bodies of the routes that have no exported type.
 type (
 	none       struct{}
 	serverBody struct {

@@ -28,7 +28,7 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 	act(s, "abort", func(ctx context.Context, b targetBody) error { return rt.Abort(ctx, b.Conversation) })
 	act(s, "forget", func(ctx context.Context, b targetBody) error {
 		channel := runtime.Channel{Server: b.Server, ID: b.Channel}
-		return rt.Forget(ctx, runtime.Target{Conversation: b.Conversation, Channel: channel})
+		return rt.Forget(ctx, runtime.ForgetTarget{Conversation: b.Conversation, Channel: channel})
 	})
 	act(s, "rollback", func(ctx context.Context, b rollbackBody) error {
 		return rt.Rollback(ctx, b.Server, b.FeatureSet, b.Checkpoint)

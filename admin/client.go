@@ -84,7 +84,7 @@ func (c *Client) Abort(ctx context.Context, conversation int64) error {
 }
 
 // Forget erases a conversation or a channel.
-func (c *Client) Forget(ctx context.Context, t runtime.Target) error {
+func (c *Client) Forget(ctx context.Context, t runtime.ForgetTarget) error {
 	return c.tell(ctx, "forget", targetBody{t.Conversation, t.Channel.Server, t.Channel.ID})
 }
 

@@ -53,7 +53,7 @@ func (h *host) reload(settings string, limits sandbox.Limits) {
 // say sends messages on a channel, each in a thread named for it. Those that begin with @ are mentions.
 func (h *host) say(channel string, texts ...string) {
 	for _, text := range texts {
-		m := runtime.Message{Channel: channel, Kind: mcpl.KindChannel, ID: text, Text: text, Thread: text, Mention: text[0] == '@'}
+		m := runtime.Message{Channel: channel, ChannelKind: mcpl.KindChannel, ID: text, Text: text, Thread: text, Mention: text[0] == '@'}
 		sent, err := h.Send(h.t.Context(), "app", m)
 		must(h.t, err)
 		_, err = sent.Wait(h.t.Context())
@@ -122,7 +122,7 @@ func TestPolicyInForceShowsNoDifferenceOverItsSpan(t *testing.T) {
 	}
 	h.say("random", "late", "@next")
 	h.say("private", "@secret")
-	must(t, h.Forget(t.Context(), runtime.Target{Conversation: 3}))
+	must(t, h.Forget(t.Context(), runtime.ForgetTarget{Conversation: 3}))
 	h.say("random", "afterwards")
 
 	report := h.replay(idling, defaults, true)

@@ -1,8 +1,6 @@
 package inspect
 
-import (
-	"time"
-)
+import "time"
 
 // A Report says what a candidate policy would have changed.
 type Report struct {

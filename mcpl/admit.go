@@ -25,8 +25,8 @@ type verdict struct {
 }
 
 type coalesceResult struct {
-	Outcome      Outcome `json:"outcome"`
-	PriorEventID string  `json:"priorEventId,omitempty"`
+	Outcome      CoalesceOutcome `json:"outcome"`
+	PriorEventID string          `json:"priorEventId,omitempty"`
 }
 
 // An admission is a request whose answer waits for the handler.

@@ -77,23 +77,22 @@ type Coalesce struct {
 	Data      json.RawMessage // of a deferred event: for its [Notice], and never for a model
 }
 
-// A Receipt says what became of an admitted [Event].
+// A Receipt says what became of an admitted [Event]. One that was stored before is accepted all the same.
 type Receipt struct {
-	Duplicate bool // it was stored before; the server is told that it was accepted all the same
 	// Outcome is set for a coalesced event. A retry has the outcome of its first try.
-	Outcome      Outcome
+	Outcome      CoalesceOutcome
 	PriorEventID string // the version that it displaced, or found read
 }
 
-// Outcome says what a coalesced event did to its subject.
-type Outcome string
+// CoalesceOutcome says what a coalesced event did to its subject.
+type CoalesceOutcome string
 
 // The outcomes.
 const (
-	OutcomeFirst     Outcome = "first"     // it begins its subject, or a batch
-	OutcomeReplaced  Outcome = "replaced"  // it took the place of a version that no model had read
-	OutcomeAppended  Outcome = "appended"  // it follows a version that a model may have read
-	OutcomeRetracted Outcome = "retracted" // the subject is gone, and no model had read any of it
-	OutcomeNoted     Outcome = "noted"     // the subject is gone, and the notice of that will be delivered
-	OutcomeConsumed  Outcome = "consumed"  // the subject is gone, perhaps after being read, and there is no notice
+	OutcomeFirst     CoalesceOutcome = "first"     // it begins its subject, or a batch
+	OutcomeReplaced  CoalesceOutcome = "replaced"  // it took the place of a version that no model had read
+	OutcomeAppended  CoalesceOutcome = "appended"  // it follows a version that a model may have read
+	OutcomeRetracted CoalesceOutcome = "retracted" // the subject is gone, and no model had read any of it
+	OutcomeNoted     CoalesceOutcome = "noted"     // the subject is gone, and the notice of that will be delivered
+	OutcomeConsumed  CoalesceOutcome = "consumed"  // the subject is gone, perhaps after being read, and there is no notice
 )

@@ -286,13 +286,6 @@ func TestChannelAnnouncedInsideAToolCallIsAnsweredBeforeItIsOpened(t *testing.T)
 	})
 }
 
-func TestWhateverWasStoredIsAcceptedEvenARetry(t *testing.T) {
-	bubble(t, func(t *testing.T, r *rig) {
-		r.host.admit = func(context.Context, string, []Event) ([]Receipt, error) { return []Receipt{{Duplicate: true}}, nil }
-		has(t, r.fake("chat").connect().call("push/event", push("again")), "result", `{"accepted":true}`)
-	})
-}
-
 func TestPublishIsARequestTypingANotificationAndStreamingOptional(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.hooked("chat").connect()

@@ -1,21 +1,10 @@
 package mcpl
 
 import (
-	"time"
-
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
-	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
-)
-
-const (
-	// batchSize is the number of messages past which no further request joins a call to Admit.
-	batchSize = 1024
-	// registrationGrace is how long a registration is held before we suspect that its server waits for the answer,
-	// and will not read the policy until it has it.
-	registrationGrace = 3 * time.Second
 )
 
 // receive sorts what a server sends. It runs on the reading goroutine: control traffic is dealt with at once, and
@@ -74,87 +63,4 @@ func (c *conn) refuse(req *jsonrpc.Request, err *jsonrpc.Error) {
 		c.warn("its %s was refused: %s", req.Method, err.Message)
 	}
 	req.Fail(err)
-}
-
-// takeIn serves the inbox, in order, once its hold is over.
-func (c *conn) takeIn() {
-	defer close(c.inbox.drained)
-	c.sitOutHold()
-	for c.ctx.Err() == nil && !c.inbox.held() {
-		closed := c.inbox.isClosed()
-		switch items := c.inbox.take(nextRun); {
-		case items == nil && closed:
-			return
-		case items == nil:
-			c.inbox.arrived.wait(c.ctx)
-		case items[0].lane != "":
-			c.admit(items)
-		default:
-			c.serve(items[0].req, c.grant.Load())
-		}
-	}
-}
-
-// sitOutHold returns when the hold is released or the connection has ended.
-func (c *conn) sitOutHold() {
-	grace, stopping := time.After(registrationGrace), c.entry.registry.intake.Done()
-	for overdue := false; ; {
-		select {
-		case <-c.inbox.released:
-			return
-		case <-c.ctx.Done():
-			return
-		case <-c.inbox.arrived:
-		case <-grace:
-			overdue = true
-		case <-stopping:
-			stopping = nil
-		}
-		switch {
-		case c.entry.registry.stopping():
-			for _, it := range c.inbox.take(everything) {
-				c.refuse(it.req, tryLater("the host is stopping"))
-			}
-		case overdue && c.extended():
-			c.mu.Lock()
-			offered := c.entitled()
-			c.mu.Unlock()
-			for _, it := range c.inbox.take(leadingRegistrations) {
-				c.serve(it.req, offered)
-			}
-		}
-	}
-}
-
-// nextRun counts the first item, and with it the data that follows if it is data itself, so that all share a commit.
-func nextRun(items []item) (n int) {
-	for messages := 0; n < len(items) && items[n].lane != "" && messages < batchSize; n++ {
-		messages += len(items[n].messages)
-	}
-	return min(max(n, 1), len(items))
-}
-
-func leadingRegistrations(items []item) (n int) {
-	for n < len(items) && isRegistration(items[n].req) {
-		n++
-	}
-	return n
-}
-
-// serve answers a request that is not data.
-func (c *conn) serve(req *jsonrpc.Request, g *grant.Grant) {
-	capability, handle := grant.Register, c.register
-	switch req.Method {
-	case "channels/list":
-		handle = c.listChannels
-	case "model/info":
-		capability, handle = grant.ModelInfo, func(req *jsonrpc.Request) { req.Reply(wireModel(c.handler.Model())) }
-	case "inference/request":
-		capability, handle = grant.InferenceRequest, c.queueInference
-	}
-	if denial := g.Check(capability); denial != nil {
-		c.refuse(req, denied(denial))
-		return
-	}
-	handle(req)
 }

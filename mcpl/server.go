@@ -49,7 +49,7 @@ type Server struct {
 	Strict bool
 
 	// The filters hold patterns, in which * is any run of characters.
-	// An empty Enabled list lets everything in, and Disabled wins.
+	// A nil Enabled list lets everything in, and an empty one nothing. Disabled wins.
 	EnabledFeatureSets  []string
 	DisabledFeatureSets []string
 	EnabledTools        []string

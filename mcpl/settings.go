@@ -29,10 +29,12 @@ func newSettings(s Server) (*settings, error) {
 		return nil, err
 	}
 	for _, list := range []*[]string{
-		&s.Args, &s.Allow, &s.Deny, &s.Subscribe, &s.EnabledFeatureSets, &s.DisabledFeatureSets,
-		&s.EnabledTools, &s.DisabledTools, &s.EnabledChannels, &s.DisabledChannels,
+		&s.Args, &s.Allow, &s.Deny, &s.Subscribe, &s.DisabledFeatureSets, &s.DisabledTools, &s.DisabledChannels,
 	} {
 		*list = append([]string{}, *list...)
+	}
+	for _, list := range []*[]string{&s.EnabledFeatureSets, &s.EnabledTools, &s.EnabledChannels} {
+		*list = slices.Clone(*list) // nil stays nil
 	}
 	for _, table := range []*map[string]string{&s.Env, &s.Headers} {
 		*table = maps.Collect(maps.All(*table))

@@ -28,9 +28,9 @@ type StopReason string
 
 // The reasons to stop.
 const (
-	Shutdown StopReason = "shutdown" // the runtime is stopping; state and timers are kept
-	Replaced StopReason = "replaced" // a successor has its state and timers
-	Removed  StopReason = "removed"  // its timers and servers end with it; its state is kept
+	StopShutdown StopReason = "shutdown" // the runtime is stopping; state and timers are kept
+	StopReplaced StopReason = "replaced" // a successor has its state and timers
+	StopRemoved  StopReason = "removed"  // its timers and servers end with it; its state is kept
 )
 
 // Hooks are what a module offers. Each is optional, may be called concurrently, and runs with no lock held, under a

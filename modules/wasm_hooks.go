@@ -47,7 +47,7 @@ func (m *WasmModule) Stop(ctx context.Context, reason StopReason) error {
 		return nil
 	}
 	c := m.newCall(Place{})
-	c.replaced = reason == Replaced
+	c.replaced = reason == StopReplaced
 	_, err := c.runHook(ctx, wasmabi.Hook{Kind: wasmabi.HookStop, Name: string(reason)})
 	return err
 }

@@ -27,6 +27,9 @@ type Config struct {
 	Limits       Limits
 	Engine       sandbox.Engine // nil means wazero
 
+	// CacheDir holds the guests' compiled code, and must be writable by this user alone. Empty means "ganglion" in the
+	// user's cache directory, and "off" none, which makes each start compile.
+	CacheDir string
 	// Retention is how long finished messages and conversations are kept. 0 keeps everything.
 	Retention time.Duration
 	// ApproveTool, when set, is asked before each tool call. An error vetoes the call, and the model is told its text.
@@ -44,8 +47,9 @@ type Agent struct {
 	System string
 	Tools  []Tool
 
-	// EnabledTools and DisabledTools filter every tool by patterns on its name, such as "files--read_*". An empty
-	// EnabledTools lets everything in, and DisabledTools wins. skip_reply and read_more need not be enabled.
+	// EnabledTools and DisabledTools filter every tool by patterns on its name, such as "files--read_*". A nil
+	// EnabledTools lets everything in, and an empty one nothing but skip_reply and read_more, which need not be enabled.
+	// DisabledTools wins.
 	EnabledTools  []string
 	DisabledTools []string
 	// Home is where the text of the trunk's turns is posted. Without one it is posted nowhere.
@@ -66,7 +70,7 @@ type Channel = modules.Channel
 
 // A Policy is the guest that routes events. The zero Policy is the bundled one with its default settings.
 type Policy struct {
-	// Source is the guest. With no Wasm it is the bundled policy, and only Config counts.
+	// Source is the guest. With nothing set but Config, it is the bundled policy.
 	Source sandbox.Source
 	Limits sandbox.Limits
 }

@@ -28,10 +28,10 @@ func TestForgottenConversationLeavesNoBytesAndIsNotAnsweredAgain(t *testing.T) {
 	m.ID, m.AuthorName = "m1", "PRIVATE-NAME"
 	r.wait(r.post(m), record.OutcomeReplied)
 	r.say("other", "KEPT")
-	must(t, r.Forget(background, runtime.Target{Conversation: 1}))
+	must(t, r.Forget(background, runtime.ForgetTarget{Conversation: 1}))
 	holds(t, r.wait(r.post(m), record.OutcomeSkipped).Why, "forgotten")
 	equal(t, r.say("dm", "afresh"), "re: afresh")
-	wantErr(t, r.Forget(background, runtime.Target{Conversation: 1}), record.ErrNotFound)
+	wantErr(t, r.Forget(background, runtime.ForgetTarget{Conversation: 1}), record.ErrNotFound)
 	holds(t, r.onDisk(), "KEPT", "!SECRET", "!PRIVATE-NAME")
 }
 
@@ -41,7 +41,7 @@ func TestForgottenChannelLeavesASharedConversation(t *testing.T) {
 	r.start().say("dm", "SECRET")
 	r.say("other", "KEPT")
 	must(t, r.Stop(background))
-	must(t, runtime.Forget(background, r.config.Dir, runtime.Target{Channel: appDM}))
+	must(t, runtime.Forget(background, r.config.Dir, runtime.ForgetTarget{Channel: appDM}))
 	holds(t, r.onDisk(), "!SECRET")
 	r.start().say("other", "again")
 	holds(t, r.seen(), "KEPT", "!SECRET")
@@ -53,7 +53,7 @@ func TestForgetEndsATurnInProgress(t *testing.T) {
 	r.script(after(l, acknowledge))
 	sent := r.start().send("dm", "SECRET")
 	receive(t, l.reached)
-	must(t, r.Forget(background, runtime.Target{Channel: appDM}))
+	must(t, r.Forget(background, runtime.ForgetTarget{Channel: appDM}))
 	l.open()
 	r.wait(sent, record.OutcomeSkipped)
 	r.say("dm", "afresh")

@@ -159,6 +159,33 @@ func TestReplyForARemovedServerIsParkedUntilItIsConnectedAgain(t *testing.T) {
 	chat.reply("hello")
 }
 
+func TestAgentIsNotLeftThinkingThatARetriedReplyFailed(t *testing.T) {
+	r := newRig(t)
+	var refusing atomic.Bool
+	r.onReply = func(context.Context, runtime.Reply) error {
+		if refusing.Load() {
+			return mcpl.ErrRefused
+		}
+		return nil
+	}
+	r.start()
+	for channel, want := range map[string][]string{"unread": {"!could not be delivered", "!sent again"}, "read": {"sent again"}} {
+		refusing.Store(true)
+		sent := r.send(channel, "hello")
+		r.wait(sent, record.OutcomeParked)
+		refusing.Store(false)
+		if channel == "read" {
+			r.say(channel, "anything?")
+			holds(t, r.seen(), "could not be delivered")
+		}
+		_, err := r.Retry(background)
+		must(t, err)
+		r.wait(sent, record.OutcomeReplied)
+		r.say(channel, "thanks")
+		holds(t, r.seen(), want...)
+	}
+}
+
 func TestStuckChannelDelaysNoOther(t *testing.T) {
 	r, l := newRig(t), newLatch(t)
 	r.onReply = func(ctx context.Context, reply runtime.Reply) error {

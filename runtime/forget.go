@@ -7,21 +7,21 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
-// A Target is what to forget: either a conversation, or all that came from a channel or went to it.
-type Target struct {
+// A ForgetTarget is what to forget: either a conversation, or all that came from a channel or went to it.
+type ForgetTarget struct {
 	Conversation int64
 	Channel      Channel
 }
 
 // Forget erases a target for good. It rewrites the store's file, and other writes wait meanwhile.
-func (rt *Runtime) Forget(ctx context.Context, target Target) error {
+func (rt *Runtime) Forget(ctx context.Context, target ForgetTarget) error {
 	return rt.do(ctx, "Forget", func(ctx context.Context, c *core) error {
 		return target.forget(ctx, c.store, c.turns.Interrupt)
 	})
 }
 
 // Forget is [Runtime.Forget] for a data directory on which no runtime runs.
-func Forget(ctx context.Context, dir string, target Target) error {
+func Forget(ctx context.Context, dir string, target ForgetTarget) error {
 	r, err := store.OpenReader(dir) // so that a wrong directory is not made into a store
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func Forget(ctx context.Context, dir string, target Target) error {
 	return errors.Join(target.forget(ctx, s, func(int64) {}), s.Close())
 }
 
-func (t Target) forget(ctx context.Context, s *store.Store, interrupt func(conversation int64)) (err error) {
+func (t ForgetTarget) forget(ctx context.Context, s *store.Store, interrupt func(conversation int64)) (err error) {
 	touched := []int64{t.Conversation}
 	switch {
 	case (t.Conversation == 0) == (t.Channel == Channel{}):

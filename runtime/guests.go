@@ -43,7 +43,7 @@ func loadGuests(ctx context.Context, s *settings, log *zap.Logger, running *core
 }
 
 func (s *settings) guestOptions(log *zap.Logger) sandbox.Options {
-	return sandbox.Options{Engine: s.Engine, Agents: s.agentNames, Logger: log}
+	return sandbox.Options{Engine: s.Engine, Agents: s.agentNames, Logger: log, CacheDir: s.CacheDir}
 }
 
 func (s *settings) samePolicy(old *settings) bool {

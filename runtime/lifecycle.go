@@ -85,8 +85,9 @@ func (rt *Runtime) awaitStart(ctx context.Context) error {
 	}
 }
 
-// Stop ends the runtime for good. Turns are cut off, and resume when a runtime next starts on the data directory; to
-// let them finish, call [Runtime.Quiesce] first. Once Stop has returned nil, nothing of the runtime is left.
+// Stop ends the runtime for good. Turns are cut off, and resume when a runtime next starts on the data directory. To
+// let them finish, call [Runtime.Quiesce] first, and [Runtime.Resume] after the next Start: a quiesce is remembered.
+// Once Stop has returned nil, nothing of the runtime is left.
 //
 // Concurrent callers share one stop. If ctx ends first, the error names what is pending, the stop goes on, and a later
 // Stop waits for it again. Given a callback's context, Stop begins the stop and returns at once.

@@ -5,8 +5,9 @@ import (
 	"errors"
 )
 
-// Ask runs an agent once, with its tools and an empty history, and returns its answer. Nothing is posted, and only the
-// usage is stored. An empty name means the default agent.
+// Ask runs an agent once, with its tools and an empty history, and returns its answer. No history is stored, and the
+// answer is posted nowhere, though the agent may post within its reach by calling a tool. An empty name means the
+// default agent. A quiesced runtime returns [ErrQuiesced].
 func (rt *Runtime) Ask(ctx context.Context, agent, prompt string) (string, error) {
 	return get(ctx, rt, "Ask", func(ctx context.Context, c *core) (string, error) {
 		if c.holds.state() == StateQuiesced {

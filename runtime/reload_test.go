@@ -13,6 +13,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
 func connecting(servers ...*fake) func(context.Context, modules.Host) error {
@@ -217,4 +218,13 @@ func TestConversationsOfARemovedAgentStartAfresh(t *testing.T) {
 	same(t, changes.Removed, "agents.helper")
 	r.say("dm", "after")
 	holds(t, r.seen(), "!before", "after")
+}
+
+func TestPolicyWithNoBytesIsNotTakenForTheBundledOne(t *testing.T) {
+	config := newRig(t).snapshot()
+	for _, source := range []sandbox.Source{{Wasm: []byte{}}, {Name: "allowlist.wasm"}} {
+		config.Policy.Source = source
+		_, err := runtime.New(config)
+		holds(t, fmt.Sprint(err), source.Name, "has no bytes")
+	}
 }

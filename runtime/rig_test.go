@@ -276,7 +276,7 @@ func (r *rig) tool(name string, run func(context.Context) (string, error)) {
 func message(channel, text string) runtime.Message {
 	m := runtime.Message{Channel: channel, Text: text, AuthorID: "u1"}
 	if strings.HasPrefix(channel, "#") {
-		m.Kind, m.Mention = "channel", strings.HasPrefix(text, "@")
+		m.ChannelKind, m.Mention = "channel", strings.HasPrefix(text, "@")
 	}
 	return m
 }

@@ -37,7 +37,7 @@ var (
 	ErrLocked = store.ErrLocked
 )
 
-// A Runtime is safe for concurrent use. Two of them in one process share nothing.
+// A Runtime is safe for concurrent use. Two of them in one process share nothing but the files of [Config].CacheDir.
 type Runtime struct {
 	initial   *settings
 	log       *zap.Logger

@@ -43,14 +43,9 @@ func compile(config Config) (*settings, error) {
 		Turns: cmp.Or(config.Limits.Turns, 16), Backlog: cmp.Or(config.Limits.Backlog, 10_000),
 		HookTimeout: cmp.Or(config.Limits.HookTimeout, 30*time.Second),
 	}
-	if source := &s.Policy.Source; len(source.Wasm) == 0 {
-		source.Wasm, source.Entry = builtin.Policy()
-		source.Name = "builtin:policy"
-	}
-
 	var gateErr error
 	s.gate, gateErr = wake.Compile(config.Gate)
-	errs := []error{s.compileAgents(), gateErr}
+	errs := []error{s.compileAgents(), s.compilePolicy(), gateErr}
 	if config.Dir == "" {
 		errs = append(errs, errors.New("the configuration names no data directory"))
 	}
@@ -74,6 +69,18 @@ func compile(config Config) (*settings, error) {
 		s.modules = append(s.modules, modhost.Spec(m))
 	}
 	return s, errors.Join(errs...)
+}
+
+// compilePolicy takes the bundled policy only where none was meant: it might let in what the missing one keeps out.
+func (s *settings) compilePolicy() error {
+	switch source := &s.Policy.Source; {
+	case source.Wasm == nil && source.Name == "" && source.Entry == "":
+		source.Wasm, source.Entry = builtin.Policy()
+		source.Name = "builtin:policy"
+	case len(source.Wasm) == 0:
+		return fmt.Errorf("policy %q has no bytes; for the bundled one, set only its Config", source.Name)
+	}
+	return nil
 }
 
 func (m Module) check() error {

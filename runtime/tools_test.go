@@ -217,3 +217,11 @@ func TestTrunkPostsAnywhereByTool(t *testing.T) {
 	equal(t, r.say("", "beat"), "news")
 	equal(t, chat.await(1, "channels/publish").Get("threadId").Str, "t1")
 }
+
+func TestEmptyListOfEnabledToolsLetsNoneIn(t *testing.T) {
+	r := newRig(t)
+	r.tool("weather", func(context.Context) (string, error) { return "rain", nil })
+	r.config.Agents[0].EnabledTools = []string{}
+	r.start().say("dm", "hello")
+	same(t, toolNames(r.lastRequest()), "skip_reply", "read_more")
+}

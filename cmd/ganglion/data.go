@@ -44,7 +44,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeConversation,
 		RunE: a.onHost(func(ctx context.Context, host *admin.Client, args []string) (err error) {
-			var target runtime.Target
+			var target runtime.ForgetTarget
 			what := "conversation " + args[0]
 			if target.Conversation, err = parseID("conversation", args[0]); err != nil {
 				if target.Channel, err = parseChannel(args[0]); err != nil {

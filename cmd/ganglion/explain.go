@@ -64,7 +64,7 @@ func (t *timeline) note(step string, style screen.Style, what string) {
 
 func (a *app) showStory(s record.Story) {
 	a.out.Printf("%s %s: %s\n\n", screen.Bold.Text(cmp.Or(s.MessageID, s.EventID)), screen.State(s.Outcome), s.Why)
-	admitted := "on " + channelName(s.Channel) + " (" + s.Channel.Kind + ")"
+	admitted := "on " + channelName(s.Channel) + " (" + string(s.Channel.Kind) + ")"
 	if s.Channel.ID == "" {
 		admitted = "by " + s.Channel.Server + ", on no channel"
 	}

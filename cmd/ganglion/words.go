@@ -20,7 +20,7 @@ func channelName(c record.Channel) string {
 func conversationPlace(c record.Conversation) string {
 	switch len(c.Channels) {
 	case 0:
-		return "(" + c.Scope + ")"
+		return "(" + string(c.Scope) + ")"
 	case 1:
 		return channelName(c.Channels[0])
 	}

@@ -34,13 +34,34 @@ type Module struct {
 	Seed func(*Call, Spawn) (string, error)
 	// BeforeTurn returns context for one turn.
 	BeforeTurn func(*Call) (string, error)
-	// Observe is told of each "message", "reply", "spawn" and "stop".
-	Observe func(c *Call, what string) error
+	// Observe is told of each message, reply, spawn and stop.
+	Observe func(*Call, ObservationKind) error
 	// Timer is called when a timer is due, in the place where it was set, and again later if it fails.
 	Timer func(*Call, Timer) error
-	// Stop is told why: "shutdown", "replaced" or "removed".
-	Stop func(c *Call, why string) error
+	// Stop is called when the host stops, replaces or removes the module.
+	Stop func(*Call, StopReason) error
 }
+
+// ObservationKind says what a module is told of.
+type ObservationKind string
+
+// The kinds of observation.
+const (
+	ObservedMessage ObservationKind = "message"
+	ObservedReply   ObservationKind = "reply"
+	ObservedSpawn   ObservationKind = "spawn"
+	ObservedStop    ObservationKind = "stop"
+)
+
+// StopReason tells a module why it is stopped.
+type StopReason string
+
+// The reasons to stop.
+const (
+	StopShutdown StopReason = "shutdown"
+	StopReplaced StopReason = "replaced"
+	StopRemoved  StopReason = "removed"
+)
 
 // A Tool is a function that a model can call.
 type Tool struct {
@@ -131,13 +152,13 @@ func (m *Module) hook(kind wasmabi.HookKind) func(*Call, *wasmabi.Hook) (string,
 	case kind == wasmabi.HookBeforeTurn && m.BeforeTurn != nil:
 		return func(c *Call, _ *wasmabi.Hook) (string, error) { return m.BeforeTurn(c) }
 	case kind == wasmabi.HookObserve && m.Observe != nil:
-		return func(c *Call, h *wasmabi.Hook) (string, error) { return "", m.Observe(c, h.Name) }
+		return func(c *Call, h *wasmabi.Hook) (string, error) { return "", m.Observe(c, ObservationKind(h.Name)) }
 	case kind == wasmabi.HookTimer && m.Timer != nil:
 		return func(c *Call, h *wasmabi.Hook) (string, error) {
 			return "", m.Timer(c, Timer{h.Name, time.UnixMilli(h.AtMS), h.Data})
 		}
 	case kind == wasmabi.HookStop && m.Stop != nil:
-		return func(c *Call, h *wasmabi.Hook) (string, error) { return "", m.Stop(c, h.Name) }
+		return func(c *Call, h *wasmabi.Hook) (string, error) { return "", m.Stop(c, StopReason(h.Name)) }
 	}
 	return nil
 }

@@ -104,7 +104,7 @@ func TestEveryFieldThatAFileCanExpressHasAKey(t *testing.T) {
 	f.write("policy.wasm", "bytes")
 	loaded := f.load(string(text))
 	c := loaded.Runtime
-	equal(t, unset(c), []string{"Engine", "ApproveTool", "Logger", "Version"})
+	equal(t, unset(c), []string{"Engine", "CacheDir", "ApproveTool", "Logger", "Version"})
 	equal(t, unset(c.Agents[0]), []string{"Tools"})
 	rules := c.Gate.Rules
 	for _, values := range [][]any{
@@ -218,7 +218,7 @@ func TestAServerThatIsOffNeedsNoneOfItsVariables(t *testing.T) {
 }
 
 func TestAnEmptyListOfWhatIsEnabledEnablesNothing(t *testing.T) {
-	equal(t, newFolder(t).load(least + "enabled_tools = []").Runtime.Agents[0].DisabledTools, []string{"*"})
+	equal(t, newFolder(t).load(least + "enabled_tools = []").Runtime.Agents[0].EnabledTools, []string{})
 }
 
 func TestAnEmptyPolicyFileIsNotTakenForTheBundledPolicy(t *testing.T) {

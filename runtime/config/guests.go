@@ -74,7 +74,7 @@ func readHostHeaders(hosts *table) map[string]map[string]string {
 
 func readGuestFile(t *table) sandbox.Source {
 	file, wasm, ok := t.contents("wasm", maxWasmBytes)
-	if ok && len(wasm) == 0 { // to the runtime, no bytes at all would mean the bundled policy
+	if ok && len(wasm) == 0 {
 		t.fail("wasm", "%s is empty", file)
 	}
 	return sandbox.Source{Name: file, Wasm: wasm, Entry: t.text("entry")}

@@ -229,12 +229,11 @@ func (t *table) choices(key string, valid ...string) []string {
 	return items
 }
 
-// filter reads a pair of pattern lists. To the runtime an empty list of what is enabled lets everything in; whoever
-// writes one out means nothing.
+// filter reads a pair of pattern lists. The first is nil only when its key is absent, which lets everything in.
 func (t *table) filter(enabledKey, disabledKey string) (enabled, disabled []string) {
 	enabled, disabled = t.list(enabledKey), t.list(disabledKey)
 	if t.has(enabledKey) && len(enabled) == 0 {
-		disabled = append(disabled, "*")
+		enabled = []string{}
 	}
 	return enabled, disabled
 }

@@ -182,10 +182,10 @@ func TestEachHookReachesTheGuest(t *testing.T) {
 		r.check(r.hooks.Observe(ctx, modules.Observation{Kind: modules.ObservedReply, Message: said}))
 		r.expect("hi", general, "get reply")
 
-		if err := r.module.Stop(ctx, modules.Replaced); err == nil || !strings.Contains(err.Error(), "cannot change its state") {
+		if err := r.module.Stop(ctx, modules.StopReplaced); err == nil || !strings.Contains(err.Error(), "cannot change its state") {
 			r.Errorf("a replaced module wrote under its successor: %v", err)
 		}
-		r.check(r.module.Stop(ctx, modules.Removed))
+		r.check(r.module.Stop(ctx, modules.StopRemoved))
 		r.expect("[started stopped]|removed", modules.Place{}, "list", "get stopped")
 	})
 }

@@ -30,10 +30,10 @@ func Any(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, name) })
 }
 
-// A Filter selects names. An empty Enabled lets everything in, and Disabled wins.
+// A Filter selects names. A nil Enabled lets everything in, and Disabled wins.
 type Filter struct{ Enabled, Disabled []string }
 
 // Allows reports whether the name passes.
 func (f Filter) Allows(name string) bool {
-	return (len(f.Enabled) == 0 || Any(f.Enabled, name)) && !Any(f.Disabled, name)
+	return (f.Enabled == nil || Any(f.Enabled, name)) && !Any(f.Disabled, name)
 }

@@ -6,23 +6,29 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
 // handler is how the registry reaches the store and the rest of the runtime.
 func (f *Fleet) handler() mcpl.Handler {
-	host, store := f.opts.Host, f.opts.Store
+	host, s := f.opts.Host, f.opts.Store
 	return mcpl.Handler{
-		Admit: f.admit, Changed: f.changed, Infer: host.Infer, Model: host.Model,
-		WantOpen: store.WantOpen, LoadState: store.ServerState, SaveState: store.SetServerState,
+		Admit: f.admitForReceipts, Changed: f.changed, Infer: host.Infer, Model: host.Model,
+		WantOpen: s.WantOpen, LoadState: s.ServerState, SaveState: s.SetServerState,
 	}
 }
 
-func (f *Fleet) admit(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
+// Admit stores a server's events, once its backlog has room.
+func (f *Fleet) Admit(ctx context.Context, server string, events []mcpl.Event) ([]store.Admission, error) {
 	if err := f.opts.Store.AwaitRoom(ctx, server, f.opts.Host.Backlog()); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the backlog of server %s is full: %w", server, err)
 	}
-	admissions, err := f.opts.Store.Admit(ctx, server, events)
+	return f.opts.Store.Admit(ctx, server, events)
+}
+
+func (f *Fleet) admitForReceipts(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
+	admissions, err := f.Admit(ctx, server, events)
 	if err != nil {
 		return nil, err
 	}

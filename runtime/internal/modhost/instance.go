@@ -49,7 +49,7 @@ func (s *slot) start(ctx context.Context, m *Loaded) (*instance, error) {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	in.end <- modules.Shutdown // in case it has started, or still does
+	in.end <- modules.StopShutdown // in case it has started, or still does
 	return nil, errors.Join(fmt.Errorf("module %s did not start: %w", s.name, err), in.host.release(s.current.Load(), true))
 }
 
@@ -87,7 +87,7 @@ func (in *instance) stop(reason modules.StopReason) (err error) {
 	if err != nil {
 		err = fmt.Errorf("the stop of module %s: %w", in.slot.name, err)
 	}
-	if reason == modules.Shutdown { // the runtime closes all servers at once
+	if reason == modules.StopShutdown { // the runtime closes all servers at once
 		return err
 	}
 	return errors.Join(err, in.host.release(in.slot.current.Load(), false))

@@ -87,7 +87,7 @@ func (r *Registry) Remove(ctx context.Context, name string) error {
 	}
 	defer s.settle()
 	defer r.vacate(s)
-	err = s.retire(modules.Removed)
+	err = s.retire(modules.StopRemoved)
 	return errors.Join(err, r.opts.Store.DropModuleTimers(context.WithoutCancel(ctx), name))
 }
 
@@ -95,7 +95,7 @@ func (r *Registry) Remove(ctx context.Context, name string) error {
 func (r *Registry) Close() error {
 	var errs []error
 	for _, s := range slices.Backward(r.list()) {
-		errs = append(errs, s.retire(modules.Shutdown))
+		errs = append(errs, s.retire(modules.StopShutdown))
 		r.vacate(s)
 	}
 	return errors.Join(errs...)

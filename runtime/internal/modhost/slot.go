@@ -101,13 +101,13 @@ func (s *slot) replace(ctx context.Context, m *Loaded) error {
 	if old.hooks.Account != nil && in.hooks.Account == nil {
 		s.opts.Fleet.Reconcile("module " + s.name + " was replaced")
 	}
-	return old.stop(modules.Replaced)
+	return old.stop(modules.StopReplaced)
 }
 
 // retire stops the module once its calls have ended, or have had their time.
 func (s *slot) retire(reason modules.StopReason) error {
 	s.timers.SetPaused(true)
-	if reason == modules.Shutdown {
+	if reason == modules.StopShutdown {
 		s.cancel()
 	}
 	in := s.current.Swap(nil)

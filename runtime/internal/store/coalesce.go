@@ -53,7 +53,7 @@ func (t *tx) coalesce(server string, event int64, e *mcpl.Event) mcpl.Receipt {
 	return receipt
 }
 
-func outcome(e *mcpl.Event, occupied bool, history string) mcpl.Outcome {
+func outcome(e *mcpl.Event, occupied bool, history string) mcpl.CoalesceOutcome {
 	switch c := e.Coalesce; {
 	case c.Retract && history == "none":
 		return mcpl.OutcomeRetracted

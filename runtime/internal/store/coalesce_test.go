@@ -13,7 +13,7 @@ func version(text string, c mcpl.Coalesce) mcpl.Event {
 	return e
 }
 
-func (r *rig) outcome(e mcpl.Event) mcpl.Outcome { return r.route(e)[0].Outcome }
+func (r *rig) outcome(e mcpl.Event) mcpl.CoalesceOutcome { return r.route(e)[0].Outcome }
 
 func TestVersionThatIsReplacedAfterItWasReadIsStillNotSealed(t *testing.T) {
 	r := open(t, t.TempDir())
@@ -33,7 +33,7 @@ func TestRetryHasTheOutcomeOfItsFirstTryAfterARestart(t *testing.T) {
 	r.admit(version("draft", mcpl.Coalesce{Initial: true}), version("final", mcpl.Coalesce{}))
 	must(t, r.Close())
 	r = open(t, dir)
-	shows(t, r.route(version("final", mcpl.Coalesce{}))[0].Receipt, "{true replaced draft}")
+	shows(t, r.route(version("final", mcpl.Coalesce{}))[0].Receipt, "{replaced draft}")
 	r.answer(1)
 	shows(t, r.context(1), "final")
 }

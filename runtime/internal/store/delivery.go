@@ -1,14 +1,8 @@
 package store
 
 import (
-	"cmp"
-	"fmt"
-	"time"
-
 	"github.com/ganglion-rt/ganglion/router"
-	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
-	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -63,43 +57,6 @@ func (r *routingTx) Deliver(event *router.Event, c router.Conversation, a *wasma
 	r.insertLater(deliveriesTable, c.ID, "message", event.ID, r.at.id, thread, text, state, a.Wake, orNull(dueMS), orNull(rule))
 }
 
-// passGate returns when a wake is due, or 0 if it is refused, and the rule that said so.
-func (r *routingTx) passGate(event *router.Event, c router.Conversation, a *wasmabi.Action, sum *tally) (int64, string) {
-	g := r.store.gate.Load()
-	if !g.HasRules() {
-		return r.nowMS, ""
-	}
-	req := wake.Request{Channel: r.at.ID, Message: cmp.Or(event.Message, &wasmabi.Message{Text: a.Text})}
-	req.Source = cmp.Or(req.Message.Module, r.at.Server)
-	r.row(`SELECT kind FROM journal WHERE id = ?`, event.ID)(&req.Kind)
-	rule := g.Match(req)
-	if rule == nil {
-		return r.nowMS, ""
-	}
-
-	if rule.Stateful() && sum.gate == nil {
-		var stored []byte
-		r.row(`SELECT gate FROM conversations WHERE id = ?`, c.ID)(&stored)
-		sum.gate = wake.State{}
-		decode(&r.conn, stored, &sum.gate)
-	}
-	dueMS, ok := rule.Apply(sum.gate, req, r.nowMS)
-	name := fmt.Sprintf("the gate's rule %q (%s)", rule.Name, rule.Action)
-	e := r.about(trace.WakeRefused, event, c.ID, c.Agent)
-	e.Reason = name
-	switch {
-	case !ok:
-		r.emit(e)
-		return 0, name
-	case rule.Action == gate.Debounce: // the whole burst waits with it
-		r.exec(`UPDATE deliveries SET due_ms = ? WHERE conversation = ? AND state = 'unread' AND due_ms > ? AND gate = ?`,
-			dueMS, c.ID, r.nowMS, name)
-		e.Kind, e.Duration = trace.WakeDelayed, time.Duration(dueMS-r.nowMS)*time.Millisecond
-		r.emit(e)
-	}
-	return dueMS, name
-}
-
 func (r *routingTx) flushTallies() {
 	for conversation, sum := range r.delivered {
 		var state string
@@ -119,16 +76,4 @@ func (r *routingTx) flushTallies() {
 func (t *tx) notify(conversation, channel int64, note string) {
 	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked)
 		SELECT id, 'notice', 0, ?, '', ?, 'unread', 0 FROM conversations WHERE id = ?`, channel, note, conversation)
-}
-
-// scheduleTurn works out when a conversation next needs a worker. One that has just had a turn goes behind those that
-// waited meanwhile.
-func (t *tx) scheduleTurn(conversation int64) {
-	if t.number(`UPDATE conversations SET wake_ms = coalesce(
-			(SELECT max(retry_ms, min(started_ms, ?2)) FROM turns WHERE conversation = ?1 AND outcome = 'running'),
-			(SELECT max(min(due_ms), min(last_turn_ms, ?2)) FROM deliveries
-				WHERE conversation = ?1 AND state = 'unread' AND due_ms IS NOT NULL))
-		WHERE id = ?1 RETURNING wake_ms`, conversation, t.nowMS) != 0 {
-		t.signal(Listener.TurnsDue)
-	}
 }

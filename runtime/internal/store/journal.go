@@ -14,7 +14,8 @@ import (
 // An Admission is what became of an event at the journal.
 type Admission struct {
 	mcpl.Receipt
-	Event int64 // of the first try, for a duplicate
+	Duplicate bool
+	Event     int64 // of the first try, for a duplicate
 }
 
 var journalTable = newTable("journal", "id", "channel", "description", "kind", "accepted_ms", "message_id", "variant",
@@ -96,7 +97,7 @@ func (t *tx) accept(id int64, channel channelRow, module string, e *mcpl.Event) 
 }
 
 func (t *tx) firstTry(channel int64, e *mcpl.Event) Admission {
-	a := Admission{Receipt: mcpl.Receipt{Duplicate: true}}
+	a := Admission{Duplicate: true}
 	t.row(`SELECT j.id, coalesce(v.outcome, ''), coalesce(v.prior_event_id, '')
 		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? AND j.variant = ?`,
 		e.ID, channel, e.Variant)(&a.Event, &a.Outcome, &a.PriorEventID)

@@ -20,7 +20,7 @@ func bounds(p record.Page) (before int64, limit int) {
 }
 
 func describeChannel(c wasmabi.Channel) record.Channel {
-	return record.Channel{Server: c.Server, ID: c.ID, Kind: c.Kind.String(), Label: c.Label}
+	return record.Channel{Server: c.Server, ID: c.ID, Kind: record.ChannelKind(c.Kind.String()), Label: c.Label}
 }
 
 // Conversations implements [record.Reader].
@@ -43,7 +43,7 @@ func (r *Reader) Conversations(ctx context.Context, f record.ConversationFilter)
 			var scope wasmabi.Scope
 			var createdMS, deliveryMS int64
 			row(&v.ID, &v.Agent, &scope, &v.Key, &v.Generation, &v.Live, &createdMS, &deliveryMS, &v.Turns, &v.Unread, &v.Busy)
-			v.Scope, v.Created, v.LastDelivery = scope.String(), timeOf(createdMS), timeOf(deliveryMS)
+			v.Scope, v.Created, v.LastDelivery = record.Scope(scope.String()), timeOf(createdMS), timeOf(deliveryMS)
 			for _, channel := range c.channelsOf(v.ID, 100) {
 				v.Channels = append(v.Channels, describeChannel(channel))
 			}

@@ -154,11 +154,28 @@ func (s *Store) ParkReply(ctx context.Context, u *Unsent, cause string) error {
 		cause := text.Clip(cause, maxReason)
 		if t.exec(`UPDATE outbox SET state = 'parked', error = ? WHERE id = ?`, cause, u.ID) > 0 {
 			t.park(record.ParkedReply, u.ID, u.channel, u.about(), cause)
-			t.notify(u.Conversation, u.channel, fmt.Sprintf("Your message to %s/%s that began %q could not be delivered: %s",
-				u.Place.Channel.Server, u.Place.Channel.ID, text.Clip(u.Text, 40), text.Clip(cause, 300)))
+			t.notify(u.Conversation, u.channel, u.describe()+" could not be delivered: "+text.Clip(cause, 300))
 		}
 		t.scheduleSend(u.channel)
 	})
+}
+
+// retryReply has a parked reply sent again. The note that it failed is taken back, or corrected if it has been read,
+// so that its agent does not repeat it.
+func (t *tx) retryReply(p parkedRow) {
+	channel := t.channelByID(p.channel)
+	r := Reply{Place: modules.Place{Channel: modules.Channel{Server: channel.Server, ID: channel.ID}}}
+	t.row(`UPDATE outbox SET state = 'pending', failures = 0, due_ms = ? WHERE id = ? RETURNING text`, t.nowMS, p.item)(&r.Text)
+	if t.exec(`DELETE FROM deliveries WHERE id = (SELECT max(id) FROM deliveries WHERE conversation = ? AND state = 'unread'
+		AND due_ms IS NULL AND kind = 'notice' AND instr(text, ?) = 1)`, p.conversation, r.describe()+" could not") == 0 {
+		t.notify(p.conversation, p.channel, r.describe()+" is being sent again.")
+	}
+	t.scheduleSend(p.channel)
+}
+
+// describe names a reply to the agent that wrote it.
+func (r Reply) describe() string {
+	return fmt.Sprintf("Your message to %s/%s that began %q", r.Place.Channel.Server, r.Place.Channel.ID, text.Clip(r.Text, 40))
 }
 
 // Hurry makes a server's replies due now, as when it has just connected.

@@ -48,8 +48,7 @@ func (t *tx) retry(condition string, args ...any) int {
 				t.nowMS, p.item)
 			t.scheduleTurn(p.conversation)
 		case record.ParkedReply:
-			t.exec(`UPDATE outbox SET state = 'pending', failures = 0, due_ms = ? WHERE id = ?`, t.nowMS, p.item)
-			t.scheduleSend(p.channel)
+			t.retryReply(p)
 		}
 	}
 	return len(items)

@@ -57,30 +57,6 @@ func (s *Store) BeginTurn(ctx context.Context, c Conversation, sealed []Sealed, 
 	return turn, err
 }
 
-func onlyBots(wakes []*Arrival) bool {
-	return !slices.ContainsFunc(wakes, func(a *Arrival) bool { return !a.Bot })
-}
-
-// refuseWakes turns wakes into chatter when the day's budget is spent, or bots have had their share.
-func (t *tx) refuseWakes(c Conversation, wakes []*Arrival) bool {
-	g := t.store.gate.Load()
-	limit := g.Budget(t.tokensToday())
-	if limit == "" && onlyBots(wakes) {
-		limit = g.BotLimit(int(t.number(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + bot_replies
-			FROM channels WHERE id = ?`, c.ID, wakes[0].channel)))
-	}
-	if limit == "" {
-		return false
-	}
-	for _, a := range wakes {
-		t.exec(`UPDATE deliveries SET due_ms = NULL, gate = ? WHERE id = ?`, limit, a.ID)
-		e := (&Turn{Conversation: c, Cause: *a}).About(trace.WakeRefused)
-		e.Reason = limit
-		t.emit(e)
-	}
-	return true
-}
-
 func (t *tx) seal(turn *Turn, s Sealed) {
 	kind, from := record.EntryNotice, cmp.Or(s.Arrival, &Arrival{channel: turn.Cause.channel})
 	if from.Kind == ArrivalMessage {

@@ -47,7 +47,7 @@ func (c *conn) story(event int64) record.Story {
 		orEmpty(&s.MessageID), orEmpty(&s.EventID), &s.Channel.Server, &s.Channel.ID, &kind, &s.Channel.Label,
 		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), orEmpty(&s.Text), orEmpty(&tags), &acceptedMS,
 		&s.Erased, orEmpty(&facts.unroutable), orEmpty(&s.Coalesced), &facts.queued, orEmpty(&facts.parked))
-	s.Channel.Kind, s.Admitted, s.Tags = kind.String(), timeOf(acceptedMS), append([]string{}, splitTags(tags)...)
+	s.Channel.Kind, s.Admitted, s.Tags = record.ChannelKind(kind.String()), timeOf(acceptedMS), append([]string{}, splitTags(tags)...)
 
 	s.Replies = c.replies([]record.Reply{}, `o.event = ? AND o.event <> 0`, event)
 	for _, d := range s.Deliveries {

@@ -157,3 +157,15 @@ func (s *Store) Abort(ctx context.Context, conversation int64, note model.Messag
 	})
 	return id, err
 }
+
+// scheduleTurn works out when a conversation next needs a worker. One that has just had a turn goes behind those that
+// waited meanwhile.
+func (t *tx) scheduleTurn(conversation int64) {
+	if t.number(`UPDATE conversations SET wake_ms = coalesce(
+			(SELECT max(retry_ms, min(started_ms, ?2)) FROM turns WHERE conversation = ?1 AND outcome = 'running'),
+			(SELECT max(min(due_ms), min(last_turn_ms, ?2)) FROM deliveries
+				WHERE conversation = ?1 AND state = 'unread' AND due_ms IS NOT NULL))
+		WHERE id = ?1 RETURNING wake_ms`, conversation, t.nowMS) != 0 {
+		t.signal(Listener.TurnsDue)
+	}
+}

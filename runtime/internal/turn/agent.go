@@ -104,7 +104,7 @@ func NewAgent(t Template) (*Agent, error) {
 
 // allows lets the tools by which a turn steers itself pass a list of enabled ones unnamed.
 func (a *Agent) allows(tool string) bool {
-	return (tool == skipReply || tool == readMore || a.enabled.Allows(tool)) && !a.disabled.Match(tool)
+	return (tool == skipReply || tool == readMore || a.EnabledTools == nil || a.enabled.Match(tool)) && !a.disabled.Match(tool)
 }
 
 // refuse leaves tools out of the agent's requests until the next reload.

@@ -173,10 +173,10 @@ func (s *Session) send(ctx context.Context, text string) error {
 	}
 	user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "you")
 	m := runtime.Message{
-		Channel: s.channel, Kind: mcpl.KindChannel, Text: text, AuthorID: user, AuthorName: user, Mention: mention.MatchString(text),
+		Channel: s.channel, ChannelKind: mcpl.KindChannel, Text: text, AuthorID: user, AuthorName: user, Mention: mention.MatchString(text),
 	}
 	if s.channel == directChannel {
-		m.Kind = mcpl.KindDM
+		m.ChannelKind = mcpl.KindDM
 	}
 	sent, err := s.local.Send(ctx, m)
 	if err != nil {

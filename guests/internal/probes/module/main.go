@@ -21,8 +21,8 @@ func configure(setup module.Setup) (module.Module, error) {
 	}
 	if setup.Config.Bool("hooks", false) {
 		m.Start = func(c *module.Call) error { return c.Put("started", nil) }
-		m.Stop = func(c *module.Call, why string) error { return c.Put("stopped", []byte(why)) }
-		m.Observe = func(c *module.Call, what string) error { return c.Put(what, []byte(c.Text)) }
+		m.Stop = func(c *module.Call, why module.StopReason) error { return c.Put("stopped", []byte(why)) }
+		m.Observe = func(c *module.Call, what module.ObservationKind) error { return c.Put(string(what), []byte(c.Text)) }
 		m.BeforeTurn = func(c *module.Call) (string, error) {
 			return strings.Join([]string{c.Agent, c.AuthorID, c.AuthorName, c.Text}, " "), nil
 		}
@@ -31,7 +31,9 @@ func configure(setup module.Setup) (module.Module, error) {
 		}
 	}
 	if setup.Config.Bool("echo", false) {
-		m.Observe = func(c *module.Call, what string) error { return c.Emit(module.Event{Text: what}) }
+		m.Observe = func(c *module.Call, what module.ObservationKind) error {
+			return c.Emit(module.Event{Text: string(what)})
+		}
 		m.BeforeTurn = func(c *module.Call) (string, error) { return "", c.Emit(module.Event{Text: "turn"}) }
 	}
 	return m, nil
