@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/test/internal/harness"
 )
@@ -44,6 +46,20 @@ func (r *rig) grow(channel string, n int) {
 		must(r.b, err)
 		_, err = sent.Wait(ctx)
 		must(r.b, err)
+	}
+	records, err := r.Records()
+	must(r.b, err)
+	messages := 0
+	for page := (record.Page{Limit: 1000}); ; {
+		entries, err := records.History(ctx, 1, page)
+		if must(r.b, err); len(entries) == 0 {
+			break
+		}
+		page.Before = entries[0].ID
+		messages += len(slices.DeleteFunc(entries, func(e record.Entry) bool { return e.Kind != record.EntryMessage }))
+	}
+	if messages != n {
+		r.b.Fatalf("the history has %d messages of %d", messages, n)
 	}
 }
 
@@ -78,7 +94,9 @@ func BenchmarkTurnInALongHistory(b *testing.B) {
 	withHistory := func(messages int) *rig {
 		r := newRig(b)
 		r.model.contextTokens = 16_000
-		r.start().grow("dm", messages)
+		if r.start().grow("dm", messages); r.status().Counts[trace.Compacted] == 0 {
+			b.Fatal("nothing was compacted")
+		}
 		return r
 	}
 	alternate(b, "p50-ms", 1000, withHistory(100_000), withHistory(10_000), func(r *rig, _ int) time.Duration { return r.say("dm") })

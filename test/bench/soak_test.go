@@ -64,20 +64,24 @@ func TestSoak(t *testing.T) {
 
 	for name, values := range samples {
 		early, late := quantile(values[steps/4:steps/2], 0.5), quantile(values[3*steps/4:], 0.5)
-		if t.Logf("%s: median %d in the second quarter, %d in the last", name, early, late); late > early+early/5+5 {
+		if t.Logf("%s: median %d in the second quarter, %d in the last", name, early, late); late > early+early/10+2 {
 			t.Errorf("%s grew", name)
 		}
 	}
+	repeats := 0 // of replies that a killed server had not confirmed
 	for i, channel := range channels {
 		h.Chat.Reply(channel, fmt.Sprintf("@%s-%d", channel, acked[i]-1))
-		answered := regexp.MustCompile(`@\w+-\d+`).FindAllString(strings.Join(slices.Compact(h.Chat.Replies(channel)), " "), -1)
+		replies := h.Chat.Replies(channel)
+		distinct := slices.Compact(slices.Clone(replies))
+		repeats += len(replies) - len(distinct)
+		answered := regexp.MustCompile(`@\w+-\d+`).FindAllString(strings.Join(distinct, " "), -1)
 		for n := range acked[i] {
 			if len(answered) != acked[i] || answered[n] != fmt.Sprintf("@%s-%d", channel, n) {
 				t.Fatalf("%s has %d of %d answers, and departs at %d", channel, len(answered), acked[i], n)
 			}
 		}
 	}
-	t.Logf("%d disturbances; messages answered once and in order, by channel: %v", steps, acked)
+	t.Logf("%d disturbances; %d replies repeated; messages answered in order, by channel: %v", steps, repeats, acked)
 }
 
 func disturb(t *testing.T, h *harness.Host, step int) {

@@ -4,13 +4,16 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	_ "modernc.org/sqlite"
 )
 
-// bareCommits times commits of messages into one table with one unique index, as durable as the store's.
+// bareCommits times commits of messages into one table with one unique index, as durable as the store's. Like
+// the store, it prepares every statement, and inserts up to 32 rows with one.
 func bareCommits(b *testing.B, commits, size int) (laps []time.Duration) {
 	db, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "bare.db"))
 	must(b, err)
@@ -20,22 +23,28 @@ func bareCommits(b *testing.B, commits, size int) (laps []time.Duration) {
 		PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -8000;
 		CREATE TABLE messages (id INTEGER PRIMARY KEY, message_id TEXT UNIQUE, body TEXT)`)
 	must(b, err)
-	insert, err := db.Prepare(`INSERT INTO messages (message_id, body) VALUES (?, ?)`)
-	must(b, err)
-	defer insert.Close()
-	ids, bodies := make([]string, size), make([]string, size)
+	prepare := func(query string) func(...any) {
+		stmt, err := db.Prepare(query)
+		must(b, err)
+		return func(args ...any) {
+			_, err := stmt.Exec(args...)
+			must(b, err)
+		}
+	}
+	atOnce := min(size, 32)
+	begin, end := prepare("BEGIN IMMEDIATE"), prepare("COMMIT")
+	insert := prepare(`INSERT OR FAIL INTO messages (message_id, body) VALUES (?, ?)` + strings.Repeat(", (?, ?)", atOnce-1))
 	for commit := range commits {
-		for n := range size {
-			ids[n], bodies[n] = fmt.Sprintf("m%012d", commit*size+n), fmt.Sprintf(template, 0, commit*size+n, time.Now().UnixNano(), "ambient")
+		var values []any
+		for n := commit * size; n < (commit+1)*size; n++ {
+			values = append(values, fmt.Sprintf("m%012d", n), fmt.Sprintf(template, 0, n, time.Now().UnixNano(), "ambient"))
 		}
 		start := time.Now()
-		_, err = db.Exec("BEGIN IMMEDIATE")
-		for n := 0; n < size && err == nil; n++ {
-			_, err = insert.Exec(ids[n], bodies[n])
+		begin()
+		for rows := range slices.Chunk(values, 2*atOnce) {
+			insert(rows...)
 		}
-		must(b, err)
-		_, err = db.Exec("COMMIT")
-		must(b, err)
+		end()
 		laps = append(laps, time.Since(start))
 	}
 	var rows int

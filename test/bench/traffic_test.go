@@ -2,7 +2,7 @@ package bench
 
 import (
 	"context"
-	"fmt"
+	"crypto/rand"
 	"sync"
 	"testing"
 	"time"
@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/test/internal/harness"
 )
@@ -94,26 +95,38 @@ func beside(r *rig, disturb func(context.Context)) {
 	compare(r.b, "p50-ms", ms(quantile(disturbed, 0.5)), ms(quantile(usual, 0.5)))
 }
 
-// A tarpit is a module in which every spawn on the server "app" sticks.
-type tarpit struct{ brake }
+// A tarpit is a module in which a spawn on the server "app" sticks until it is let go.
+type tarpit struct {
+	brake
+	letGo chan struct{}
+}
 
-func (tarpit) Start(context.Context, modules.Host) (modules.Hooks, error) {
-	return modules.Hooks{Seed: func(ctx context.Context, spawn modules.Spawn) (none []content.Block, err error) {
+func (t tarpit) Start(context.Context, modules.Host) (modules.Hooks, error) {
+	return modules.Hooks{Seed: func(_ context.Context, spawn modules.Spawn) (none []content.Block, err error) {
 		if spawn.Message.Place.Channel.Server == "app" {
-			<-ctx.Done()
+			<-t.letGo
 		}
-		return nil, ctx.Err()
+		return nil, nil
 	}}, nil
 }
 
 func BenchmarkBesideAStuckChannel(b *testing.B) {
-	r := newRig(b, "feed")
-	r.config.Modules, r.config.Limits.HookTimeout = []runtime.Module{{Name: "tarpit", Go: tarpit{}}}, time.Hour
-	beside(r.start(), func(ctx context.Context) {
-		for n := 0; ctx.Err() == nil; n++ { // a hundred messages a second pile up behind the spawn
-			_, _ = r.app.Send(ctx, runtime.Message{Channel: "stuck", Text: fmt.Sprint("waiting ", n)})
+	r, pit := newRig(b, "feed"), tarpit{letGo: make(chan struct{})}
+	r.config.Modules = []runtime.Module{{Name: "tarpit", Go: pit}}
+	r.config.Gate.Rules = []gate.Rule{{Match: gate.Match{Sources: []string{"app"}}, Action: gate.Skip}}
+	beside(r.start(), func(spell context.Context) {
+		channel, sent := rand.Text(), 0
+		for ; spell.Err() == nil; sent++ { // a hundred messages a second pile up behind the spawn
+			if _, err := r.app.Send(ctx, runtime.Message{Channel: channel, Text: "waiting"}); err != nil {
+				b.Error(err)
+			}
 			time.Sleep(10 * time.Millisecond)
 		}
+		if backlog := r.status().Backlog; backlog != sent {
+			b.Errorf("%d of %d messages were stuck", backlog, sent)
+		}
+		pit.letGo <- struct{}{}
+		harness.Await(b, "the channel to drain", func() bool { return r.status().Backlog == 0 })
 	})
 }
 

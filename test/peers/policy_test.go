@@ -8,6 +8,7 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 	extism "github.com/extism/go-sdk"
 	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/rego"
 
 	"github.com/ganglion-rt/ganglion/guests"
@@ -124,7 +125,7 @@ else := {"reason": "addressed", "actions": ["spawn", "wake"]} if addressed
 else := {"reason": "kept as context", "actions": ["deliver"]} if input.bindings[_].key == ""
 else := {"reason": "not addressed", "actions": []}`
 
-// The input is handed over parsed, which spares OPA its round trip through JSON.
+// The input is handed over parsed, which spares OPA its round trip through JSON, and its timers are off.
 func withOPA(b *testing.B) decider {
 	ctx := b.Context()
 	query, err := rego.New(rego.Query("data.route.decision"), rego.Module("route.rego", regoPolicy)).PrepareForEval(ctx)
@@ -134,7 +135,7 @@ func withOPA(b *testing.B) decider {
 		if err != nil {
 			return verdict{}, err
 		}
-		results, err := query.Eval(ctx, rego.EvalParsedInput(input))
+		results, err := query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
 		if err != nil {
 			return verdict{}, err
 		}
