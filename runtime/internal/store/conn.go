@@ -14,6 +14,7 @@ type conn struct {
 	sql     *sql.Conn
 	stmts   map[string]*sql.Stmt
 	waiting []waitingRows
+	skipped int64 // how many of the rows that have waited so far were passed over
 	err     error
 }
 

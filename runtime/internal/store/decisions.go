@@ -15,7 +15,7 @@ import (
 // maxReason bounds a stored reason or fault.
 const maxReason = 4096
 
-var decisionsTable = newTable("decisions", "event", "epoch", "now_ms", "at_ms", "decision", "fault")
+var decisionsTable = newTable("decisions", "epoch, at_ms, fault", "event, now_ms, decision", "")
 
 // A routingTx is the [router.Tx] of one batch. What every message would change in the same rows, it writes once.
 type routingTx struct {
@@ -143,7 +143,7 @@ func (r *routingTx) Finish(event *router.Event, d *wasmabi.Decision, fault error
 	if fault != nil {
 		cause = text.Clip(fault.Error(), maxReason)
 	}
-	r.insertLater(decisionsTable, event.ID, r.epoch, event.NowMS, r.nowMS, encoded, orNull(cause))
+	r.insertLater(decisionsTable, r.epoch, r.nowMS, orNull(cause), event.ID, event.NowMS, encoded)
 
 	e := r.about(trace.Unrouted, event, 0, "")
 	if fault != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-var deliveriesTable = newTable("deliveries", "conversation", "kind", "event", "channel", "thread", "text", "state", "asked", "due_ms", "gate")
+var deliveriesTable = newTable("deliveries", "conversation, kind, channel, thread, text, state, gate", "event, asked, due_ms", "")
 
 // A tally is what a batch has delivered to one conversation.
 type tally struct {
@@ -54,7 +54,7 @@ func (r *routingTx) Deliver(event *router.Event, c router.Conversation, a *wasma
 	if a.HasText {
 		text = &a.Text
 	}
-	r.insertLater(deliveriesTable, c.ID, "message", event.ID, r.at.id, thread, text, state, a.Wake, orNull(dueMS), orNull(rule))
+	r.insertLater(deliveriesTable, c.ID, "message", r.at.id, thread, text, state, orNull(rule), event.ID, a.Wake, orNull(dueMS))
 }
 
 func (r *routingTx) flushTallies() {

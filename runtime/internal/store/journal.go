@@ -18,9 +18,9 @@ type Admission struct {
 	Event     int64 // of the first try, for a duplicate
 }
 
-var journalTable = newTable("journal", "id", "channel", "description", "kind", "accepted_ms", "message_id", "variant",
-	"event_id", "unroutable", "sent_ms", "thread", "author_id", "author_name", "module", "feature_set", "tags", "metadata",
-	"text", "blocks").skippingDuplicates()
+var journalTable = newTable("journal",
+	"channel, description, kind, accepted_ms, variant, unroutable, thread, module, feature_set, blocks",
+	"id, message_id, event_id, sent_ms, author_id, author_name, tags, metadata, text", "ON CONFLICT DO NOTHING")
 
 // Admit journals a server's events and queues them for routing. A retry of one that is there has no effect.
 func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (admissions []Admission, err error) {
@@ -30,13 +30,14 @@ func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (
 
 // admit writes all the events at once, and only if some were skipped asks which. module, if any, emitted them.
 func (t *tx) admit(server, module string, events []mcpl.Event) []Admission {
-	before := t.lastID
+	before, skipped := t.lastID, t.skipped
 	admissions, channels := make([]Admission, len(events)), make([]channelRow, len(events))
 	for i := range events {
 		admissions[i].Event, channels[i] = t.nextID(), t.channel(server, events[i].Channel)
 		t.journal(admissions[i].Event, channels[i], module, &events[i])
 	}
-	allNew := t.number(`SELECT count(*) FROM journal WHERE id > ?`, before) == int64(len(events))
+	t.insertWaiting()
+	allNew := t.skipped == skipped
 	for i := range events {
 		e, a := &events[i], &admissions[i]
 		if !allNew && e.ID != "" {
@@ -69,10 +70,10 @@ func (t *tx) journal(id int64, channel channelRow, module string, e *mcpl.Event)
 	if !e.Time.IsZero() {
 		sentMS = e.Time.UnixMilli()
 	}
-	t.insertLater(journalTable, id, channel.id, channel.description, string(kind), t.queueMS, orNull(e.ID), e.Variant,
-		orNull(eventID), orNull(e.Unroutable), orNull(sentMS), orNull(e.Thread), orNull(e.AuthorID), orNull(e.AuthorName),
-		orNull(module), orNull(e.FeatureSet), orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)),
-		content.JoinText(e.Content), orNull(blocks))
+	t.insertLater(journalTable, channel.id, channel.description, string(kind), t.queueMS, e.Variant, orNull(e.Unroutable),
+		orNull(e.Thread), orNull(module), orNull(e.FeatureSet), orNull(blocks),
+		id, orNull(e.ID), orNull(eventID), orNull(sentMS), orNull(e.AuthorID), orNull(e.AuthorName),
+		orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)), content.JoinText(e.Content))
 }
 
 // accept coalesces, counts and reports an event that is new to the journal.

@@ -14,6 +14,9 @@ func TestBatchIsAdmittedAsItsEventsWouldBeOneByOne(t *testing.T) {
 	events := make([]mcpl.Event, 2*maxWaitingRows+7)
 	for i := range events {
 		events[i] = event(fmt.Sprint("c", random.IntN(2)), fmt.Sprint("m", random.IntN(300)))
+		if i > maxWaitingRows { // so that some runs of rows are alike
+			events[i].Channel.ID = "c0"
+		}
 		switch random.IntN(5) {
 		case 0:
 			events[i].ID = ""

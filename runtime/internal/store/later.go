@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -11,23 +12,27 @@ const (
 	maxWaitingRows = 8 * rowsAtOnce // of one table
 )
 
-// A table is an INSERT for rows that can wait.
+// A table is an INSERT for rows that can wait. Its first columns are those in which the rows of a batch are mostly
+// alike, and hold no blobs. Where they are alike, they are bound once, since binding is much of what an insert costs.
 type table struct {
-	columns   int
-	one, many string
+	alike, columns       int
+	one, many, manyAlike string
 }
 
-func newTable(name string, columns ...string) *table {
+// newTable takes two lists of columns, and a clause to end each statement with.
+func newTable(name, alike, own, clause string) *table {
+	t := &table{alike: strings.Count(alike, ",") + 1, columns: strings.Count(alike+own, ",") + 2}
+	marks := func(n int) string { return "?" + strings.Repeat(", ?", n-1) }
+	rows := func(columns, n int) string {
+		return "VALUES (" + marks(columns) + strings.Repeat("), ("+marks(columns), n-1) + ")"
+	}
 	// OR FAIL spares SQLite a journal for the statement: any failure rolls back the whole transaction anyway.
-	insert := "INSERT OR FAIL INTO " + name + " (" + strings.Join(columns, ", ") + ") VALUES "
-	row := "(?" + strings.Repeat(", ?", len(columns)-1) + ")"
-	return &table{len(columns), insert + row, insert + row + strings.Repeat(", "+row, rowsAtOnce-1)}
-}
-
-// skippingDuplicates makes the table pass over a row that a unique index has already.
-func (t *table) skippingDuplicates() *table {
-	const clause = " ON CONFLICT DO NOTHING"
-	return &table{t.columns, t.one + clause, t.many + clause}
+	insert := func(source string) string {
+		return fmt.Sprintf("INSERT OR FAIL INTO %s (%s, %s) %s %s", name, alike, own, source, clause)
+	}
+	t.one, t.many = insert(rows(t.columns, 1)), insert(rows(t.columns, rowsAtOnce))
+	t.manyAlike = insert("SELECT " + marks(t.alike) + ", * FROM (" + rows(t.columns-t.alike, rowsAtOnce) + ") WHERE true")
+	return t
 }
 
 type waitingRows struct {
@@ -51,16 +56,32 @@ func (c *conn) insertWaiting() {
 	waiting := c.waiting
 	c.waiting = nil // or each of these statements would come back here
 	for i, w := range waiting {
-		for values := w.values; len(values) > 0; {
-			query, n := w.many, rowsAtOnce*w.columns
-			if len(values) < n {
-				query, n = w.one, w.columns
-			}
-			c.exec(query, values[:n]...)
-			values = values[n:]
+		for values := range slices.Chunk(w.values, rowsAtOnce*w.columns) {
+			c.skipped += int64(len(values)/w.columns) - c.insertRows(w.table, values)
 		}
 		clear(w.values)
 		waiting[i].values = w.values[:0] // the room is kept for the next batch
 	}
 	c.waiting = waiting
+}
+
+// insertRows takes up to rowsAtOnce rows, which it may overwrite, and returns how many it inserted.
+func (c *conn) insertRows(t *table, values []any) (n int64) {
+	rows := slices.Chunk(values, t.columns)
+	if len(values) < rowsAtOnce*t.columns {
+		for row := range rows {
+			n += c.exec(t.one, row...)
+		}
+		return n
+	}
+	for row := range rows {
+		if !slices.Equal(row[:t.alike], values[:t.alike]) {
+			return c.exec(t.many, values...)
+		}
+	}
+	args := values[:t.alike]
+	for row := range rows {
+		args = append(args, row[t.alike:]...)
+	}
+	return c.exec(t.manyAlike, args...)
 }
