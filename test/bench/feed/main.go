@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ const (
 
 type feed struct {
 	out    *bufio.Writer
-	serial int
+	serial int64
 
 	call    string // the id of the tool call in progress
 	job     gjson.Result
@@ -30,7 +31,7 @@ type feed struct {
 }
 
 func main() {
-	f := feed{out: bufio.NewWriterSize(os.Stdout, 1<<16)}
+	f := feed{out: bufio.NewWriterSize(os.Stdout, 1<<16), serial: 100_000_000_000}
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 1<<20)
 	for lines.Scan() {
@@ -85,13 +86,16 @@ func (f *feed) next() {
 		f.answer(f.call, `{"content":[]}`)
 		return
 	}
-	template, channel, tag := f.job.Get("template").Str, f.job.Get("channel").Int(), f.job.Get("tag").Str
-	fmt.Fprint(f.out, `{"jsonrpc":"2.0","id":"batch","method":"channels/incoming","params":{"messages":[`)
+	const hole = 999_999_999_999 // stands for the id, and then for the time
+	sample := fmt.Sprintf(f.job.Get("template").Str, f.job.Get("channel").Int(), hole, hole, f.job.Get("tag").Str)
+	parts, now := strings.Split(sample, strconv.Itoa(hole)), strconv.FormatInt(time.Now().UnixNano(), 10)
+	frame := append(f.out.AvailableBuffer(), `{"jsonrpc":"2.0","id":"batch","method":"channels/incoming","params":{"messages":[`...)
 	for n := range f.job.Get("size").Int() {
 		if f.serial++; n > 0 {
-			fmt.Fprint(f.out, ",")
+			frame = append(frame, ',')
 		}
-		fmt.Fprintf(f.out, template, channel, f.serial, time.Now().UnixNano(), tag)
+		frame = strconv.AppendInt(append(frame, parts[0]...), f.serial, 10)
+		frame = append(append(append(frame, parts[1]...), now...), parts[2]...)
 	}
-	fmt.Fprint(f.out, "]}}\n")
+	_, _ = f.out.Write(append(frame, "]}}\n"...)) // the flush reports a failure
 }
