@@ -4,12 +4,16 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)
 
 .PHONY: test lint
 
-# Instrumenting SQLite's translated C would double the time of the tests, and find no race of ours. Exempt no package
-# that instantiates generics: the linker may give its uninstrumented copies to all, which then report false races.
-RACE := -race '-gcflags=modernc.org/sqlite/lib=-race=false -d=checkptr=0'
+# Instrumenting SQLite's translated C and wazero's decoder would double the time of the tests, and find no race of ours.
+# Exempt no package that instantiates a generic as others do, such as sync.Map's: the linker may give its uninstrumented
+# copy to all, which then report false races.
+EXEMPT := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory \
+	$(addprefix github.com/tetratelabs/wazero/internal/,wasm/binary leb128)
+RACE := -race $(foreach package,$(EXEMPT),'-gcflags=$(package)=-race=false -d=checkptr=0')
+export GORACE ?= atexit_sleep_ms=0
 
 test:
-	go test $(RACE) ./...
+	go test $(RACE) -p 4 ./...
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
