@@ -16,6 +16,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/model/scripted"
 	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
 func TestFuncChecksArgumentsAndKnowsItsTurn(t *testing.T) {
@@ -59,6 +60,7 @@ func TestCallCutOffByAStopIsNotRunAgain(t *testing.T) {
 	r.script(calling("pay", "", "quick", ""))
 	r.start().send("dm", "go")
 	receive(t, l.reached)
+	equal(t, r.await(1, trace.ToolCalled).Tool, "quick")
 	r.restart()
 	holds(t, r.replies.nth(t, 1).Text, "outcome of this call is unknown", "kept")
 	equal(t, runs.Load(), 1)
