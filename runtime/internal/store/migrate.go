@@ -3,8 +3,9 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	_ "embed"
+	"embed"
 	"fmt"
+	"io/fs"
 	"time"
 )
 
@@ -14,9 +15,20 @@ const applicationID = 0x476e676c
 var (
 	//go:embed migrations/001.sql
 	format1 string
-	//go:embed migrations/002.sql
-	format2 string
+	//go:embed migrations/002/*.sql
+	format2 embed.FS
 )
+
+// joinScripts returns the scripts of a migration, one for each topic, in the order of their names.
+func joinScripts(files embed.FS) string {
+	names, _ := fs.Glob(files, "migrations/*/*.sql") // the pattern is valid
+	var all []byte
+	for _, name := range names {
+		script, _ := files.ReadFile(name) // it has just been listed
+		all = append(all, script...)
+	}
+	return string(all)
+}
 
 // A migration takes a store to the next format. One that has been released never changes.
 type migration struct {
@@ -27,7 +39,7 @@ type migration struct {
 }
 
 // migrations[n] takes a store from format n to format n+1.
-var migrations = []migration{{schema: format1}, {schema: format2, rows: (*upgrade).toFormat2, views: format1Views}}
+var migrations = []migration{{schema: format1}, {schema: joinScripts(format2), rows: (*upgrade).toFormat2, views: format1Views}}
 
 // A formatError says that a file is not a store that this release can open.
 type formatError string
