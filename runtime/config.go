@@ -36,6 +36,9 @@ type Config struct {
 	Timezone *time.Location
 	// Models gives agents' models their names and prices. One that is not here goes by its id, and has no price.
 	Models []NamedModel
+	// Secrets are kept out of tool results, posts and logs. So are those in the settings of models, servers and guests,
+	// which need not be listed.
+	Secrets []string
 	// ApproveTool, when set, is asked before each tool call. An error vetoes the call, and the model is told its text.
 	ApproveTool func(context.Context, ToolCall) error
 

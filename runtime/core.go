@@ -53,6 +53,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	if c.store, err = store.Open(ctx, s.Dir, c); err != nil {
 		return nil, nil, err
 	}
+	c.store.Secrets = rt.secrets
 	guests, err := loadGuests(ctx, s, rt.log, nil)
 	if err != nil {
 		return nil, nil, errors.Join(err, c.store.Close())

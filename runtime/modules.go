@@ -14,6 +14,7 @@ func (rt *Runtime) AddModule(ctx context.Context, module Module) error {
 		if err := module.check(); err != nil {
 			return err
 		}
+		rt.secrets.Put("module "+module.Name, module.secrets())
 		loaded, err := modhost.Load(ctx, modhost.Spec(module), c.settings.Load().guestOptions(rt.log))
 		if err != nil {
 			return err

@@ -59,6 +59,7 @@ func (c *core) prepare(ctx context.Context, config Config) (*settings, *guests, 
 			return nil, nil, fmt.Errorf("server %s was added by the program: %w", server.ID, mcpl.ErrExists)
 		}
 	}
+	c.rt.secrets.Put(secretsProposed, next.secrets())
 	guests, err := loadGuests(ctx, next, c.rt.log, c)
 	return next, guests, err
 }
@@ -91,6 +92,7 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 		}
 	}
 	c.settings.Store(next)
+	c.rt.secrets.Put(secretsInForce, next.secrets())
 	c.store.SetGate(next.gate)
 	c.janitor.SetRetention(next.Retention)
 	old.closeModels(next.models())

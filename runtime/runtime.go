@@ -19,6 +19,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
@@ -41,6 +42,7 @@ var (
 type Runtime struct {
 	initial   *settings
 	log       *zap.Logger
+	secrets   *redact.Set
 	bus       *bus.Bus
 	callbacks *callback.Runner
 	locals    fleet.Locals
@@ -65,9 +67,11 @@ func New(config Config) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := cmp.Or(config.Logger, zap.NewNop())
+	secrets := new(redact.Set)
+	secrets.Put(secretsInForce, settings.secrets())
+	log := secrets.Logger(cmp.Or(config.Logger, zap.NewNop()))
 	rt := &Runtime{
-		initial: settings, log: log, bus: bus.New(log), callbacks: callback.NewRunner(log),
+		initial: settings, log: log, secrets: secrets, bus: bus.New(log), callbacks: callback.NewRunner(log),
 		state: StateNew, started: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	rt.life, rt.end = context.WithCancelCause(context.Background())

@@ -83,7 +83,8 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 	}
 	f.Runtime.DefaultAgent = readDefaultAgent(root)
 	s.rejectUnknownKeys()
-	l.sources, l.secrets = s.sources, s.secrets
+	f.Runtime.Secrets = distinct(s.secrets)
+	l.sources, l.secrets = s.sources, distinct(s.secrets, s.guarded)
 	if err := s.err(); err != nil {
 		return nil, err
 	}
@@ -100,8 +101,8 @@ func (l *Loader) Sources() []string {
 	return slices.Clone(l.sources)
 }
 
-// Secrets lists the values that must never be shown: keys, tokens, and what servers are given in confidence. It
-// follows the same loads as [Loader.Sources].
+// Secrets lists the values that an operator's screen must not show: those of [runtime.Config].Secrets, and whatever
+// else servers seem to be given in confidence. It follows the same loads as [Loader.Sources].
 func (l *Loader) Secrets() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()

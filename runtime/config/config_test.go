@@ -266,6 +266,19 @@ headers = { Authorization = "Bearer in-a-header" }`)
 	equal(t, len(f.Secrets()), 6)
 }
 
+func TestOnlyWhatIsNamedLikeASecretIsKeptFromModelsAndChannels(t *testing.T) {
+	f := newFolder(t)
+	loaded := f.load(least + `[servers.a]
+command = "a"
+args = ["https://example.com/bot${KEY}/", "${NESTED}"]
+env = { KEYBOARD = "us-international", MAX_TOKENS = "10000000", TOKEN_FILE = "/run/secrets/token" }
+[modules.notes]
+wasm = "builtin:notes"
+config = { password = "in-a-guests-settings" }`)
+	equal(t, loaded.Runtime.Secrets, []string{"in-a-guests-settings", "sk-from-the-environment"})
+	equal(t, f.Secrets(), []string{"${KEY}", "in-a-guests-settings", "sk-from-the-environment", "us-international"})
+}
+
 func TestTheDataDirectoryAndTheOutlineNeedNoSecrets(t *testing.T) {
 	f := newFolder(t)
 	const text = "data_dir = \"state\"\ndefault_agent = \"z\"\n" + least + "[agents.z]\n[servers.a]\ncommand = \"${UNSET}\"\n"

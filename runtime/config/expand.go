@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/ganglion-rt/ganglion/internal/redact"
 )
 
 var variable = regexp.MustCompile(`\$\{(env:|input:)?([A-Za-z_][A-Za-z0-9_-]*?)(:-[^}]*)?\}`)
@@ -34,8 +36,11 @@ func (t *table) expand(key, text string) (string, bool) {
 		case !set:
 			t.fail(key, "variable %s is not set", name)
 			complete = false
-		case secretName.MatchString(name) || t.confides(key) && !public(value):
-			t.keepSecret(value)
+		case t.confides(key) && !public(value):
+			t.guarded = append(t.guarded, value)
+		}
+		if redact.Named(name) {
+			t.secrets.Pair(name, value)
 		}
 		return value
 	})

@@ -90,6 +90,7 @@ func readGuestConfig(t *table) []byte {
 	if err != nil {
 		t.fail("config", "cannot be given to the guest as JSON: %v", err)
 	}
+	t.secrets.Within(string(data))
 	return data
 }
 

@@ -17,14 +17,8 @@ var (
 // channel's own is made.
 func public(value string) bool { return filepath.IsAbs(value) || numericIDs.MatchString(value) }
 
-// keepSecret notes a value that must not be shown. "Bearer TOKEN" makes the token a secret by itself.
-func (s *session) keepSecret(value string) {
-	if scheme, token, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "bot"}, strings.ToLower(scheme)) {
-		value = token
-	}
-	if value != "" && !slices.Contains(s.secrets, value) {
-		s.secrets = append(s.secrets, value)
-	}
+func distinct(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 // confides reports whether key is a place where a variable is likely to hold a secret, whatever its name.
@@ -36,38 +30,33 @@ func (t *table) confides(key string) bool {
 // secret reads a string that must never be shown. The space that a paste or a file leaves around it is dropped.
 func (t *table) secret(key string) string {
 	value := strings.TrimSpace(t.text(key))
-	t.keepSecret(value)
+	t.secrets.Secret(value)
 	return value
 }
 
-// secretPairs reads variables or headers. A value counts as a secret by its name, or by being one long word.
+// secretPairs reads variables or headers. A value that is one long word is guarded, whatever its name.
 func (t *table) secretPairs(key string) map[string]string {
 	pairs := t.pairs(key)
-	for name, value := range pairs {
-		if filepath.IsAbs(value) {
-			continue
+	t.secrets.Pairs(pairs)
+	for _, value := range pairs {
+		if len(value) >= 12 && !strings.Contains(value, " ") && !public(value) {
+			t.guarded = append(t.guarded, value)
 		}
-		if secretName.MatchString(name) || len(value) >= 12 && !strings.Contains(value, " ") && !public(value) {
-			t.keepSecret(value)
-		}
-		t.keepURLSecrets(value)
+		t.guardURLUser(value)
 	}
 	return pairs
 }
 
 func (s *session) keepURLSecrets(text string) {
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" {
-		return
-	}
-	if password, ok := u.User.Password(); ok {
-		s.keepSecret(password)
-	} else {
-		s.keepSecret(u.User.Username())
-	}
-	for name, values := range u.Query() {
-		if secretName.MatchString(name) {
-			s.keepSecret(values[0])
+	s.secrets.Within(text)
+	s.guardURLUser(text)
+}
+
+// guardURLUser guards a user's name that has no password, since some services take their token there.
+func (s *session) guardURLUser(text string) {
+	if u, err := url.Parse(text); err == nil && u.User != nil {
+		if _, has := u.User.Password(); !has {
+			s.guarded = append(s.guarded, u.User.Username())
 		}
 	}
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"path/filepath"
-	"strings"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 )
@@ -61,13 +60,9 @@ func readLaunch(id string, t *table, dirKey string) mcpl.Server {
 	t.keepURLSecrets(s.URL)
 	for i, arg := range s.Args {
 		s.Args[i] = t.home("args", arg)
-		t.keepURLSecrets(arg)
-		if name, value, joined := strings.Cut(arg, "="); joined && secretName.MatchString(name) {
-			t.keepSecret(value)
-		} else if strings.HasPrefix(arg, "-") && secretName.MatchString(arg) && i+1 < len(s.Args) {
-			t.keepSecret(s.Args[i+1])
-		}
+		t.guardURLUser(arg)
 	}
+	t.secrets.Args(s.Args)
 	if s.Command != "" {
 		s.Dir = cmp.Or(s.Dir, t.dir)
 		if filepath.Base(s.Command) != s.Command {

@@ -91,9 +91,8 @@ func readEnvFile(t *table, s *mcpl.Server) {
 		t.fail("envFile", "%s must hold lines of NAME=VALUE", file) // the parser's own words would quote it
 		return
 	}
-	for _, value := range env {
-		t.keepSecret(value)
-	}
+	t.secrets.Pairs(env)
+	t.guarded = slices.AppendSeq(t.guarded, maps.Values(env))
 	maps.Copy(env, s.Env)
 	s.Env = env
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ganglion-rt/ganglion/internal/redact"
 )
 
 const (
@@ -19,7 +21,8 @@ type session struct {
 	lookupEnv func(string) (string, bool)
 	problems  Problems
 	warnings  Problems
-	secrets   []string
+	secrets   redact.Found // are named like one
+	guarded   []string     // may be secrets too, by where they stand
 	sources   []string
 	tables    []*table // of the TOML file, each to be checked for keys that nothing read
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // A Model answers requests. It is safe for concurrent use. If it also has a method CloseIdleConnections, as
-// [net/http.Client] does, a runtime calls that when it is done with the model.
+// [net/http.Client] does, a runtime calls that when it is done with the model. If it has a method
+// Secrets() []string, a runtime keeps those values out of tool results, posts and logs.
 //
 // This interface will gain no method: what is new comes as a field of [Request], [Response] or [Info].
 type Model interface {

@@ -131,6 +131,7 @@ func (f *Fleet) add(c *claim, id string, add func() error) error {
 func (f *Fleet) dropClaim(id string) {
 	if f.owner(id) == "" {
 		delete(f.claims, id)
+		f.hide(mcpl.Server{ID: id})
 	}
 }
 
@@ -148,7 +149,10 @@ func (f *Fleet) Connect(ctx context.Context, owner Owner, s mcpl.Server) error {
 		return callback.ErrReentrant
 	}
 	c := &claim{owner: owner, explicit: true}
-	err := f.add(c, s.ID, func() error { return f.registry.Connect(ctx, s) })
+	err := f.add(c, s.ID, func() error {
+		f.hide(s)
+		return f.registry.Connect(ctx, s)
+	})
 	if failure := f.await(ctx, c.verdict); failure != nil {
 		if ctx.Err() != nil && err == nil {
 			failure = errors.Join(failure, f.Drop(context.WithoutCancel(ctx), owner, s.ID))

@@ -58,6 +58,7 @@ func (f *Fleet) Adjust(ctx context.Context, owner Owner, s mcpl.Server) (mcpl.Up
 	if f.Owner(s.ID) != owner {
 		return "", mcpl.ErrUnknownServer
 	}
+	f.hide(s)
 	return f.registry.Update(ctx, s)
 }
 

@@ -44,6 +44,7 @@ type outgoing struct {
 }
 
 func (t *tx) post(o outgoing) {
+	o.text = t.store.Secrets.Filter().Text(o.text)
 	t.exec(`INSERT INTO outbox (channel, thread, conversation, turn, event, text, created_ms, due_ms, agent)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8)`, o.channel, o.thread, o.conversation, o.turn, o.event, o.text, t.nowMS, orNull(o.agent))
 	t.scheduleSend(o.channel)

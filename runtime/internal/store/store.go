@@ -21,6 +21,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
@@ -48,6 +49,8 @@ type Store struct {
 	Turns   Turns
 	Outbox  Outbox
 	Modules Modules
+	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
+	Secrets *redact.Set
 
 	lock     *flock.Flock
 	listener Listener

@@ -67,6 +67,7 @@ func (tb *Toolbox) Call(ctx context.Context, c *Caller, index int, starting func
 	if err != nil {
 		called.Result = content.ErrorResult(err.Error())
 	}
+	called.Result.Content = WithoutSecrets(called.Result.Content, tb.opts.Store.Secrets.Filter())
 	called.Outcome = outcome(called.Result, err)
 
 	e := c.Turn.About(trace.ToolCalled)

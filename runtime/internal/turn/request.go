@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
@@ -22,9 +23,9 @@ func (t *run) ask(ctx context.Context, ask conversation.Ask) (conversation.Resul
 	req, size := t.setting.Answer(t.state.History, ask)
 	var speech conversation.Speech
 	about, inference := t.state.Turn.About(trace.TurnText), t.session.inference // the model may outlast the run
-	req.OnText = func(piece string) {
+	show := func(text string) {
 		e := about
-		if e.Text = speech.Add(piece); e.Text == "" {
+		if e.Text = text; e.Text == "" {
 			return
 		}
 		if inference != nil {
@@ -32,7 +33,12 @@ func (t *run) ask(ctx context.Context, ask conversation.Ask) (conversation.Resul
 		}
 		t.Bus.Emit(&e)
 	}
-	return t.generate(ctx, req, size, func(a conversation.Answered) conversation.Result { return a })
+	pieces := redact.Stream{Filter: t.Store.Secrets.Filter()}
+	req.OnText = func(piece string) { show(pieces.Add(speech.Add(piece))) }
+	return t.generate(ctx, req, size, func(a conversation.Answered) conversation.Result {
+		show(pieces.End())
+		return a
+	})
 }
 
 func (t *run) summarise(ctx context.Context, s conversation.Summarise) (conversation.Result, error) {

@@ -102,6 +102,7 @@ func (t *run) perform(ctx context.Context, action conversation.Action) (conversa
 func (t *run) record(ctx context.Context, result conversation.Result) error {
 	t.state.Now = time.Now()
 	step := conversation.Apply(t.state, result)
+	step.End.Answer = t.Store.Secrets.Filter().Text(step.End.Answer)
 	if err := t.ledger.commit(ctx, &t.state.Turn, &step); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
+	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
@@ -42,7 +43,7 @@ func (s *session) gather(ctx context.Context, t *run) {
 		s.injections = append(s.injections, mcpl.Injection{Position: mcpl.PositionBeforeUser, Content: blocks})
 	}
 	for i := range s.injections {
-		s.injections[i].Content = prompt.Plain(s.injections[i].Content)
+		s.injections[i].Content = prompt.Plain(toolbox.WithoutSecrets(s.injections[i].Content, t.Store.Secrets.Filter()))
 	}
 }
 

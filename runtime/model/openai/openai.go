@@ -90,6 +90,9 @@ func (c *client) isOpenAI() bool {
 
 func (c *client) Info() model.Info { return c.settings.Info }
 
+// Secrets lets a runtime keep them out of tool results, posts and logs.
+func (c *client) Secrets() []string { return c.settings.Secrets() }
+
 // CloseIdleConnections lets a runtime that stops leave no connection behind.
 func (c *client) CloseIdleConnections() { c.settings.HTTP.CloseIdleConnections() }
 

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 )
 
@@ -40,4 +41,13 @@ func (s *Settings) FillDefaults(baseURL string) {
 	if s.HTTP == nil {
 		s.HTTP = newClient()
 	}
+}
+
+// Secrets lists the key, and what the URL and the headers name like a secret.
+func (s *Settings) Secrets() []string {
+	var found redact.Found
+	found.Secret(s.Key)
+	found.Within(s.BaseURL)
+	found.Pairs(s.Headers)
+	return found
 }
