@@ -87,7 +87,7 @@ type channelClient struct {
 	wishes   *wishes
 	wantOpen func(ctx context.Context, server string, channels []string) ([]string, error)
 
-	table  channelTable
+	table  *channelTable
 	moving keylock.Locks[string] // a channel is opened or closed by one caller at a time
 }
 
@@ -140,7 +140,7 @@ func (ch *channelClient) move(ctx context.Context, channel string) error {
 	if _, err := ch.remote.call(ctx, method, params); err != nil {
 		return classify(err)
 	}
-	ch.table.setOpen(channel, open)
+	ch.table.update(channel, func(r *registration) { r.open = open })
 	return nil
 }
 

@@ -14,7 +14,8 @@ const channelRoom = 128 << 20
 
 type registration struct {
 	dialect.Descriptor
-	open bool
+	open      bool
+	postLimit int // as the server stated it in a refusal
 }
 
 func (r *registration) weight() int {
@@ -24,12 +25,20 @@ func (r *registration) weight() int {
 // A channelTable holds the channels that a server has registered on one connection.
 type channelTable struct {
 	openDue signal
+	begun   chan struct{} // closed once the first request's channels are in
+	begin   func()        // closes it
 
 	mu        sync.RWMutex
 	byID      map[string]*registration
 	byRaw     map[string]string
 	weight    int
 	undecided map[string]struct{} // not yet considered for opening
+}
+
+func newChannelTable() *channelTable {
+	t := &channelTable{openDue: newSignal(), begun: make(chan struct{})}
+	t.begin = sync.OnceFunc(func() { close(t.begun) })
+	return t
 }
 
 // add registers a channel or updates it, and reports whether there was room.
@@ -98,11 +107,11 @@ func (t *channelTable) locate(m *dialect.Message) (dialect.Descriptor, bool) {
 	return t.find(id)
 }
 
-func (t *channelTable) setOpen(id string, open bool) {
+func (t *channelTable) update(id string, change func(*registration)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if r := t.byID[id]; r != nil {
-		r.open = open
+		change(r)
 	}
 }
 

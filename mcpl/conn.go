@@ -48,7 +48,7 @@ func newConn(e *entry) *conn {
 	}
 	c.tools = &toolClient{remote: r, access: a, entry: e, states: e.states, listDue: newSignal()}
 	c.channels = &channelClient{
-		remote: r, access: a, wishes: &e.wishes, wantOpen: handler.WantOpen, table: channelTable{openDue: newSignal()},
+		remote: r, access: a, wishes: &e.wishes, wantOpen: handler.WantOpen, table: newChannelTable(),
 	}
 	c.hooks = &hookClient{remote: r, access: a}
 	c.inferences = &inferenceServer{

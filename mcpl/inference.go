@@ -43,6 +43,7 @@ type ActiveInference struct {
 	injections []Injection
 	watchers   []*conn // those that were told of its start
 	home       *conn   // the server of the reply's channel
+	target     target  // on that server
 
 	mu     sync.Mutex
 	typing *time.Timer
@@ -67,7 +68,7 @@ func (r *Registry) BeginInference(ctx context.Context, inf Inference) *ActiveInf
 			hooked = append(hooked, c.hooks)
 		}
 		if e.id == inf.Server && inf.Channel != "" {
-			a.home = c
+			a.home, a.target = c, c.channels.target(inf.Channel, inf.Thread)
 		}
 	}
 	a.announce(phaseStarted)
@@ -159,9 +160,9 @@ func turnOf(inf Inference) turn { return turn{inf.ID, inf.Conversation, inf.Turn
 type outgoing struct {
 	InferenceID    string `json:"inferenceId"`
 	ConversationID string `json:"conversationId"`
-	place
+	target
 }
 
 func (a *ActiveInference) outgoing() outgoing {
-	return outgoing{a.inference.ID, a.inference.Conversation, place{a.inference.Channel, a.inference.Thread}}
+	return outgoing{a.inference.ID, a.inference.Conversation, a.target}
 }

@@ -53,6 +53,7 @@ func (ch *channelClient) enrol(descriptors []dialect.Descriptor) []registrationR
 		}
 		results[i] = registrationResult{ID: d.ID, Accepted: reason == "", Reason: reason}
 	}
+	ch.table.begin()
 	return results
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -56,6 +55,7 @@ type Descriptor struct {
 	Kind      Kind
 	Address   json.RawMessage
 	RawID     string // the platform's own id, by which pushes may name the channel
+	Targeted  bool   // a post names its thread or the root, and its receipt says where it landed
 	Invalid   bool
 }
 
@@ -92,6 +92,9 @@ func descriptor(object gjson.Result) (d Descriptor) {
 		case "address":
 			d.Address, d.RawID = json.RawMessage(value.Raw), word(value.Get("channelId"))
 			eachMember(value, sign)
+		case "capabilities":
+			target := value.Get("publish.target").Str
+			d.Targeted = target == "exact" || target == "root"
 		case "metadata":
 			eachMember(value, sign)
 		default:
@@ -111,20 +114,4 @@ func Removed(array gjson.Result) (ids []string) {
 		return len(ids) < maxDescriptors
 	})
 	return ids
-}
-
-// Published is a server's answer to channels/publish.
-type Published struct {
-	Delivered bool
-	MessageID string
-	Reason    string // why it was not delivered
-}
-
-// ReadPublished takes any answer for a delivery, unless it says otherwise.
-func ReadPublished(result gjson.Result) Published {
-	return Published{
-		Delivered: result.Get("delivered").Type != gjson.False,
-		MessageID: word(result.Get("messageId")),
-		Reason:    strings.Clone(result.Get("reason").String() + result.Get("error").String()),
-	}
 }

@@ -59,6 +59,12 @@ const (
 	Retraction Code = "retraction"
 )
 
+// Why a reply was parked that its channel may be showing. The detail is the error of its last publish.
+const (
+	Unconfirmed  Code = "unconfirmed"
+	PostedInPart Code = "posted_in_part"
+)
+
 // What went wrong in a turn that goes on.
 const (
 	CutOff          Code = "cut_off"
@@ -100,6 +106,9 @@ var sentences = map[Code]string{
 	NoServer:   "its server has been removed or closed for good",
 	Forgotten:  "it was forgotten",
 	Retraction: "it is a retraction that leaves nothing to tell",
+
+	Unconfirmed:  "the channel may be showing it, so it is not sent again: %s",
+	PostedInPart: "its start was posted, and the rest was not: %s",
 
 	CutOff:          "the answer was cut off twice at the model's limit of tokens; raise max_tokens",
 	NoSummary:       "the model wrote no usable summary, so this turn is not shown the oldest entries; they stay in the history",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 
@@ -62,7 +63,15 @@ func (f *Fleet) Publish(ctx context.Context, server string, post mcpl.Post) erro
 		func(ctx context.Context) error { return receive(ctx, post) })
 }
 
-// OpenChannel is the registry's. With Publish, it is what the outbox needs.
+// PostLimit is the registry's. An in-process server takes a reply of any length.
+func (f *Fleet) PostLimit(ctx context.Context, server, channel string) int {
+	if f.IsLocal(server) {
+		return math.MaxInt
+	}
+	return f.registry.PostLimit(ctx, server, channel)
+}
+
+// OpenChannel is the registry's. With Publish and PostLimit, it is what the outbox needs.
 func (f *Fleet) OpenChannel(ctx context.Context, server, channel string) error {
 	return f.registry.OpenChannel(ctx, server, channel)
 }

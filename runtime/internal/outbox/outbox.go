@@ -5,31 +5,19 @@ package outbox
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/mcpl"
-	"github.com/ganglion-rt/ganglion/mcpl/content"
-	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
-	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
 const (
 	channelsAtOnce = 64 // on one server
-	// maxTries bounds how often a channel may be shown a reply by a server that posts and never confirms.
-	maxTries = 8
-	// maxFaults is lower, since a server that says it failed may be refusing for good, and other replies wait.
-	maxFaults   = 4
-	openTimeout = 5 * time.Second
-	// stopGrace lets a publish that is under way be confirmed, so that the next start need not repeat it.
-	stopGrace = 2 * time.Second
+	openTimeout    = 5 * time.Second
 	// A server that is connected but takes no input, as while it logs in, will report no change. Its lane rests for
 	// as long as has passed since the last one, within these bounds.
 	minDownPause = 250 * time.Millisecond
@@ -39,6 +27,8 @@ const (
 // Servers are where replies go. The errors are those of an [mcpl.Registry].
 type Servers interface {
 	Publish(ctx context.Context, server string, post mcpl.Post) error
+	// PostLimit returns the UTF-16 units that one post may have, or 0 if that is not known.
+	PostLimit(ctx context.Context, server, channel string) int
 	OpenChannel(ctx context.Context, server, channel string) error
 }
 
@@ -176,30 +166,4 @@ func (o *Outbox) serve(ctx context.Context, channel int64) error {
 		return o.store.Reschedule(ctx, channel, work.Open)
 	}
 	return o.send(ctx, work.Reply)
-}
-
-func (o *Outbox) send(ctx context.Context, reply *store.Unsent) error {
-	if err := o.store.Sending(ctx, reply); err != nil {
-		return err
-	}
-	sending, cancel := callback.Linger(ctx, stopGrace)
-	defer cancel()
-	err := o.servers.Publish(sending, reply.Place.Channel.Server, mcpl.Post{
-		Channel: reply.Place.Channel.ID, Thread: reply.Place.Thread, Conversation: strconv.FormatInt(reply.Conversation, 10),
-		Content: []content.Block{content.Text(reply.Text)},
-	})
-
-	switch {
-	case err == nil:
-		return o.store.Delivered(ctx, reply)
-	case errors.Is(err, mcpl.ErrDown):
-		return errors.Join(err, o.store.NotSent(ctx, reply, err))
-	case errors.Is(err, mcpl.ErrUnknownServer):
-		return errors.Join(o.store.NotSent(ctx, reply, err), o.store.Park(ctx, reply, cause.Cause{Code: cause.NoServer}))
-	case errors.Is(err, mcpl.ErrRefused), errors.Is(err, mcpl.ErrServerFault) && reply.Failures+1 >= maxFaults:
-		return o.store.Park(ctx, reply, cause.Stated.With(err.Error()))
-	case reply.Failures+1 >= maxTries && sending.Err() == nil:
-		return o.store.Park(ctx, reply, cause.Stated.With(fmt.Sprintf("it was sent %d times and never confirmed: %v", maxTries, err)))
-	}
-	return o.store.Unconfirmed(ctx, reply, backoff.Delay(reply.Failures+1, time.Second, time.Minute), err)
 }

@@ -23,6 +23,8 @@ type loggingIn struct {
 
 func (s loggingIn) OpenChannel(context.Context, string, string) error { return nil }
 
+func (s loggingIn) PostLimit(context.Context, string, string) int { return 0 }
+
 func (s loggingIn) Publish(context.Context, string, mcpl.Post) error {
 	if time.Now().Before(s.ready) {
 		return mcpl.ErrDown

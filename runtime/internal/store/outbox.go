@@ -2,6 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
@@ -24,10 +28,14 @@ type Unsent struct {
 	ID           int64
 	Conversation int64
 	Failures     int
-	unconfirmed  bool // it has been sent before
-	resent       bool
-	channel      int64
-	turn         int64
+	// A long reply goes in parts. Posted counts the bytes of Text that the server has confirmed. PartEnd, unless it is
+	// 0, is where the part ends that was sent after those, which must be the same if it is sent again.
+	Posted, PartEnd int
+	createdMS       int64
+	unconfirmed     bool // it has been sent before
+	resent          bool
+	channel         int64
+	turn            int64
 }
 
 // ChannelWork is what the outbox has to do now on a channel.
@@ -95,9 +103,11 @@ func (o Outbox) Work(ctx context.Context, channel int64) (e ChannelWork, err err
 		c.row(`SELECT server, name, opening FROM channels WHERE id = ?`, channel)(&e.Channel.Server, &e.Channel.ID, &e.Open)
 		u := Unsent{channel: channel, Place: modules.Place{Channel: e.Channel}}
 		var dueMS int64
-		if c.row(`SELECT id, conversation, turn, thread, text, failures, state = 'sent', resent, due_ms FROM outbox
+		if c.row(`SELECT id, conversation, turn, thread, text, failures, state = 'sent', resent, due_ms, created_ms,
+			posted, part_end FROM outbox
 			WHERE channel = ? AND state IN ('pending', 'sent') ORDER BY id LIMIT 1`, channel)(
-			&u.ID, &u.Conversation, &u.turn, &u.Place.Thread, &u.Text, &u.Failures, &u.unconfirmed, &u.resent, &dueMS) &&
+			&u.ID, &u.Conversation, &u.turn, &u.Place.Thread, &u.Text, &u.Failures, &u.unconfirmed, &u.resent, &dueMS, &u.createdMS,
+			&u.Posted, &u.PartEnd) &&
 			dueMS <= time.Now().UnixMilli() {
 			e.Reply = &u
 		}
@@ -113,20 +123,36 @@ func (o Outbox) Reschedule(ctx context.Context, channel int64, opened bool) erro
 	})
 }
 
-// Sending records that a reply is about to be sent, so that a crash before its confirmation is known for what it is.
-func (o Outbox) Sending(ctx context.Context, u *Unsent) error {
+// PostID names the part of a reply that ends at end. It is the same in every run, and no other store has it.
+func (o Outbox) PostID(u *Unsent, end int) string {
+	mac := hmac.New(sha256.New, o.s.secret)
+	fmt.Fprintln(mac, "post", u.ID, u.createdMS, u.Posted, end)
+	return hex.EncodeToString(mac.Sum(nil)[:12])
+}
+
+// Sending records that the part of a reply up to end is about to be sent, so that a crash before its confirmation is
+// known for what it is.
+func (o Outbox) Sending(ctx context.Context, u *Unsent, end int) error {
 	return o.s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE outbox SET resent = resent OR state = 'sent', state = 'sent' WHERE id = ?`, u.ID) == 0 {
+		if t.exec(`UPDATE outbox SET resent = ?, state = 'sent', part_end = ? WHERE id = ?`, u.resent || u.unconfirmed, end, u.ID) == 0 {
 			t.fail(ErrGone)
 		}
 	})
 }
 
-// NotSent undoes Sending, for a reply that never left.
+// NotSent undoes Sending, for a part that never left or that the server turned away.
 func (o Outbox) NotSent(ctx context.Context, u *Unsent, failure error) error {
 	return o.s.writeUntilStored(ctx, func(t *tx) {
-		t.exec(`UPDATE outbox SET state = iif(?, 'sent', 'pending'), resent = ?, error = ? WHERE id = ?`,
-			u.unconfirmed, u.resent, failure.Error(), u.ID)
+		t.exec(`UPDATE outbox SET state = iif(?, 'sent', 'pending'), resent = ?, part_end = ?, error = ? WHERE id = ?`,
+			u.unconfirmed, u.resent, u.PartEnd, text.Clip(failure.Error(), maxReason), u.ID)
+	})
+}
+
+// PartDelivered records the confirmation of a part that is not the last, and moves u on to the next.
+func (o Outbox) PartDelivered(ctx context.Context, u *Unsent, end int) error {
+	u.Posted, u.PartEnd, u.Failures, u.resent, u.unconfirmed = end, 0, 0, u.resent || u.unconfirmed, false
+	return o.s.writeUntilStored(ctx, func(t *tx) {
+		t.exec(`UPDATE outbox SET state = 'pending', posted = ?, part_end = 0, failures = 0, error = '' WHERE id = ?`, end, u.ID)
 	})
 }
 
