@@ -10,11 +10,31 @@ import (
 type access struct {
 	remote *remote
 	grant  atomic.Pointer[grant.Grant]
+	// offered has the grant that the server has been offered, for as long as it has answered no policy exchange. That
+	// is used for what could not be made good after a late answer: notifications and registrations.
+	offered    *access
+	unanswered atomic.Bool
 }
 
 func newAccess(r *remote) *access {
-	a := &access{remote: r}
+	a := &access{remote: r, offered: &access{remote: r}}
 	a.grant.Store(&grant.Grant{})
+	return a
+}
+
+// orOffered returns the offered access, while there is one.
+func (a *access) orOffered() *access {
+	if a.unanswered.Load() {
+		return a.offered
+	}
+	return a
+}
+
+// of returns the access by which an item is judged.
+func (a *access) of(it item) *access {
+	if it.notified() {
+		return a.orOffered()
+	}
 	return a
 }
 

@@ -2,14 +2,10 @@ package mcpl
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
@@ -34,6 +30,7 @@ type coalesceResult struct {
 type admission struct {
 	item
 	verdicts []verdict
+	events   []Event
 }
 
 // An admitter turns a server's messages into stored events. Only the goroutine that takes the inbox uses it.
@@ -42,7 +39,7 @@ type admitter struct {
 	access   *access
 	channels *channelClient
 	inbox    *inbox
-	keep     func(ctx context.Context, server string, events []Event) ([]Receipt, error)
+	keeper   *keeper
 
 	storm storm
 	asked askedSet
@@ -50,6 +47,7 @@ type admitter struct {
 
 // admit authorises adjacent data requests, has the handler store what passes in one call, and only then answers.
 func (ad *admitter) admit(items []item) {
+	ad.keeper.awaitRoom(items)
 	ad.discover(items)
 	total := 0
 	for _, it := range items {
@@ -57,21 +55,22 @@ func (ad *admitter) admit(items []item) {
 	}
 	events, waiting := make([]Event, 0, total), make([]admission, 0, len(items))
 	for _, it := range items {
-		a := admission{item: it}
+		a, before := admission{item: it}, len(events)
 		refusal := ad.screen(it)
 		if refusal == nil && it.lane == LanePush {
 			a.verdicts = []verdict{{Accepted: true}}
-			events, refusal = ad.appendPush(events, &it.messages[0])
+			events, refusal = ad.appendPush(events, &it.messages[0], ad.access.of(it))
 		} else if refusal == nil {
 			events, a.verdicts = ad.appendIncoming(events, it.messages)
 		}
 		if refusal != nil {
 			ad.remote.refuse(it.req, refusal)
 		} else {
+			a.events = events[before:]
 			waiting = append(waiting, a)
 		}
 	}
-	receipts, err := ad.store(events)
+	waiting, receipts, err := ad.keeper.store(waiting, events)
 	replaced := slices.ContainsFunc(receipts, func(r Receipt) bool { return r.Outcome == OutcomeReplaced })
 	for _, a := range waiting {
 		if err != nil {
@@ -87,35 +86,24 @@ func (ad *admitter) admit(items []item) {
 
 // screen applies the checks that concern a request as a whole.
 func (ad *admitter) screen(it item) *jsonrpc.Error {
-	// A notification cannot be asked to come again, so even during a stop the handler gets the chance to keep it.
-	if ad.remote.hostStopping() && it.req.ID != nil {
+	switch {
+	case it.notified(): // it cannot be asked to come again, so even during a stop it is kept
+	case ad.remote.hostStopping():
 		return tryLater("the host is stopping")
+	case ad.inbox.held():
+		return tryLater("the connection is closing")
 	}
 	capability := grant.Incoming
 	if it.lane == LanePush {
 		capability = grant.PushEvents
 	}
-	if denial := ad.access.grant.Load().Check(capability); denial != nil {
+	if denial := ad.access.of(it).grant.Load().Check(capability); denial != nil {
 		return denied(denial)
 	}
 	if it.flaw != nil {
 		return invalidParams(it.flaw)
 	}
 	return nil
-}
-
-func (ad *admitter) store(events []Event) ([]Receipt, error) {
-	if len(events) == 0 || ad.remote.ctx.Err() != nil {
-		return nil, ad.remote.ctx.Err()
-	}
-	receipts, err := ad.keep(ad.remote.ctx, ad.remote.id, events)
-	if err == nil && len(receipts) != len(events) {
-		err = fmt.Errorf("the handler gave %d receipts for %d events", len(receipts), len(events))
-	}
-	if err != nil && ad.remote.ctx.Err() == nil && !errors.Is(err, ErrBusy) {
-		ad.remote.log.Error("could not admit events", zap.Int("events", len(events)), zap.Error(err))
-	}
-	return receipts, err
 }
 
 // answer uses up one receipt for each accepted message, and returns the rest.
@@ -167,8 +155,8 @@ func (ad *admitter) appendIncoming(events []Event, messages []dialect.Message) (
 
 // appendPush finds out where a push belongs. One that names a channel is a message of that channel, and needs the
 // same authority as any other, because that is how servers deliver mentions on channels that are closed.
-func (ad *admitter) appendPush(events []Event, m *dialect.Message) ([]Event, *jsonrpc.Error) {
-	if denial := ad.access.authorise(m.FeatureSet, grant.PushEvents); denial != nil {
+func (ad *admitter) appendPush(events []Event, m *dialect.Message, may *access) ([]Event, *jsonrpc.Error) {
+	if denial := may.authorise(m.FeatureSet, grant.PushEvents); denial != nil {
 		return events, denied(denial)
 	}
 	scope := scopeOf(m)
@@ -178,7 +166,7 @@ func (ad *admitter) appendPush(events []Event, m *dialect.Message) ([]Event, *js
 	}
 	switch data := (errorData{ChannelID: d.ID}); {
 	case d.ID == "":
-	case !ad.access.mayOn(d.ID, grant.Incoming):
+	case !may.mayOn(d.ID, grant.Incoming):
 		return events, wireError(codeChannelNotPermitted, "Channel not permitted: "+d.ID, data)
 	case scope != "" && !registered:
 		return events, wireError(codeUnknownChannel, "Unknown channel: "+d.ID, data)

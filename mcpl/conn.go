@@ -15,9 +15,6 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
-// drainTime is how long data that arrived before a drop may take to be stored.
-const drainTime = 2 * time.Second
-
 // A conn is one attempt to reach a server, and the connection that comes of it. It starts and ends its parts, and hands
 // each what the server sends.
 type conn struct {
@@ -54,7 +51,7 @@ func newConn(e *entry) *conn {
 	c.inferences = &inferenceServer{
 		remote: r, access: a, states: e.states, askModel: handler.Infer, waiting: make(chan *inferenceJob, maxInferences),
 	}
-	c.admitter = &admitter{remote: r, access: a, channels: c.channels, inbox: c.inbox, keep: handler.Admit}
+	c.admitter = &admitter{remote: r, access: a, channels: c.channels, inbox: c.inbox, keeper: newKeeper(r, c.inbox, handler)}
 	return c
 }
 
@@ -136,23 +133,22 @@ func (c *conn) connect() error {
 	return nil
 }
 
-// stop ends the connection's work. If the server will be back, what it sent before it dropped is stored first, since
-// it does not send a notification twice.
-func (c *conn) stop(comesBack bool) {
+// interrupt ends the connection at the host's wish.
+func (c *conn) interrupt(cause error) {
+	c.admitter.keeper.hurry()
+	c.remote.end(cause)
+}
+
+// stop ends the connection's work, but for storing what has arrived. A server that can still hear is told to send its
+// requests again.
+func (c *conn) stop() {
 	if c.remote.session == nil {
 		return
 	}
-	c.inbox.close()
-	if comesBack {
-		select {
-		case <-c.inbox.drained:
-		case <-c.remote.ctx.Done():
-		case <-time.After(drainTime):
-		}
-	}
-	c.remote.end(cmp.Or(c.remote.session.Err(), errAsked)) // the calls in flight fail with this
-	for _, item := range c.inbox.take(everything) {
-		c.remote.refuse(item.req, tryLater("the connection is closing"))
+	dropped := c.remote.session.Err()
+	c.remote.end(cmp.Or(dropped, errAsked)) // the calls in flight fail with this
+	if dropped == nil {
+		c.refuseRequests("the connection is closing")
 	}
 	c.remote.session.Close()
 }
@@ -167,6 +163,7 @@ func (c *conn) close() error {
 	if c.remote.session != nil {
 		c.remote.session.Wait()
 	}
+	c.inbox.close()
 	c.workers.Wait()
 	return nil
 }

@@ -20,7 +20,7 @@ const (
 // discover looks for the channels that data names but that are not registered, since a first message can overtake its
 // channel's registration: it asks the server, and then looks at the registrations that wait behind the data.
 func (ad *admitter) discover(items []item) {
-	if !ad.access.may(grant.Register | grant.Incoming) {
+	if !ad.access.orOffered().may(grant.Register | grant.Incoming) {
 		return
 	}
 	missing, ask := ad.missing(items), false
@@ -40,7 +40,7 @@ func (ad *admitter) discover(items []item) {
 			return !missing[d.ID] && !missing[d.RawID]
 		})...)
 	}
-	if ad.access.may(grant.Register) {
+	if ad.access.orOffered().may(grant.Register) {
 		ad.channels.enrol(descriptors)
 		ad.channels.table.openDue.raise()
 	}

@@ -118,6 +118,9 @@ func (e *entry) live() *conn {
 func (e *entry) close() (wait func(context.Context) error) {
 	e.change(func() {
 		e.closing = true
+		if e.conn != nil && !e.registry.stopping() { // nothing more is wanted of a server that is removed
+			e.conn.admitter.keeper.discard()
+		}
 		e.interrupt(errAsked)
 		wait = e.afterClose(func() bool { return false })
 	})

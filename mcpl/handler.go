@@ -9,9 +9,13 @@ import (
 // nil: the zero Handler is enough for a host that only calls tools.
 type Handler struct {
 	// Admit stores events, which are authorised and in the order of their arrival, and returns a receipt for each. The
-	// server is answered only after it returns; an error gives it a retryable one. It may block to slow a server down.
-	// Calls for one server never overlap. Without it every event is refused, since none would be stored.
+	// server is answered only after it returns; an error gives it a retryable one. Events that came as notifications
+	// are given to it again until it takes them. Calls for one server never overlap. Without it every event is refused,
+	// since none would be stored.
 	Admit func(ctx context.Context, server string, events []Event) ([]Receipt, error)
+	// AwaitRoom may block before Admit, to slow a server down. It must return when ctx ends, as it does once a
+	// notification waits: that cannot be refused, and so is admitted past any limit.
+	AwaitRoom func(ctx context.Context, server string)
 	// WantOpen says which of the channels that a server has just registered should be opened, besides those of
 	// [Server.Subscribe].
 	WantOpen func(ctx context.Context, server string, channels []string) ([]string, error)
@@ -26,14 +30,18 @@ type Handler struct {
 	// SaveState are both set, all of it is kept in memory.
 	SaveState func(ctx context.Context, server, featureSet string, state []byte) error
 	// Changed reports a change in a server. It must return promptly, without waiting on the registry for that
-	// server. [ChangeConnected] is reported before any of that connection's data is admitted.
+	// server. [ChangeConnected] is reported before any of that connection's data is admitted, but for
+	// the notifications of one that ends before then.
 	Changed func(Change)
 }
 
 // withDefaults returns a handler with no nil function.
 func (h Handler) withDefaults() Handler {
 	if h.Admit == nil {
-		h.Admit = func(context.Context, string, []Event) ([]Receipt, error) { return nil, ErrBusy }
+		h.Admit = func(context.Context, string, []Event) ([]Receipt, error) { return nil, errNoAdmit }
+	}
+	if h.AwaitRoom == nil {
+		h.AwaitRoom = func(context.Context, string) {}
 	}
 	if h.WantOpen == nil {
 		h.WantOpen = func(context.Context, string, []string) ([]string, error) { return nil, nil }

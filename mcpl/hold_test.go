@@ -133,7 +133,7 @@ func TestConnectionClosedForGoodLetsOutNothingItHeld(t *testing.T) {
 	})
 }
 
-func TestDropWithoutReconnectionLetsOutNothingItHeld(t *testing.T) {
+func TestWhatArrivedBeforeADropIsStoredThoughNoReconnectionFollows(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		release := r.host.stall("chat")
 		f := r.fake("chat")
@@ -142,7 +142,7 @@ func TestDropWithoutReconnectionLetsOutNothingItHeld(t *testing.T) {
 		f.notify("push/event", push("second"))
 		f.hangUp()
 		release()
-		list(t, r.host.texts())
+		list(t, r.host.texts(), "first", "second")
 	})
 }
 

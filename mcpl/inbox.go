@@ -14,10 +14,9 @@ const (
 	// inboxRoom is the weight, in bytes, past which an inbox takes nothing more.
 	inboxRoom  = 16 << 20
 	itemWeight = 512
-	// How long reading pauses for a full inbox that does not move. A request can then be refused and sent again; a
-	// notification is lost, and so gets longer.
-	requestPatience      = 2 * time.Second
-	notificationPatience = 20 * time.Second
+	// requestPatience is how long reading pauses for a request when a full inbox does not move. It is then refused, and
+	// can be sent again. For a notification, reading pauses until there is room.
+	requestPatience = 2 * time.Second
 )
 
 // An item is a request that waits its turn. Data is decoded on arrival, while earlier data is being stored.
@@ -29,10 +28,12 @@ type item struct {
 	weight   int
 }
 
+// notified reports whether the server expects no answer, and so would never learn of a refusal.
+func (it item) notified() bool { return it.req.ID == nil }
+
 // An inbox keeps a connection's requests in order, for one goroutine to take. It begins on hold.
 type inbox struct {
 	released chan struct{} // the hold is over
-	drained  chan struct{} // it is closed, and nothing more will be taken from it
 	arrived  signal
 	moved    signal
 
@@ -41,10 +42,13 @@ type inbox struct {
 	weight  int
 	stalled time.Time // since when it has been full without moving
 	closed  bool
+	// notifications counts those that wait, or that the reader is waiting to add. onNotification hears of the next.
+	notifications  int
+	onNotification func()
 }
 
 func newInbox() *inbox {
-	return &inbox{released: make(chan struct{}), drained: make(chan struct{}), arrived: newSignal(), moved: newSignal()}
+	return &inbox{released: make(chan struct{}), arrived: newSignal(), moved: newSignal()}
 }
 
 func (b *inbox) release() { close(b.released) }
@@ -58,19 +62,22 @@ func (b *inbox) held() bool {
 	}
 }
 
-// put reports whether the item was taken. A full inbox slows the server down by making the reader wait, but never
-// during the hold, whose end is among the frames that are still to be read.
+// put reports whether the item was taken, as a notification always is. A full inbox slows the server down by making the
+// reader wait. It does not wait for a request during the hold, whose end is among the frames that are still to be read.
 func (b *inbox) put(ctx context.Context, it item) bool {
-	patience := requestPatience
-	if it.req.ID == nil {
-		patience = notificationPatience
+	if it.notified() {
+		b.countNotification()
+		for taken, _ := b.offer(it); !taken; taken, _ = b.offer(it) {
+			<-b.moved
+		}
+		return true
 	}
 	for {
 		taken, stalled := b.offer(it)
-		if taken || stalled.IsZero() || b.held() {
+		if taken || b.held() {
 			return taken
 		}
-		wait, cancel := context.WithDeadline(ctx, stalled.Add(patience))
+		wait, cancel := context.WithDeadline(ctx, stalled.Add(requestPatience))
 		moved := b.moved.wait(wait)
 		cancel()
 		if !moved {
@@ -79,13 +86,29 @@ func (b *inbox) put(ctx context.Context, it item) bool {
 	}
 }
 
+func (b *inbox) countNotification() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.notifications++; b.onNotification != nil {
+		b.onNotification()
+	}
+}
+
+// untilNotified returns a context that also ends as soon as a notification waits.
+func (b *inbox) untilNotified(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.onNotification = cancel; b.notifications > 0 {
+		cancel()
+	}
+	return ctx, cancel
+}
+
 func (b *inbox) offer(it item) (taken bool, stalled time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	switch {
-	case b.closed:
-		return false, time.Time{}
-	case b.weight >= inboxRoom:
+	if b.weight >= inboxRoom {
 		if b.stalled.IsZero() {
 			b.stalled = time.Now()
 		}
@@ -107,12 +130,35 @@ func (b *inbox) take(count func([]item) int) []item {
 	}
 	taken := slices.Clone(b.items[:n])
 	clear(b.items[:n])
-	b.items, b.stalled = b.items[n:], time.Time{}
+	b.items = b.items[n:]
+	b.free(taken)
+	return taken
+}
+
+// takeIf removes the items that pass a test.
+func (b *inbox) takeIf(test func(item) bool) (taken []item) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.items = slices.DeleteFunc(b.items, func(it item) bool {
+		passes := test(it)
+		if passes {
+			taken = append(taken, it)
+		}
+		return passes
+	})
+	b.free(taken)
+	return taken
+}
+
+// free gives up the room of items that have been removed. The caller holds b.mu.
+func (b *inbox) free(taken []item) {
 	for _, it := range taken {
-		b.weight -= it.weight
+		b.weight, b.stalled = b.weight-it.weight, time.Time{}
+		if it.notified() {
+			b.notifications--
+		}
 	}
 	b.moved.raise()
-	return taken
 }
 
 // peek returns the waiting requests that pass a test, and leaves them waiting.
@@ -127,8 +173,9 @@ func (b *inbox) peek(test func(*jsonrpc.Request) bool) (found []*jsonrpc.Request
 	return found
 }
 
-func everything(items []item) int { return len(items) }
+func isRequest(it item) bool { return !it.notified() }
 
+// close says that the reader has ended.
 func (b *inbox) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

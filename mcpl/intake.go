@@ -15,22 +15,30 @@ const (
 	registrationGrace = 3 * time.Second
 )
 
-// takeIn serves the inbox, in order, once its hold is over.
+// takeIn serves the inbox, in order, once its hold is over. It outlasts the connection, since a server does not send a
+// notification twice.
 func (c *conn) takeIn() {
-	defer close(c.inbox.drained)
 	c.sitOutHold()
-	for c.remote.ctx.Err() == nil && !c.inbox.held() {
+	for {
 		closed := c.inbox.isClosed()
 		switch items := c.inbox.take(nextRun); {
 		case items == nil && closed:
 			return
 		case items == nil:
-			c.inbox.arrived.wait(c.remote.ctx)
+			<-c.inbox.arrived
 		case items[0].lane != "":
 			c.admitter.admit(items)
-		default:
+		case isRegistration(items[0].req):
+			c.serve(items[0].req, c.access.orOffered().grant.Load())
+		case c.remote.ctx.Err() == nil:
 			c.serve(items[0].req, c.access.grant.Load())
 		}
+	}
+}
+
+func (c *conn) refuseRequests(why string) {
+	for _, it := range c.inbox.takeIf(isRequest) {
+		c.remote.refuse(it.req, tryLater(why))
 	}
 }
 
@@ -51,9 +59,7 @@ func (c *conn) sitOutHold() {
 		}
 		switch {
 		case c.remote.hostStopping():
-			for _, it := range c.inbox.take(everything) {
-				c.remote.refuse(it.req, tryLater("the host is stopping"))
-			}
+			c.refuseRequests("the host is stopping")
 		case overdue && c.remote.extended.Load():
 			offered := c.policy.offer()
 			for _, it := range c.inbox.take(leadingRegistrations) {

@@ -2,6 +2,7 @@ package mcpl
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -62,6 +63,8 @@ type negotiator struct {
 
 	mu    sync.Mutex // held whenever the grant or the settings change
 	terms terms
+	// Exchanges count from 1. A late answer counts unless a later exchange has had its own.
+	asked, answered int
 }
 
 func (n *negotiator) setTerms(t terms) {
@@ -105,7 +108,9 @@ func (n *negotiator) adjust(s *settings) {
 func (n *negotiator) narrow() {
 	agreed := *n.access.grant.Load()
 	agreed.Set |= grant.Tools
-	n.enforce(agreed.Intersect(n.entitled()))
+	now := n.entitled()
+	n.access.offered.grant.Store(now)
+	n.enforce(agreed.Intersect(now))
 	n.policyDue.raise()
 }
 
@@ -122,6 +127,7 @@ func (n *negotiator) firstExchange() error {
 	if !n.remote.extended.Load() {
 		return nil
 	}
+	n.access.unanswered.Store(true)
 	if err := n.negotiate(); err != nil {
 		return fmt.Errorf("policy exchange: %w", err)
 	}
@@ -145,24 +151,53 @@ func (n *negotiator) negotiate() error {
 	// A reduction that was undone before it could be sent still has to be made good by a receipt.
 	settled := reflect.DeepEqual(params, n.terms.told) && (n.terms.receipt == receiptRefused ||
 		n.terms.receipt == receiptSilent || reflect.DeepEqual(params, describe(n.access.grant.Load())))
+	n.asked++
+	exchange := n.asked
 	n.mu.Unlock()
 	if settled {
 		return nil
 	}
 	ctx, cancel := n.remote.bound(n.remote.ctx, min(n.remote.settings().RequestTimeout, longestPolicyWait))
 	defer cancel()
-	var failure error
-	err := n.remote.peer.CallInOrder(ctx, "featureSets/update", params, func(receipt gjson.Result, err error) {
-		failure = n.takeReceipt(offered, receipt, err)
-	})
-	if _, silent := errors.AsType[timeoutError](err); silent {
-		n.remote.warn("it did not answer featureSets/update, so that nothing new is granted to it but its tools")
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.terms.told, n.terms.receipt = params, receiptSilent
-		return nil
+	outcome := make(chan error, 1)
+	if err := n.remote.peer.Ask("featureSets/update", params, func(receipt gjson.Result, err error) {
+		if n.countsAnswer(exchange) {
+			err = n.takeReceipt(offered, receipt, err)
+			n.access.unanswered.Store(false)
+		}
+		if err != nil && ctx.Err() != nil {
+			n.remote.warn("its late answer to featureSets/update grants it nothing new: %v", err)
+		}
+		outcome <- err
+	}); err != nil {
+		return err
 	}
-	return cmp.Or(err, failure)
+	select {
+	case err := <-outcome:
+		return err
+	case <-n.remote.session.Done():
+	case <-ctx.Done():
+	}
+	if len(outcome) > 0 { // the answer came just before the end
+		return <-outcome
+	}
+	if _, silent := errors.AsType[timeoutError](context.Cause(ctx)); !silent {
+		return cmp.Or(context.Cause(ctx), n.remote.session.Err())
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.answered < exchange {
+		n.remote.warn("it has not answered featureSets/update, so that nothing new is granted to it but its tools until it does")
+		n.terms.told, n.terms.receipt = params, receiptSilent
+	}
+	return nil
+}
+
+func (n *negotiator) countsAnswer(exchange int) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.answered = max(n.answered, exchange)
+	return n.answered == exchange
 }
 
 // How a server took its grant, as [Status] shows it.

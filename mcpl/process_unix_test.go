@@ -233,7 +233,10 @@ func TestChildWithAFullInputBlocksNeitherCallersNorTheClose(t *testing.T) {
 	is(t, err, context.DeadlineExceeded)
 	big := Post{Channel: "general", Content: []content.Block{content.Text(strings.Repeat("x", 1<<20))}}
 	for range 2 {
-		is(t, r.post("child", big), context.DeadlineExceeded)
+		ctx, cancel := context.WithTimeout(r.ctx, 100*time.Millisecond)
+		_, err := r.Publish(ctx, "child", big)
+		cancel()
+		is(t, err, context.DeadlineExceeded)
 	}
 	must(t, r.Disconnect(r.ctx, "child"))
 	same(t, reaped(pid), true)

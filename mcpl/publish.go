@@ -87,8 +87,11 @@ type publishParams struct {
 func (r *Registry) Publish(ctx context.Context, server string, p Post) (posted Posted, err error) {
 	err = r.use(server, "publish to "+p.Channel, func(c *conn) (err error) {
 		// The channel need not be registered: servers take replies in threads that they never announced.
-		if err := c.access.needOn(p.Channel, grant.Publish); err != nil {
+		if err := c.access.orOffered().needOn(p.Channel, grant.Publish); err != nil {
 			return err
+		}
+		if !c.access.may(grant.Publish) {
+			return fmt.Errorf("%w: the server has not answered the policy exchange yet", ErrDown)
 		}
 		c.channels.awaitRegistration(ctx)
 		early := c.channels.startingUp()

@@ -32,6 +32,8 @@ func (c *conn) receive(req *jsonrpc.Request) {
 	for i := range it.messages {
 		it.weight += it.messages[i].Weight()
 	}
+	c.remote.pausedReading.Store(true)
+	defer c.remote.pausedReading.Store(false)
 	if !c.inbox.put(c.remote.ctx, it) {
 		c.remote.refuse(req, tryLater("too much is waiting already"))
 	}

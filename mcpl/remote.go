@@ -50,8 +50,9 @@ type remote struct {
 	peer    *jsonrpc.Peer // the session, unless that is the SDK's, whose servers are granted only tools
 	readyAt time.Time     // when the first policy exchange was over
 
-	probeDue signal
-	skipped  atomic.Int64 // lines that were not JSON-RPC
+	pausedReading atomic.Bool // the host is why nothing is heard
+	probeDue      signal
+	skipped       atomic.Int64 // lines that were not JSON-RPC
 
 	mu       sync.Mutex
 	warnings []string
@@ -107,7 +108,7 @@ func (r *remote) keepWatch() {
 			}
 		}
 		cancel()
-		if err != nil && r.session.Heard() == heard && r.alive() {
+		if err != nil && r.session.Heard() == heard && !r.pausedReading.Load() && r.alive() {
 			r.end(fmt.Errorf("the server has stopped answering: %w", err))
 		}
 	}

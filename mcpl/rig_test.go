@@ -34,7 +34,7 @@ func newRig(t *testing.T) *rig {
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{t: t, ctx: t.Context(), logs: logs, host: &host{states: map[string][]byte{}, news: make(chan struct{})}}
 	r.Registry = NewRegistry(Handler{
-		Admit: r.host.Admit, WantOpen: r.host.WantOpen, Infer: r.host.Infer, Model: r.host.Model,
+		Admit: r.host.Admit, AwaitRoom: r.host.AwaitRoom, WantOpen: r.host.WantOpen, Infer: r.host.Infer, Model: r.host.Model,
 		LoadState: r.host.LoadState, SaveState: r.host.SaveState, Changed: r.host.Changed,
 	}, Options{Logger: zap.New(core)})
 	t.Cleanup(func() {
@@ -105,6 +105,7 @@ type host struct {
 	infer    func(context.Context, InferenceRequest) (InferenceResult, error)
 	changed  func(Change)
 	wantOpen []string
+	full     bool // its backlog never has room
 
 	mu      sync.Mutex
 	news    chan struct{}
@@ -150,6 +151,12 @@ func (h *host) Admit(ctx context.Context, server string, events []Event) (receip
 		receipts = make([]Receipt, len(events))
 	}
 	return receipts, nil
+}
+
+func (h *host) AwaitRoom(ctx context.Context, _ string) {
+	if h.full {
+		<-ctx.Done()
+	}
 }
 
 // stall makes Admit wait for a server until the returned function is called.

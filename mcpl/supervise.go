@@ -54,7 +54,7 @@ func (e *entry) begin() (c *conn) {
 		if !e.closing {
 			e.begun++
 			c = newConn(e)
-			e.conn, e.interrupt, e.hurry = c, c.remote.end, false
+			e.conn, e.interrupt, e.hurry = c, c.interrupt, false
 		}
 	})
 	return c
@@ -77,7 +77,10 @@ func (e *entry) attempt(c *conn) (final bool, cause error) {
 			e.tools.answered = e.tools.asked
 		}
 	})
-	c.stop(!final)
+	if final && c.inbox.held() && !e.registry.stopping() { // it was never let in
+		c.admitter.keeper.discard()
+	}
+	c.stop()
 	e.closeTransport(c)
 	e.change(func() { final, e.closeErr = e.closing, nil })
 	if !final {

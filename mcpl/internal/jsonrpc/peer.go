@@ -122,6 +122,20 @@ func (p *Peer) CallInOrder(ctx context.Context, method string, params any, apply
 	return err
 }
 
+// Ask sends a request without waiting, and never cancels it. However late the answer comes, apply is given it before the
+// next frame is read.
+func (p *Peer) Ask(method string, params any, apply func(gjson.Result, error)) error {
+	id := p.lastID.Add(1)
+	if !p.expect(id, apply) {
+		return fmt.Errorf("%w: %d requests are unanswered already", ErrNotSent, maxPending)
+	}
+	err := p.send(outgoing{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params}, id, sortCall)
+	if err != nil {
+		p.claim(id)
+	}
+	return err
+}
+
 // Notify sends a notification, unless the other side is far behind in reading.
 func (p *Peer) Notify(method string, params any) {
 	_ = p.send(outgoing{Method: method, Params: params}, 0, sortHint)
@@ -158,10 +172,9 @@ func (p *Peer) readLoop() {
 			p.end(err)
 			return
 		}
-		if p.life.Err() == nil { // after the end, reading on lets the other side finish a write and exit
-			p.receive(clean(frame))
-			p.out.pace(p.Done())
-		}
+		// After the end, reading on lets the other side finish a write and exit, and its last notifications arrive.
+		p.receive(clean(frame))
+		p.out.pace(p.Done())
 	}
 }
 
@@ -176,7 +189,7 @@ func (p *Peer) receive(text string) {
 	case text[0] == '[' && flaw == nil && frame.Get("0.jsonrpc").Exists():
 		frame.ForEach(func(_, member gjson.Result) bool { // a batch, whose members are answered one by one
 			p.dispatch(member, nil)
-			return p.life.Err() == nil
+			return true
 		})
 	default:
 		p.handlers.Junk(text)
@@ -204,7 +217,9 @@ func (p *Peer) dispatch(frame gjson.Result, flaw *Error) {
 		flaw = &Error{Code: CodeInvalidRequest, Message: "a request needs a method, and a string or number as its id"}
 	}
 	if flaw == nil {
-		p.handlers.Request(req)
+		if req.ID == nil || p.life.Err() == nil {
+			p.handlers.Request(req)
+		}
 		return
 	}
 	p.handlers.Junk(frame.Raw)

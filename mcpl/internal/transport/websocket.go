@@ -28,6 +28,7 @@ type WebSocket struct {
 	end     context.CancelCauseFunc
 	stopped chan struct{}
 	heard   atomic.Int64
+	reading atomic.Bool // otherwise a pong would not be seen
 }
 
 // NewHTTPTransport returns a transport whose connections are shared with nothing else in the process.
@@ -64,7 +65,7 @@ func (w *WebSocket) keepAlive(interval time.Duration) {
 		ctx, cancel := context.WithTimeout(w.life, interval)
 		// The pong of a server that is being slowed down waits behind its data, so data counts as an answer too.
 		heard := w.heard.Load()
-		if err := w.conn.Ping(ctx); err != nil && ctx.Err() != nil && w.heard.Load() == heard {
+		if err := w.conn.Ping(ctx); err != nil && ctx.Err() != nil && w.heard.Load() == heard && w.reading.Load() {
 			w.end(fmt.Errorf("the server did not answer a WebSocket ping within %s", interval))
 		}
 		cancel()
@@ -73,6 +74,9 @@ func (w *WebSocket) keepAlive(interval time.Duration) {
 
 // Read returns the next text message. Binary ones have no meaning in MCPL, and are skipped.
 func (w *WebSocket) Read() ([]byte, error) {
+	w.heard.Add(1) // the pause that ends here was not the server's silence
+	w.reading.Store(true)
+	defer w.reading.Store(false)
 	for {
 		kind, frame, err := w.conn.Read(w.life)
 		w.heard.Add(1)

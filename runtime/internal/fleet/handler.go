@@ -14,7 +14,7 @@ import (
 func (f *Fleet) handler() mcpl.Handler {
 	host, s := f.opts.Host, f.opts.Store
 	return mcpl.Handler{
-		Admit: f.admitForReceipts, Changed: f.changed, Infer: host.Infer, Model: host.Model,
+		Admit: f.admitForReceipts, AwaitRoom: f.awaitRoom, Changed: f.changed, Infer: host.Infer, Model: host.Model,
 		WantOpen: s.WantOpen, LoadState: s.ServerState, SaveState: s.SetServerState,
 	}
 }
@@ -27,8 +27,12 @@ func (f *Fleet) Admit(ctx context.Context, server string, events []mcpl.Event) (
 	return f.opts.Store.Admit(ctx, server, events)
 }
 
+func (f *Fleet) awaitRoom(ctx context.Context, server string) {
+	_ = f.opts.Store.AwaitRoom(ctx, server, f.opts.Host.Backlog()) // a store that has closed says so again at the write
+}
+
 func (f *Fleet) admitForReceipts(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
-	admissions, err := f.Admit(ctx, server, events)
+	admissions, err := f.opts.Store.Admit(ctx, server, events)
 	if err != nil {
 		return nil, err
 	}
