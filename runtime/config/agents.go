@@ -10,8 +10,9 @@ import (
 
 func readAgents(root *table, models namedModels) []runtime.Agent {
 	var agents []runtime.Agent
+	modelNames := slices.Sorted(maps.Keys(models.byName))
 	root.each("agents", func(name string, t *table) {
-		modelName := readModelName(t, slices.Sorted(maps.Keys(models.byName)))
+		modelName := readModelName(t, modelNames)
 		a := runtime.Agent{
 			Name:          name,
 			Model:         models.byName[modelName],
@@ -48,7 +49,7 @@ func readModelName(t *table, names []string) string {
 	}
 	t.require("model")
 	name, ok := t.lookup("model", "the name of a table under [models]")
-	if ok && !slices.Contains(names, name) {
+	if _, found := slices.BinarySearch(names, name); ok && !found {
 		t.fail("model", "there is no [models.%s]%s", name, suggest(name, names))
 	}
 	return name
@@ -58,8 +59,7 @@ func readSystem(t *table) string {
 	if t.has("system") && t.has("system_file") {
 		t.fail("system_file", "give system or system_file, not both")
 	}
-	if file, data, ok := t.contents("system_file", maxTextBytes); ok {
-		text, _ := t.newDocument(file).decode(data)
+	if _, text, ok := t.textOf("system_file", maxTextBytes); ok {
 		return strings.TrimSpace(text)
 	}
 	return t.text("system")

@@ -14,7 +14,7 @@ var (
 // checkBundledSettings finds what is misspelt in the bundled policy's settings. The rest is left to the policy.
 func checkBundledSettings(policy *table) {
 	values, _ := policy.values["config"].(map[string]any)
-	settings := policy.newTable(policy.at.with(step{key: "config"}), values)
+	settings := policy.newTable(policy.at.with(step{Key: "config"}), values)
 	settings.know(bundledSettings)
 	settings.checkSpelling("scope", bundledScopes)
 	for _, key := range []string{"bind", "wake"} {
@@ -40,4 +40,14 @@ func (t *table) checkSpelling(key string, valid []string) {
 	if text, ok := t.values[key].(string); ok && !strings.Contains(text, "${") {
 		t.choice(key, valid...)
 	}
+}
+
+// wakesOnlyWhenAddressed reports whether the policy is the bundled one, set to pass over a channel's other messages.
+func wakesOnlyWhenAddressed(root *table) bool {
+	policy, _ := root.values["policy"].(map[string]any)
+	settings, _ := policy["config"].(map[string]any)
+	bind, _ := settings["bind"].(map[string]any)
+	wake, _ := settings["wake"].(map[string]any)
+	bundled := policy["wasm"] == nil || policy["wasm"] == "builtin:policy"
+	return bundled && (bind["channel"] != "always" || wake["channel"] != "always")
 }

@@ -5,14 +5,11 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/ganglion-rt/ganglion/internal/textfile"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
@@ -42,7 +39,7 @@ type Loader struct {
 	LookupEnv func(name string) (string, bool)
 
 	mu      sync.Mutex
-	models  []builtModel
+	models  builtModels
 	engines map[string]sandbox.Engine
 	sources []string
 	secrets []string
@@ -84,7 +81,11 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 	f.Runtime.DefaultAgent = readDefaultAgent(root)
 	s.rejectUnknownKeys()
 	f.Runtime.Secrets = distinct(s.secrets)
-	l.sources, l.secrets = s.sources, distinct(s.secrets, s.guarded)
+	l.sources, l.secrets = distinct(s.sources), distinct(s.secrets, s.guarded)
+	if len(l.secrets) > maxSecrets {
+		root.fail("", "the configuration has more than %d secrets", maxSecrets)
+		l.secrets = l.secrets[:maxSecrets]
+	}
 	if err := s.err(); err != nil {
 		return nil, err
 	}
@@ -110,30 +111,9 @@ func (l *Loader) Secrets() []string {
 }
 
 func readConfig(path string) ([]byte, error) {
-	data, err := readFile(path, maxTextBytes)
+	data, err := textfile.Read(path, maxTextBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration %s: %w", path, err)
 	}
 	return data, nil
-}
-
-// readFile reads a file of at most limit bytes. Its errors leave the path to the caller.
-func readFile(path string, limit int64) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	case info.Size() > limit:
-		return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
-	default:
-		var data []byte
-		if data, err = os.ReadFile(filepath.Clean(path)); err == nil {
-			return data, nil
-		}
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return nil, err
 }

@@ -350,7 +350,10 @@ func TestTheOriginalGateFileBecomesRules(t *testing.T) {
 		{Name: "some", Match: gate.Match{Channels: []string{"c"}}, Action: gate.Sample, Every: 5},
 		{Name: "default", Action: gate.Skip},
 	})
-	f.expect(loaded.Warnings, "gate.json:2: policies[1].resets: not supported", "gate.json:6: policies[5].match.mount: there are no")
+	const resets, mount = "gate.json:2: policies[1].resets: not supported", "gate.json:6: policies[5].match.mount: there are no"
+	f.expect(loaded.Warnings, resets, "gate.json:3: policies[2].behavior: in a channel this rule wakes the agent only for messages that address it",
+		"gate.json:4: policies[3].behavior: in a channel", "gate.json:5: policies[4].behavior: in a channel", mount)
+	f.expect(f.load(text+"\n[policy.config]\nbind.channel = \"always\"\nwake.channel = \"always\"").Warnings, resets, mount)
 
 	f.write("gate.json", `{"policies": [{"match": {"authorId": "1"},
 "behavior": {"judge": {}}}]}`)

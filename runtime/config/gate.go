@@ -1,7 +1,7 @@
 package config
 
 import (
-	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -23,7 +23,7 @@ func readGate(root *table) gate.Config {
 		g.Rules = append(g.Rules, readRule(row))
 	}
 	if file, ok := t.openJSON("file"); ok {
-		g.Rules = append(g.Rules, readGateFile(file)...)
+		g.Rules = append(g.Rules, readGateFile(file, wakesOnlyWhenAddressed(root))...)
 	}
 	return g
 }
@@ -83,10 +83,37 @@ func readMatch(t *table) gate.Match {
 	return m
 }
 
+const (
+	maxRegexpBytes = 16 << 10
+	// instructionBytes is about what one instruction of a regular expression takes while it is compiled.
+	instructionBytes = 200
+)
+
 func (t *table) regexp(key string) string {
 	pattern := t.text(key)
-	if _, err := regexp.Compile(pattern); err != nil {
+	if len(pattern) > maxRegexpBytes {
+		t.fail(key, "a regular expression may have %d KiB", maxRegexpBytes>>10)
+		return ""
+	}
+	if pattern == "" || t.brought > maxBrought {
+		return ""
+	}
+	if parsed, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		t.fail(key, "not a regular expression in RE2's syntax: %s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	} else {
+		t.bring(key, compiledBytes(parsed))
 	}
 	return pattern
+}
+
+// compiledBytes estimates a regular expression's size once its repeats are written out.
+func compiledBytes(re *syntax.Regexp) int {
+	size := instructionBytes + 4*len(re.Rune)
+	if re.Op == syntax.OpLiteral {
+		size = instructionBytes * len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += max(1, re.Min, re.Max) * compiledBytes(sub)
+	}
+	return size
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 
 // readGateFile reads the gate.json of the original agent framework. What this gate lacks is named: in a warning when
 // doing without it can only cost a wake, and as a mistake when it could let more through.
-func readGateFile(root *table) []gate.Rule {
+func readGateFile(root *table, onlyAddressed bool) []gate.Rule {
 	root.require("policies")
 	var rules []gate.Rule
 	for _, t := range root.rows("policies") {
@@ -28,6 +29,11 @@ func readGateFile(root *table) []gate.Rule {
 		if possible {
 			rules = append(rules, rule)
 		}
+		if possible && onlyAddressed && wakesUnaddressed(rule) {
+			t.warn("behavior", "in a channel this rule wakes the agent only for messages that address it, since the policy asks "+
+				`for no other wakes; to leave the choice to the gate, put bind.channel = "always" and wake.channel = "always" `+
+				"under [policy.config]")
+		}
 	}
 	if fallback := root.choice("default", "always", "defer", "skip"); fallback == "defer" || fallback == "skip" {
 		rules = append(rules, gate.Rule{Name: "default", Action: gate.Skip})
@@ -38,9 +44,22 @@ func readGateFile(root *table) []gate.Rule {
 	return rules
 }
 
+// wakesUnaddressed reports whether a rule would wake the original framework for a channel's message that does not
+// address the agent.
+func wakesUnaddressed(r gate.Rule) bool {
+	unaddressed := func(s string) bool { return !addressing.MatchString(s) }
+	mayBeUnaddressed := func(anyOf []string) bool { return len(anyOf) == 0 || slices.ContainsFunc(anyOf, unaddressed) }
+	m := r.Match
+	return r.Action != gate.Skip && (len(m.Kinds) == 0 || slices.Contains(m.Kinds, gate.KindMessage)) &&
+		mayBeUnaddressed(m.TagsAny) && mayBeUnaddressed(m.FlagsAny) && !slices.ContainsFunc(m.TagsAll, addressing.MatchString)
+}
+
+// addressing matches the tags and flags of messages that address the agent, such as chat:mention and isDM.
+var addressing = regexp.MustCompile(`(?i)addressed|mention|reply|dm$`)
+
 func rejectForeign(t *table) {
 	for _, key := range t.unread() {
-		t.fail(key, "this gate lacks %q, and ignoring it could let more through%s", key, suggest(key, t.known))
+		t.fail(key, "this gate lacks %q, and ignoring it could let more through%s", key, suggest(key, t.knownKeys))
 	}
 }
 

@@ -14,14 +14,13 @@ import (
 
 func readPolicy(root *table) runtime.Policy {
 	t := root.table("policy")
-	var p runtime.Policy
+	p := runtime.Policy{Limits: readGuestLimits(t.table("limits"))}
 	if t.has("wasm") && t.values["wasm"] != "builtin:policy" {
-		p.Source = readGuestFile(t)
+		p.Source = readGuestFile(t, p.Limits)
 	} else {
 		checkBundledSettings(t)
 	}
 	p.Source.Config = readGuestConfig(t)
-	p.Limits = readGuestLimits(t.table("limits"))
 	return p
 }
 
@@ -38,7 +37,7 @@ func readModules(root *table) []runtime.Module {
 		}
 		file, _ := t.values["wasm"].(string)
 		if bundled, ok := strings.CutPrefix(file, "builtin:"); !ok {
-			w.Source = readGuestFile(t)
+			w.Source = readGuestFile(t, w.Limits)
 		} else if w.Source.Wasm, w.Source.Entry, ok = builtin.Module(bundled); ok {
 			w.Source.Name = file
 		} else {
@@ -72,8 +71,8 @@ func readHostHeaders(hosts *table) map[string]map[string]string {
 	return headers
 }
 
-func readGuestFile(t *table) sandbox.Source {
-	file, wasm, ok := t.contents("wasm", maxWasmBytes)
+func readGuestFile(t *table, limits sandbox.Limits) sandbox.Source {
+	file, wasm, ok := t.contents("wasm", limits.WithDefaults().WasmBytes)
 	if ok && len(wasm) == 0 {
 		t.fail("wasm", "%s is empty", file)
 	}
@@ -116,7 +115,7 @@ func (t *table) expandValue(key string, value any) any {
 		text, _ := t.expand(key, value)
 		return text
 	case map[string]any:
-		return t.newTable(t.at.with(step{key: key}), value).expandAll()
+		return t.newTable(t.at.with(step{Key: key}), value).expandAll()
 	}
 	return value
 }

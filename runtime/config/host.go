@@ -38,9 +38,9 @@ func readConsole(root *table) Console {
 		return Console{}
 	}
 	t.require("token")
-	before := len(t.problems)
+	before := t.failures
 	c := Console{Token: t.secret("token")}
-	if t.has("token") && len(t.problems) == before && len(c.Token) < minTokenLength {
+	if t.has("token") && t.failures == before && len(c.Token) < minTokenLength {
 		t.fail("token", "must have at least %d characters", minTokenLength)
 	}
 	c.Listen, c.Hosts = t.address("listen", "7420"), t.list("hosts")

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
-)
 
-const maxJSONDepth = 1000
+	"github.com/ganglion-rt/ganglion/internal/textfile"
+)
 
 var jsonSyntaxError = regexp.MustCompile(`(?s)line (\d+), column \d+: (.*)`)
 
@@ -22,7 +22,7 @@ func (t *table) openJSON(key string) (*table, bool) {
 	d := t.newDocument(file)
 	d.foreign = true
 	text, ok := d.decode(data)
-	if !ok {
+	if !ok || !d.passes(textfile.CheckJSON(text)) {
 		return nil, false
 	}
 	if strings.TrimSpace(text) == "" {
@@ -39,12 +39,12 @@ func (t *table) openJSON(key string) (*table, bool) {
 		if strings.Contains(message, "invalid literal") {
 			message = "invalid value" // the parser would quote it, and it may be a secret
 		}
-		d.failAt(line, "not JSON: %s%s", message, hint(text, line))
+		d.failAt(line, "not JSON: %s%s", message, textfile.Hint(text, line))
 		return nil, false
 	}
-	c := jsonConverter{document: d, text: text, offsets: map[string]int{}}
-	d.line = c.line
-	members, ok := c.convert(root, nil).(map[string]any)
+	d.lines = new(textfile.Lines)
+	c := jsonConverter{document: d, text: text, line: 1}
+	members, ok := c.convert(root, 0, nil).(map[string]any)
 	if !ok {
 		d.failAt(1, "the file must hold one JSON object")
 		return nil, false
@@ -55,33 +55,26 @@ func (t *table) openJSON(key string) (*table, bool) {
 // A jsonConverter gives JSON the shape that parsed TOML has, and remembers where each value was.
 type jsonConverter struct {
 	*document
-	text    string
-	offsets map[string]int
+	text         string
+	offset, line int // of the latest value
 }
 
-func (c jsonConverter) line(path keyPath) int {
-	for ; len(path) > 0; path = path[:len(path)-1] {
-		if offset, ok := c.offsets[path.String()]; ok {
-			return 1 + strings.Count(c.text[:offset], "\n")
-		}
-	}
-	return 0
+// enter converts the value at path, which is inside parent, and whose key or item begins at an offset.
+func (c *jsonConverter) enter(v hujson.Value, parent int, path keyPath, offset int) any {
+	c.line, c.offset = c.line+strings.Count(c.text[c.offset:offset], "\n"), offset
+	return c.convert(v, c.lines.Add(parent, path[len(path)-1], c.line), path)
 }
 
-func (c jsonConverter) convert(v hujson.Value, path keyPath) any {
-	if len(path) > maxJSONDepth {
-		return nil
-	}
-	c.offsets[path.String()] = v.StartOffset
+func (c *jsonConverter) convert(v hujson.Value, id int, path keyPath) any {
 	switch value := v.Value.(type) {
 	case *hujson.Object:
 		members := map[string]any{}
 		for _, m := range value.Members {
 			name := fmt.Sprint(m.Name.Value)
-			at := path.with(step{key: name})
-			member := c.convert(m.Value, at)
+			at := append(path, step{Key: name}) //nolint:gocritic // no path outlives its value
+			member := c.enter(m.Value, id, at, m.Name.StartOffset)
 			if members[name] != nil {
-				c.problems = append(c.problems, Problem{c.file, c.line(at), at.String(), "this key is given twice"})
+				c.newTable(at, nil).fail("", "this key is given twice")
 			}
 			if member != nil { // null is the same as absent
 				members[name] = member
@@ -91,7 +84,7 @@ func (c jsonConverter) convert(v hujson.Value, path keyPath) any {
 	case *hujson.Array:
 		items := make([]any, len(value.Elements))
 		for i, element := range value.Elements {
-			items[i] = c.convert(element, path.with(step{index: i + 1}))
+			items[i] = c.enter(element, id, append(path, step{Index: i + 1}), element.StartOffset)
 		}
 		return items
 	case hujson.Literal:

@@ -2,9 +2,9 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"net/url"
-	"reflect"
 	"slices"
 	"time"
 
@@ -27,10 +27,8 @@ type Model struct {
 	ThinkingTokens int
 }
 
-type builtModel struct {
-	settings Model
-	model    model.Model
-}
+// builtModels are those of one load, by the JSON of their settings.
+type builtModels map[string]model.Model
 
 // namedModels are the tables under [models].
 type namedModels struct {
@@ -39,40 +37,48 @@ type namedModels struct {
 	prices    map[string]*runtime.Price
 }
 
-func (l *Loader) readModels(root *table) (namedModels, []builtModel) {
+func (l *Loader) readModels(root *table) (namedModels, builtModels) {
 	models, fallbacks := map[string]model.Model{}, map[string][]string{}
 	prices := map[string]*runtime.Price{}
 	tables, _ := root.values["models"].(map[string]any)
-	var built []builtModel
+	names, built := slices.Sorted(maps.Keys(tables)), builtModels{}
 	root.each("models", func(name string, t *table) {
-		fallbacks[name] = readFallback(t, name, slices.Sorted(maps.Keys(tables)))
+		fallbacks[name] = readFallback(t, name, names)
 		prices[name] = readPrice(t)
-		before := len(t.problems)
+		before := t.failures
 		settings := readModel(t, slices.Sorted(maps.Keys(l.Providers)))
 		models[name] = nil
-		if len(t.problems) > before {
+		if t.failures > before {
 			return
 		}
-		same := func(b builtModel) bool { return reflect.DeepEqual(b.settings, settings) }
-		if i := slices.IndexFunc(l.models, same); i >= 0 {
-			models[name] = l.models[i].model
+		key, _ := json.Marshal(settings) // it has only strings and numbers
+		if m := l.models[string(key)]; m != nil {
+			models[name] = m
 		} else if m, err := l.Providers[settings.Provider](settings); err == nil {
 			models[name] = m
 		} else {
 			t.fail("", "%v", err)
 		}
-		built = append(built, builtModel{settings, models[name]})
+		if built[string(key)] == nil {
+			built[string(key)] = models[name]
+		}
 	})
 	return namedModels{models, fallbacks, prices}, built
 }
 
+const maxFallbacks = 32
+
 func readFallback(t *table, own string, tables []string) []string {
 	names := t.list("fallback")
+	if len(names) > maxFallbacks {
+		t.fail("fallback", "a model may have %d fallbacks", maxFallbacks)
+		return nil
+	}
 	for i, name := range names {
-		switch {
+		switch _, found := slices.BinarySearch(tables, name); {
 		case name == own:
 			t.fail("fallback", "a model cannot be its own fallback")
-		case !slices.Contains(tables, name):
+		case !found:
 			t.fail("fallback", "there is no [models.%s]%s", name, suggest(name, tables))
 		case slices.Contains(names[:i], name):
 			t.fail("fallback", "%s is named twice", name)

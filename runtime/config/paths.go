@@ -3,8 +3,9 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/ganglion-rt/ganglion/internal/textfile"
 )
 
 // home replaces a leading ~ in the value at key.
@@ -39,17 +40,35 @@ func (d *document) absolute(path string) string {
 	return filepath.Join(d.dir, path)
 }
 
-// contents reads the file that key names.
-func (t *table) contents(key string, limit int64) (path string, data []byte, ok bool) {
+// contents reads the file that key names. One that is named again is not read again.
+func (t *table) contents(key string, limit int) (path string, data []byte, ok bool) {
 	if path = t.path(key); path == "" {
 		return "", nil, false
 	}
-	if !slices.Contains(t.sources, path) {
-		t.sources = append(t.sources, path)
+	if data, ok := t.files[path]; ok && len(data) <= limit {
+		return path, data, true
 	}
-	data, err := readFile(path, limit)
+	t.sources = append(t.sources, path)
+	data, err := textfile.Read(path, limit)
 	if err != nil {
 		t.fail(key, "cannot read %s: %v", path, err)
+		return path, nil, false
 	}
-	return path, data, err == nil
+	t.files[path] = data
+	return path, data, true
+}
+
+// textOf reads the text file that key names.
+func (t *table) textOf(key string, limit int) (path, text string, ok bool) {
+	if t.brought > maxBrought {
+		t.has(key)
+		return "", "", false
+	}
+	path, data, ok := t.contents(key, limit)
+	text, decoded := t.texts[path]
+	if ok && !decoded {
+		text, ok = t.newDocument(path).decode(data)
+		t.texts[path], ok = text, ok && t.bring(key, len(data))
+	}
+	return path, text, ok
 }

@@ -37,23 +37,44 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// suggest ends a complaint about word with the nearest of the valid words, or else with all of them.
-func suggest(word string, valid []string) string {
-	if near := nearest(word, valid); near != "" {
+// Past these, a word is no slip of the hand, or the search for the one that was meant would cost more than it gives.
+const (
+	maxSuggested = 100
+	maxMisspelt  = 64
+)
+
+// A suggestion ends a complaint about a word with the nearest of the valid words, or else with all of them. It is worked
+// out only if the complaint is shown.
+type suggestion struct {
+	word  string
+	valid []string
+}
+
+func suggest(word string, valid []string) suggestion { return suggestion{word, valid} }
+
+func (s suggestion) String() string {
+	if near := nearest(s.word, s.valid); near != "" {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
-	if len(valid) == 0 {
+	if len(s.valid) == 0 || len(s.valid) > maxSuggested {
 		return ""
 	}
-	return "; choose from " + strings.Join(valid, ", ")
+	return "; choose from " + strings.Join(s.valid, ", ")
 }
+
+var plain = strings.NewReplacer("_", "", "-", "")
 
 // nearest returns the valid word that word is most likely a misspelling of, or "".
 func nearest(word string, valid []string) string {
-	plain := strings.NewReplacer("_", "", "-", "")
+	if len(word) > maxMisspelt || len(valid) > maxSuggested {
+		return ""
+	}
 	word = plain.Replace(strings.ToLower(word))
 	best, least := "", len(word)/3+2
 	for _, candidate := range valid {
+		if len(candidate) > maxMisspelt {
+			continue
+		}
 		other := plain.Replace(strings.ToLower(candidate))
 		d := distance(word, other)
 		if min(len(word), len(other)) >= 3 && (strings.Contains(other, word) || strings.Contains(word, other)) {
@@ -68,10 +89,10 @@ func nearest(word string, valid []string) string {
 
 // distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
 func distance(a, b string) int {
-	var older, old []int
+	var rows [3][2*maxMisspelt + 1]int // a letter may be longer in lower case
+	older, old, row := &rows[0], &rows[1], &rows[2]
 	for i := range len(a) + 1 {
-		row := make([]int, len(b)+1)
-		for j := range row {
+		for j := range len(b) + 1 {
 			switch {
 			case i == 0 || j == 0:
 				row[j] = i + j
@@ -84,7 +105,7 @@ func distance(a, b string) int {
 				}
 			}
 		}
-		older, old = old, row
+		older, old, row = old, row, older
 	}
 	return old[len(b)]
 }

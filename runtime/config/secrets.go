@@ -23,8 +23,8 @@ func distinct(lists ...[]string) []string {
 
 // confides reports whether key is a place where a variable is likely to hold a secret, whatever its name.
 func (t *table) confides(key string) bool {
-	places := []string{"args", "env", "headers", "url"}
-	return slices.Contains(places, key) || slices.ContainsFunc(t.at, func(s step) bool { return slices.Contains(places, s.key) })
+	places := []string{"args", "env", "environment", "headers", "url", "serverUrl", "httpUrl"}
+	return slices.Contains(places, key) || slices.ContainsFunc(t.at, func(s step) bool { return slices.Contains(places, s.Key) })
 }
 
 // secret reads a string that must never be shown. The space that a paste or a file leaves around it is dropped.

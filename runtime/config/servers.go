@@ -12,10 +12,10 @@ func readServers(root *table) []mcpl.Server {
 	taken := map[string]bool{}
 	root.each("servers", func(id string, t *table) {
 		if !t.flag("enabled", true) {
-			t.known = t.names() // unread, so that its variables need not be set
+			t.know(t.names()) // unread, so that its variables need not be set
 			return
 		}
-		before := len(t.problems)
+		before := t.failures
 		s := readServer(id, t)
 		validate(t, s, before)
 		servers, taken[id] = append(servers, s), true
@@ -27,7 +27,7 @@ func readServers(root *table) []mcpl.Server {
 }
 
 func readServer(id string, t *table) mcpl.Server {
-	s := readLaunch(id, t, "dir")
+	s := readLaunch(id, t, launchKeys{dir: "dir", env: "env", url: "url"})
 	s.Protocol = t.text("protocol")
 	s.NoReconnect = !t.flag("reconnect", true)
 	s.ReconnectMin, s.ReconnectMax = t.duration("reconnect_min"), t.duration("reconnect_max")
@@ -45,16 +45,19 @@ func readServer(id string, t *table) mcpl.Server {
 	return s
 }
 
+// launchKeys are the names of the keys that hosts spell differently.
+type launchKeys struct{ dir, env, url string }
+
 // readLaunch reads the keys that TOML and other hosts' JSON share. A child starts in the folder of the file that
 // names it, so that its relative arguments mean the same wherever the host is started.
-func readLaunch(id string, t *table, dirKey string) mcpl.Server {
+func readLaunch(id string, t *table, keys launchKeys) mcpl.Server {
 	s := mcpl.Server{
 		ID:      id,
 		Command: t.home("command", t.text("command")),
 		Args:    t.list("args"),
-		Env:     t.secretPairs("env"),
-		Dir:     t.path(dirKey),
-		URL:     t.text("url"),
+		Env:     t.secretPairs(keys.env),
+		Dir:     t.path(keys.dir),
+		URL:     t.text(keys.url),
 		Headers: t.secretPairs("headers"),
 	}
 	t.keepURLSecrets(s.URL)
@@ -96,9 +99,9 @@ var capabilityPaths = []string{
 // validate checks a server as a whole, unless its keys have shown mistakes since there were before of them.
 func validate(t *table, s mcpl.Server, before int) {
 	switch {
-	case !t.has("command") && !t.has("url"):
+	case !t.has("command") && !t.has("url") && t.values["serverUrl"] == nil && t.values["httpUrl"] == nil:
 		t.fail("", "a server needs a command or a url")
-	case len(t.problems) == before:
+	case t.failures == before:
 		t.failEach(s.Validate())
 	}
 }

@@ -18,12 +18,14 @@ type table struct {
 	*document
 	at     keyPath
 	values map[string]any // as parsed: their shape is what is being checked
-	known  []string
+
+	knownKeys []string        // in the order in which they were asked for
+	known     map[string]bool // those beyond the first maxSuggested
 }
 
 func (d *document) newTable(at keyPath, values map[string]any) *table {
 	t := &table{document: d, at: at, values: values}
-	if !d.foreign {
+	if !d.foreign && len(values) > 0 {
 		d.tables = append(d.tables, t)
 	}
 	return t
@@ -32,14 +34,19 @@ func (d *document) newTable(at keyPath, values map[string]any) *table {
 func (t *table) problem(key, format string, args []any) Problem {
 	path := t.at
 	if key != "" {
-		path = path.with(step{key: key})
+		path = path.with(step{Key: key})
 	}
-	return Problem{File: t.file, Line: t.line(path), Key: path.String(), Message: fmt.Sprintf(format, args...)}
+	clip := func(text string) string { return fmt.Sprintf("%.*s", maxMessage, text) }
+	return Problem{File: t.file, Line: t.lines.Find(path), Key: clip(path.String()), Message: clip(fmt.Sprintf(format, args...))}
 }
 
 // fail reports a mistake in key, or with no key in the table as a whole.
 func (t *table) fail(key, format string, args ...any) {
-	t.problems = append(t.problems, t.problem(key, format, args))
+	var p Problem
+	if t.failures < maxProblems {
+		p = t.problem(key, format, args)
+	}
+	t.report(p)
 }
 
 // failEach reports each line of another package's verdict on the table.
@@ -53,15 +60,25 @@ func (t *table) failEach(err error) {
 }
 
 func (t *table) warn(key, format string, args ...any) {
-	t.warnings = append(t.warnings, t.problem(key, format, args))
+	if len(t.warnings) < maxProblems {
+		t.warnings = append(t.warnings, t.problem(key, format, args))
+	}
 }
 
 func (t *table) has(key string) bool {
-	if !slices.Contains(t.known, key) {
-		t.known = append(t.known, key)
+	switch {
+	case len(t.values) == 0, t.knows(key):
+	case len(t.knownKeys) < maxSuggested:
+		t.knownKeys = append(t.knownKeys, key)
+	case t.known == nil:
+		t.known = map[string]bool{key: true}
+	default:
+		t.known[key] = true
 	}
 	return t.values[key] != nil
 }
+
+func (t *table) knows(key string) bool { return t.known[key] || slices.Contains(t.knownKeys, key) }
 
 // require reports those of keys that are absent.
 func (t *table) require(keys ...string) {
@@ -75,7 +92,7 @@ func (t *table) require(keys ...string) {
 func (t *table) names() []string { return slices.Sorted(maps.Keys(t.values)) }
 
 func (t *table) unread() []string {
-	return slices.DeleteFunc(t.names(), func(key string) bool { return slices.Contains(t.known, key) })
+	return slices.DeleteFunc(t.names(), t.knows)
 }
 
 func (t *table) mismatch(key, want string) {
@@ -273,12 +290,17 @@ func (t *table) table(key string) *table {
 	if t.has(key) && !ok {
 		t.mismatch(key, "a table")
 	}
-	return t.newTable(t.at.with(step{key: key}), values)
+	return t.newTable(t.at.with(step{Key: key}), values)
 }
 
 // each visits the named tables under key, in the order of their names.
 func (t *table) each(key string, visit func(name string, t *table)) {
 	outer := t.table(key)
+	if len(outer.values) > maxNamed {
+		t.fail(key, "there may be %d of these", maxNamed)
+		outer.know(outer.names())
+		return
+	}
 	for _, name := range outer.names() {
 		if inner := outer.table(name); inner.values != nil {
 			visit(name, inner)
@@ -295,7 +317,7 @@ func (t *table) rows(key string) []*table {
 	var rows []*table
 	for i, item := range items {
 		if values, ok := item.(map[string]any); ok {
-			rows = append(rows, t.newTable(t.at.with(step{key: key}).with(step{index: i + 1}), values))
+			rows = append(rows, t.newTable(t.at.with(step{Key: key}).with(step{Index: i + 1}), values))
 		} else {
 			t.fail(key, "item %d must be a table", i+1)
 		}

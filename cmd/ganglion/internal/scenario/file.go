@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/ganglion-rt/ganglion/internal/duration"
+	"github.com/ganglion-rt/ganglion/internal/textfile"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -81,13 +81,15 @@ type Step struct {
 	Reason string    `toml:"reason,omitempty"`
 }
 
+const maxFileBytes = 16 << 20
+
 // Read reads and checks a scenario file.
 func Read(path string) (*File, error) {
-	text, err := os.ReadFile(path)
+	data, err := textfile.ReadAny(path, maxFileBytes)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	f, err := parse(string(text))
+	f, err := parse(string(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -95,10 +97,18 @@ func Read(path string) (*File, error) {
 }
 
 func parse(text string) (*File, error) {
+	text, mistake := textfile.Decode([]byte(text))
+	if mistake == nil {
+		_, mistake = textfile.ScanTOML(text)
+	}
+	if mistake != nil {
+		return nil, mistake
+	}
 	f := new(File)
 	meta, err := toml.Decode(text, f)
 	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+		syntax, _ := errors.AsType[toml.ParseError](err)
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "toml: ") + textfile.Hint(text, syntax.Position.Line))
 	}
 	for _, key := range meta.Undecoded() {
 		if !slices.ContainsFunc(key[:len(key)-1], func(k string) bool { return k == "config" || k == "input" || k == "metadata" }) {

@@ -126,3 +126,16 @@ func TestAnExportedMessageIsTheSameMessageAndPassesUnderItsPolicy(t *testing.T) 
 		t.Errorf("got\n%s", text)
 	}
 }
+
+func TestAFileMeansTheSameHoweverItWasSaved(t *testing.T) {
+	const text = "# a comment\n[[scenario]]\nsteps = [{ say = \"\"\"two\nlines\"\"\" }]\n"
+	wide := "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+	for _, saved := range []string{strings.ReplaceAll(text, "\n", "\r"), "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), wide} {
+		if f, err := parse(saved); err != nil || *f.Scenarios[0].Steps[0].Say != "two\nlines" {
+			t.Errorf("%q: got %+v, %v", saved, f, err)
+		}
+	}
+	if _, err := parse("config.a = " + strings.Repeat("[", 1<<20)); err == nil || !strings.Contains(err.Error(), "nested") {
+		t.Errorf("got %v", err)
+	}
+}
