@@ -27,9 +27,11 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 	act(s, "reconnect", func(ctx context.Context, b adminwire.Server) error { return rt.Reconnect(ctx, b.Server) })
 	act(s, "discard", func(ctx context.Context, b adminwire.Discard) error { return rt.Discard(ctx, b.IDs...) })
 	act(s, "abort", func(ctx context.Context, b adminwire.Target) error { return rt.Abort(ctx, b.Conversation) })
-	act(s, "forget", func(ctx context.Context, b adminwire.Target) error {
-		channel := runtime.Channel{Server: b.Server, ID: b.Channel}
-		return rt.Forget(ctx, runtime.ForgetTarget{Conversation: b.Conversation, Channel: channel})
+	post(s, "forget", func(ctx context.Context, b adminwire.Forget) (adminwire.Forgotten, error) {
+		remnants, err := rt.ForgetWithReport(ctx, runtime.ForgetTarget{
+			Conversation: b.Conversation, Channel: runtime.Channel{Server: b.Server, ID: b.Channel}, Author: b.Author, Message: b.Message,
+		})
+		return adminwire.Forgotten{Remnants: remnants}, err
 	})
 	act(s, "rollback", func(ctx context.Context, b adminwire.Rollback) error {
 		return rt.Rollback(ctx, b.Server, b.FeatureSet, b.Checkpoint)

@@ -74,7 +74,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	}, s.turns)
 	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.modules.Seed})
 	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log)
-	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("old records were not removed", zap.Error(err)) })
+	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.holds = holds{routing: c.routing, turns: c.turns}
 	return c, guests, nil
 }
@@ -136,6 +136,7 @@ func (c *core) TimersChanged()                      { c.routing.TimersChanged() 
 func (c *core) TurnsDue()                           { c.turns.Kick() }
 func (c *core) SendsDue(server string)              { c.outbox.Kick(server) }
 func (c *core) ModuleTimersChanged(module string)   { c.modules.TimersChanged(module) }
+func (c *core) Forgot(conversation int64)           { c.turns.Forgot(conversation) }
 
 // The core is the fleet's host.
 

@@ -27,7 +27,7 @@ type Outcome struct {
 
 // settling has the kinds of event after which a message may have its outcome.
 var settling = []trace.Kind{
-	trace.Routed, trace.Unrouted, trace.Parked, trace.WakeRefused, trace.TurnEnded, trace.ReplyDelivered, trace.Forgotten,
+	trace.Routed, trace.Unrouted, trace.Parked, trace.WakeRefused, trace.TurnEnded, trace.ReplyDelivered,
 }
 
 // Wait returns the message's outcome once it has one, which it does even when the policy or the gate declines it. It
@@ -40,7 +40,8 @@ func (s *Sent) Wait(ctx context.Context) (Outcome, error) {
 		// An event is only a cue to read the store again, so one that does not fit is no loss.
 		var elsewhere atomic.Bool // a reply to it goes to another channel
 		cues := s.rt.bus.Subscribe(1, func(e *trace.Event) bool {
-			return slices.Contains(settling, e.Kind) && (elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
+			return e.Kind == trace.Forgotten ||
+				slices.Contains(settling, e.Kind) && (elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
 		})
 		defer cues.Close()
 		for {

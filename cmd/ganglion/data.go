@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
-	"github.com/ganglion-rt/ganglion/internal/adminclient"
-	"github.com/ganglion-rt/ganglion/runtime"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -31,39 +29,6 @@ To restore it, copy it into an empty data directory as ganglion.db.`,
 			return a.done(store.Backup(cmd.Context(), args[0]), "Wrote %s.", args[0])
 		},
 	}
-}
-
-func (a *app) forgetCommand() *cobra.Command {
-	var yes bool
-	cmd := &cobra.Command{
-		Use:   "forget CONVERSATION | SERVER/CHANNEL",
-		Short: "Erase a conversation or a channel for good",
-		Long:  "Erase a conversation, or everything of a channel, whether or not the host is running. Backups keep what they have.",
-		Example: `  ganglion forget 12
-  ganglion forget slack/D024`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeConversation,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) (err error) {
-			var target runtime.ForgetTarget
-			what := "conversation " + args[0]
-			if target.Conversation, err = parseID("conversation", args[0]); err != nil {
-				if target.Channel, err = parseChannel(args[0]); err != nil {
-					return errors.New("name a conversation by its number, or a channel as SERVER/CHANNEL")
-				}
-				what = "channel " + args[0]
-			}
-			if err := a.confirm(ctx, yes, "This erases "+what+" for good"); err != nil {
-				return err
-			}
-			if err = host.Forget(ctx, target); errors.Is(err, adminclient.ErrNoHost) {
-				dir, _ := a.dataDir()
-				err = runtime.Forget(ctx, dir, target)
-			}
-			return a.done(err, "Erased %s.", what)
-		}),
-	}
-	yesFlag(cmd, &yes)
-	return cmd
 }
 
 func yesFlag(cmd *cobra.Command, yes *bool) {

@@ -86,9 +86,11 @@ func (c *Client) Abort(ctx context.Context, conversation int64) error {
 	return c.tell(ctx, "abort", adminwire.Target{Conversation: conversation})
 }
 
-// Forget erases a conversation or a channel.
-func (c *Client) Forget(ctx context.Context, t runtime.ForgetTarget) error {
-	return c.tell(ctx, "forget", adminwire.Target{Conversation: t.Conversation, Server: t.Channel.Server, Channel: t.Channel.ID})
+// Forget erases a target, and returns what may still repeat some of it.
+func (c *Client) Forget(ctx context.Context, t runtime.ForgetTarget) ([]record.Remnant, error) {
+	target := adminwire.Target{Conversation: t.Conversation, Server: t.Channel.Server, Channel: t.Channel.ID}
+	out, err := ask[adminwire.Forgotten](ctx, c, "forget", adminwire.Forget{Target: target, Author: t.Author, Message: t.Message})
+	return out.Remnants, err
 }
 
 // Send admits a message.

@@ -45,6 +45,14 @@ type (
 		Server       string `json:"server,omitempty"`
 		Channel      string `json:"channel,omitempty"`
 	}
+	Forget struct {
+		Target
+		Author  string `json:"author,omitempty"`
+		Message string `json:"message,omitempty"`
+	}
+	Forgotten struct {
+		Remnants []record.Remnant `json:"remnants"`
+	}
 	Discard struct {
 		IDs []int64 `json:"ids"`
 	}

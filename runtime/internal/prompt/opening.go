@@ -139,10 +139,12 @@ func (s *sealer) quote(a *conversation.Arrival) {
 	}
 	var blocks []content.Block
 	most := max(s.most/4, 2*noteTokens)
-	blocks, s.err = s.fit(a, plainWithin(a.Quoted.Content, most), most)
+	blocks, s.err = s.fit(a.Quoted, plainWithin(a.Quoted.Content, most), most)
 	h := s.header(a.Quoted)
 	h.Overheard, h.Quoted = true, true
-	s.seal(&conversation.Arrival{ID: a.ID, ChannelRow: a.ChannelRow}, conversation.Entry{Kind: record.EntryNotice}, frame(h, blocks))
+	shown := *a.Quoted
+	shown.ID, shown.Kind = a.ID, conversation.ArrivalNotice // it takes its place by the reply, and is not itself delivered
+	s.seal(&shown, conversation.Entry{Kind: record.EntryNotice}, frame(h, blocks))
 }
 
 func (s *sealer) header(a *conversation.Arrival) header {

@@ -16,15 +16,24 @@ func (t *tx) trimLog() {
 	if t.fileBytes < trimAfterBytes {
 		return
 	}
-	usualWait := t.number(`PRAGMA busy_timeout`)
-	if t.err == nil {
-		t.script(fmt.Sprint(`PRAGMA busy_timeout = `, trimWaitMS))
-		busy := t.number(`PRAGMA wal_checkpoint(TRUNCATE)`)
-		if t.trimsTried++; busy == 0 || t.trimsTried == trimTries {
-			t.fileBytes, t.trimsTried = 0, 0
-		}
-		t.err = nil
-		t.script(fmt.Sprint(`PRAGMA busy_timeout = `, usualWait))
+	if t.trimsTried++; t.truncateLog(trimWaitMS) || t.trimsTried == trimTries {
+		t.fileBytes, t.trimsTried = 0, 0
 	}
 	t.err = nil // a checkpoint that fails loses nothing, and the next commit reports a fault of the disk
+}
+
+// truncateLog moves the write-ahead log into the file and empties it, unless readers still use it after waitMS.
+func (t *tx) truncateLog(waitMS int) (emptied bool) {
+	usualWait := t.number(`PRAGMA busy_timeout`)
+	if t.err != nil {
+		return false
+	}
+	t.script(fmt.Sprint(`PRAGMA busy_timeout = `, waitMS))
+	var busy, logged, moved int
+	t.row(`PRAGMA wal_checkpoint(TRUNCATE)`)(&busy, &logged, &moved)
+	err := t.err
+	t.err = nil
+	t.script(fmt.Sprint(`PRAGMA busy_timeout = `, usualWait))
+	t.fail(err)
+	return busy == 0 && err == nil
 }

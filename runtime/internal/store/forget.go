@@ -5,124 +5,156 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ganglion-rt/ganglion/internal/routestore"
-	"github.com/ganglion-rt/ganglion/mcpl"
-	"github.com/ganglion-rt/ganglion/modules"
-	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-// ForgetConversation erases a conversation, and the messages that no other was given.
-func (s *Store) ForgetConversation(ctx context.Context, id int64) error {
-	return s.write(ctx, func(t *tx) {
-		t.mustHaveConversation(id)
-		for _, channel := range t.channelsOf(id, -1) {
-			t.emit(trace.Event{Kind: trace.Forgotten, Conversation: id, Server: channel.Server, Channel: channel.ID})
+// To forget is to record a target (targets.go), sweep the tables for it (here), erase what each sweep finds (erase.go),
+// drop the summaries that absorbed it, and scrub the files (scrub.go). Each step can be repeated.
+
+// Forget erases a target for good, and returns what may still hold some of it. If it fails after it has begun, the next
+// Forget or [Store.FinishForgetting] goes on with it.
+func (s *Store) Forget(ctx context.Context, target Target) (remnants []record.Remnant, err error) {
+	err = s.whileErasing(ctx, func() error {
+		var p plan
+		var news []trace.Event
+		if err := s.read(ctx, func(c *conn) { p = s.plan(c, target); news = p.news(c) }); err != nil {
+			return errors.Join(err, s.finishForgetting(ctx, nil, nil)) // it may be what a crash cut off
 		}
-		t.dismiss(id, cause.Cause{Code: cause.Forgotten})
-		t.erase(column[int64](&t.conn, `SELECT DISTINCT event FROM deliveries d WHERE conversation = ?1 AND event <> 0
-			AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event = d.event AND conversation <> ?1)`, id))
-		t.deleteConversations([]int64{id})
+		if err := s.write(ctx, func(t *tx) { t.doom(p) }); err != nil {
+			return err
+		}
+		erasedFrom := map[int64]int64{}
+		if err := s.finishForgetting(ctx, erasedFrom, news); err != nil {
+			return err
+		}
+		return s.read(ctx, func(c *conn) { remnants = c.remnants(p, erasedFrom) })
 	})
+	return remnants, err
 }
 
-func (t *tx) deleteConversations(ids []int64) {
-	const among = ` IN (SELECT value FROM json_each(?))`
-	list := encode(&t.conn, ids)
-	channels := column[int64](&t.conn, `SELECT DISTINCT channel FROM outbox WHERE state IN ('pending', 'sent') AND conversation`+among, list)
-	t.deleteEntries(`SELECT id FROM history WHERE conversation`+among, list)
-	t.revise()
-	for _, table := range []string{"texts", "turns", "deliveries", "outbox", "parked", "bindings", "counters", "shares"} {
-		t.exec(`DELETE FROM `+table+` WHERE conversation`+among, list)
+// FinishForgetting finishes what a crash, a stop or a failure has cut off.
+func (s *Store) FinishForgetting(ctx context.Context) error {
+	return s.whileErasing(ctx, func() error { return s.finishForgetting(ctx, nil, nil) })
+}
+
+// whileErasing runs one erasure at a time.
+func (s *Store) whileErasing(ctx context.Context, erase func() error) error {
+	select {
+	case s.erasing <- struct{}{}:
+		defer func() { <-s.erasing }()
+		return erase()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	t.exec(`DELETE FROM conversations WHERE id`+among, list)
-	for _, channel := range channels {
-		t.scheduleSend(channel)
+}
+
+// finishForgetting notes in erasedFrom, unless that is nil, the first entry that each conversation has lost.
+func (s *Store) finishForgetting(ctx context.Context, erasedFrom map[int64]int64, news []trace.Event) error {
+	var begun bool
+	if err := s.read(ctx, func(c *conn) { begun = c.number(`SELECT 1 FROM forgetting`) == 1 }); err != nil {
+		return err
 	}
-}
-
-// ForgetChannel erases all that came from a channel or went to it. It returns the conversations that this touched.
-func (s *Store) ForgetChannel(ctx context.Context, channel modules.Channel) (touched []int64, err error) {
-	err = s.write(ctx, func(t *tx) {
-		row, found := t.channelByName(channel.Server, channel.ID)
-		if !found {
-			t.fail(fmt.Errorf("channel %q of server %q: %w", channel.ID, channel.Server, record.ErrNotFound))
-			return
-		}
-		own := column[int64](&t.conn, `SELECT id FROM conversations WHERE scope = ? AND owner = ?`,
-			int64(wasmabi.ScopeChannel), owner(row.id, routestore.Identity{}))
-		touched = column[int64](&t.conn, `SELECT DISTINCT conversation FROM bindings WHERE channel = ?`, row.id)
-		t.deleteConversations(own)
-
-		// A shared conversation's summaries may hold what the channel said, so they are made again without it.
-		const sharing = `conversation IN (SELECT conversation FROM bindings WHERE channel = ?1)`
-		t.eraseEntries(`SELECT id FROM history WHERE `+sharing+` AND (channel = ?1 OR kind = 'summary')`, row.id)
-		t.exec(`UPDATE turns SET version = version + 1 WHERE outcome = 'running' AND `+sharing, row.id)
-		t.exec(`DELETE FROM decisions WHERE event IN (SELECT id FROM journal WHERE channel = ?)`, row.id)
-		t.erase(column[int64](&t.conn, `SELECT id FROM journal WHERE channel = ? AND NOT erased`, row.id))
-		t.backlog[row.Server] -= int(t.exec(`DELETE FROM queue WHERE channel = ?`, row.id))
-		for _, table := range []string{"texts", "turns", "deliveries", "outbox", "parked", "bindings", "timers", "shares"} {
-			t.exec(`DELETE FROM `+table+` WHERE channel = ?`, row.id)
-		}
-		for _, table := range []string{"module_state", "module_timers"} {
-			t.exec(`DELETE FROM `+table+` WHERE server = ? AND channel = ?`, row.Server, row.ID)
-		}
-		t.resetChannel(row)
-		for _, conversation := range touched {
-			t.scheduleTurn(conversation)
-		}
-		t.emit(trace.Event{Kind: trace.Forgotten, Server: row.Server, Channel: row.ID})
-	})
-	return touched, err
-}
-
-// resetChannel keeps of a channel only its id and its kind.
-func (t *tx) resetChannel(row channelRow) {
-	t.exec(`DELETE FROM descriptions WHERE channel = ? AND id <> ?`, row.id, row.description)
-	t.exec(`UPDATE descriptions SET label = '' WHERE id = ?`, row.description)
-	t.exec(`UPDATE journal SET description = ? WHERE channel = ?`, row.description, row.id)
-	t.exec(`UPDATE channels SET state = NULL, version = version + 1, bot_replies = 0, open = '', opening = 0, send_ms = NULL
-		WHERE id = ?`, row.id)
-	delete(t.channels, channelKey{row.Server, row.ID})
-	t.channel(row.Server, mcpl.Channel{ID: row.ID})
-}
-
-// erase takes the content out of events and of the decisions about them. What is left recognises a retry, and lets a
-// replay follow the bindings.
-func (t *tx) erase(events []int64) {
-	for _, event := range events {
-		t.exec(`UPDATE journal SET erased = 1, thread = NULL, author_id = NULL, author_name = NULL, tags = NULL,
-			metadata = NULL, blocks = NULL, text = iif(kind = 'timer', text, NULL) WHERE id = ?`, event)
-		t.exec(`UPDATE versions SET state = 'closed', data = NULL, rendered = NULL WHERE event = ?`, event)
-		t.releaseFiles(inJournal, `?`, event)
-		t.releaseFiles(inVersions, `?`, event)
-		t.exec(`DELETE FROM deliveries WHERE event = ?`, event)
-		t.exec(`UPDATE outbox SET text = '' WHERE event = ? AND event <> 0 AND state IN ('delivered', 'discarded')`, event)
-		for _, seq := range column[int64](&t.conn, `SELECT seq FROM decisions WHERE event = ? AND decision IS NOT NULL`, event) {
-			var encoded []byte
-			t.row(`SELECT decision FROM decisions WHERE seq = ?`, seq)(&encoded)
-			d := t.decision(encoded)
-			d.Reason = ""
-			for i := range d.Actions {
-				if a := &d.Actions[i]; a.Text != "" {
-					a.Text = "(erased)"
+	if !begun {
+		return s.scrub(ctx)
+	}
+	if err := s.sweep(ctx, forgetSweeps); err != nil {
+		return err
+	}
+	for more := true; more; { // a conversation passes its taint on to its forks
+		more = false
+		err := s.eachPage(ctx, `SELECT conversation FROM tainted WHERE conversation > ?1`, nil, func(ids []int64) error {
+			more = true
+			return s.eraseEach(ctx, ids, func(t *tx, id int64) {
+				if entry := t.dropSummaries(id); erasedFrom != nil {
+					erasedFrom[id] = entry
 				}
-			}
-			t.exec(`UPDATE decisions SET decision = ? WHERE seq = ?`, blob(d.AppendTo(nil)), seq)
+			})
+		})
+		if err != nil {
+			return err
 		}
-		t.exec(`UPDATE decisions SET fault = '(erased)' WHERE event = ? AND fault IS NOT NULL`, event)
 	}
+	err := s.write(ctx, func(t *tx) {
+		t.exec(`DELETE FROM forgetting`)
+		t.markUnscrubbed()
+		t.interrupt(0)
+		if t.events = append(t.events, news...); news == nil {
+			t.emit(trace.Event{Kind: trace.Forgotten})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return s.scrub(ctx)
 }
 
-// Scrub rewrites the file, so that no free page or log holds what has been deleted. Other writes wait meanwhile.
-func (s *Store) Scrub(ctx context.Context) error {
-	return s.submit(ctx, &change{alone: true, apply: func(t *tx) {
-		t.script(`PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`) // its copy may be larger than memory
-		var busy, logged, moved int
-		if t.row(`PRAGMA wal_checkpoint(TRUNCATE)`)(&busy, &logged, &moved) && busy != 0 {
-			t.fail(errors.New("it is deleted, but a reader such as a backup keeps old pages in the log until the host stops"))
-		}
-	}})
+// doomed holds if a column has the id of something of a kind that is being forgotten.
+func doomed(kind, column string) string {
+	return fmt.Sprintf(`EXISTS (SELECT 1 FROM forgetting WHERE kind = '%s' AND id = %s)`, kind, column)
 }
+
+// rowsOf finds the rows of a table x that belong to a conversation or a channel that is being forgotten.
+func rowsOf(table string) string {
+	return `SELECT x.rowid FROM ` + table + ` x WHERE x.rowid > ?1 AND (` + doomed("conversation", "x.conversation") + ` OR ` + doomed("channel", "x.channel") + `)`
+}
+
+// The sources go first, so that no turn can copy from them into a table that has been swept.
+var forgetSweeps = []sweep{
+	{ // A channel's own conversations.
+		fmt.Sprintf(`SELECT c.id FROM forgetting f CROSS JOIN conversations c ON c.scope = %d AND c.owner = CAST(f.id AS TEXT)
+			WHERE f.kind = 'channel' AND c.id > ?1`, wasmabi.ScopeChannel),
+		(*tx).doomConversation,
+	},
+	{rowsOf("parked"), deleteFrom("parked")},
+	{rowsOf("outbox"), func(t *tx, reply int64) {
+		var of, turn int64
+		if t.row(`SELECT conversation, turn FROM outbox x WHERE id = ? AND turn <> 0 AND NOT `+doomed("conversation", "x.conversation"), reply)(&of, &turn) {
+			t.forgetAnswers(of, turn) // its call or its answer holds what it posted
+		}
+		t.forgetReply(reply)
+	}},
+	{ // A message's versions, and an author's messages.
+		`SELECT j.id FROM journal j WHERE j.id > ?1 AND (` + doomed("event", "j.id") + ` OR j.author_id IS NOT NULL AND EXISTS (
+			SELECT 1 FROM forgetting WHERE kind = 'author' AND id >= j.id
+				AND name = (SELECT server FROM channels WHERE id = j.channel) || '/' || j.author_id))`,
+		(*tx).forgetEvent,
+	},
+	{
+		`SELECT j.id FROM journal j WHERE j.id > ?1 AND ` + doomed("channel", "j.channel") + ` AND j.variant <> '` + hashedVariant + `'`,
+		func(t *tx, event int64) { t.forgetEvent(event); t.hashEvent(event) },
+	},
+	{ // Deliveries, each with its message unless another conversation was given that too.
+		rowsOf("deliveries"),
+		func(t *tx, delivery int64) {
+			event := t.number(`DELETE FROM deliveries WHERE id = ? RETURNING event`, delivery)
+			if event != 0 && t.number(`SELECT 1 FROM deliveries WHERE event = ?`, event) == 0 {
+				t.forgetEvent(event)
+			}
+		},
+	},
+	{ // Entries whose events have expired.
+		rowsOf("origins") + ` OR x.rowid > ?1 AND (EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND id >= x.event AND digest = x.author)
+			OR EXISTS (SELECT 1 FROM forgetting WHERE kind = 'message' AND id = x.channel AND digest = x.message))`,
+		(*tx).forgetOrigin,
+	},
+	{rowsOf("history"), func(t *tx, entry int64) {
+		if of := t.number(`SELECT c.id FROM history h JOIN conversations c ON c.id = h.conversation WHERE h.id = ?`, entry); of != 0 {
+			t.forgetEntry(of, entry)
+		} else {
+			t.deleteEntries(`?`, entry)
+		}
+	}},
+	{rowsOf("texts"), deleteFrom("texts")},
+	{rowsOf("turns"), deleteFrom("turns")},
+	{ // Shares of usage, a day at a time.
+		`SELECT DISTINCT unixepoch(day) FROM shares x WHERE unixepoch(day) > ?1 AND ` + doomedShare,
+		func(t *tx, day int64) {
+			t.exec(`DELETE FROM shares AS x WHERE day = date(?, 'unixepoch') AND `+doomedShare, day)
+		},
+	},
+}
+
+var doomedShare = `(` + doomed("conversation", "x.conversation") + ` OR ` + doomed("channel", "x.channel") +
+	` OR EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND name = x.author))`

@@ -76,11 +76,23 @@ func (t *tx) releaseEntries(ids string, args ...any) {
 // revise says that histories have changed behind their turns' backs.
 func (t *tx) revise() { t.exec(`UPDATE meta SET revision = revision + 1`) }
 
-// KeepText stores a text that is too long to show whole, for one conversation to read. from is what brought it about.
+// KeepText stores the whole of an arrival that is too long to show, for one conversation to read.
 func (ts Turns) KeepText(ctx context.Context, of int64, from *conversation.Arrival, text string) (id int64, err error) {
 	err = ts.s.writeUntilStored(ctx, func(t *tx) {
-		id = t.number(`INSERT INTO texts (conversation, channel, at_ms, text)
-			SELECT id, ?, ?, ? FROM conversations WHERE id = ? RETURNING id`, from.ChannelRow, t.nowMS, blob([]byte(text)), of)
+		id = t.number(`INSERT INTO texts (conversation, channel, at_ms, text, event)
+			SELECT id, ?, ?, ?, ? FROM conversations WHERE id = ? RETURNING id`, from.ChannelRow, t.nowMS, blob([]byte(text)), from.Event, of)
+		if id == 0 || t.wasErased(from) {
+			t.fail(ErrGone)
+		}
+	})
+	return id, err
+}
+
+// KeepResult is KeepText for a result of a running turn.
+func (ts Turns) KeepResult(ctx context.Context, turn int64, text string) (id int64, err error) {
+	err = ts.s.writeUntilStored(ctx, func(t *tx) {
+		id = t.number(`INSERT INTO texts (conversation, channel, at_ms, text, turn)
+			SELECT conversation, channel, ?, ?, id FROM turns WHERE id = ? AND outcome = 'running' RETURNING id`, t.nowMS, blob([]byte(text)), turn)
 		if id == 0 {
 			t.fail(ErrGone)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -61,7 +62,7 @@ func (r *rig) share() {
 
 func (r *rig) forget(channel string) {
 	r.t.Helper()
-	got(r.ForgetChannel(ctx, modules.Channel{Server: "chat", ID: channel}))
+	got(r.Forget(ctx, store.Target{Channel: modules.Channel{Server: "chat", ID: channel}}))
 }
 
 func TestForgettingAChannelKeepsTheRestOfASharedHistory(t *testing.T) {

@@ -124,13 +124,13 @@ func (c *conn) addQuotes(in *conversation.Inbox) {
 			continue
 		}
 		shown[a.ReplyTo], quotes = true, quotes+1
-		quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: a.Channel}
+		quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: a.Channel, ChannelRow: a.ChannelRow}
 		var gone bool
-		if _, found := c.scanArrival(c.row(`SELECT j.thread, j.erased <> 0 OR j.unroutable IS NOT NULL OR coalesce(v.superseded, 0) <> 0
+		if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.erased <> 0 OR j.unroutable IS NOT NULL OR coalesce(v.superseded, 0) <> 0
 				OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event),
 				(SELECT text FROM deliveries WHERE event = j.id AND conversation = ? LIMIT 1), `+fromJournal+`
 			FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? ORDER BY j.id DESC LIMIT 1`,
-			in.Conversation.ID, a.ReplyTo, a.ChannelRow), &quoted, orEmpty(&quoted.Thread), &gone); found && !gone {
+			in.Conversation.ID, a.ReplyTo, a.ChannelRow), &quoted, &quoted.Event, orEmpty(&quoted.Thread), &gone); found && !gone {
 			a.Quoted = &quoted
 		}
 	}

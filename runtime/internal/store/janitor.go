@@ -2,41 +2,83 @@ package store
 
 import (
 	"context"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 )
 
-// A Janitor removes what has outlived the retention, at once and then from time to time.
+const (
+	janitorRetry = 5 * time.Second
+	// janitorRest is how many times as long as a round took the janitor rests at least, since a round reads the whole store.
+	janitorRest = 10
+)
+
+// A Janitor finishes forgetting what was cut off, and removes what has outlived the retention: at once, and then from
+// time to time.
 type Janitor struct {
 	*pump.Pump
-	retention atomic.Int64
-	nextMS    atomic.Int64
+	store *Store
+
+	mu        sync.Mutex
+	retention time.Duration
+	next      time.Time // zero if it has nothing to do
 }
 
-// NewJanitor returns a janitor that keeps everything.
+// NewJanitor returns a janitor that waits for [Janitor.SetRetention].
 func NewJanitor(s *Store, failed func(error)) *Janitor {
-	j := new(Janitor)
-	j.Pump = pump.New(pump.Job{
-		Due: func(context.Context, int) ([]pump.Item, error) { return []pump.Item{{AtMS: j.nextMS.Load()}}, nil },
-		Work: func(ctx context.Context, _ int64) error {
-			retention := time.Duration(j.retention.Load())
-			j.nextMS.Store(time.Now().Add(min(max(retention/4, time.Second), time.Hour)).UnixMilli())
-			if retention == 0 {
-				return nil
-			}
-			return s.Expire(ctx, time.Now().Add(-retention))
-		},
-		Workers: func() int { return 1 }, Failed: failed,
-	})
+	j := &Janitor{store: s, next: time.Now()}
+	j.Pump = pump.New(pump.Job{Due: j.due, Work: j.work, Workers: func() int { return 1 }, Failed: failed})
 	return j
 }
 
 // SetRetention says how long finished things are kept. 0 keeps everything.
 func (j *Janitor) SetRetention(retention time.Duration) {
-	if j.retention.Swap(int64(retention)) != int64(retention) {
-		j.nextMS.Store(0)
-		j.SetPaused(retention == 0)
+	j.mu.Lock()
+	if j.retention != retention {
+		j.retention, j.next = retention, time.Now()
 	}
+	j.mu.Unlock()
+	j.SetPaused(false)
+}
+
+// Hurry starts a round now.
+func (j *Janitor) Hurry() {
+	j.runIn(0)
+	j.Kick()
+}
+
+// runIn has a round start after a wait, unless one is to start sooner.
+func (j *Janitor) runIn(wait time.Duration) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if at := time.Now().Add(wait); j.next.IsZero() || at.Before(j.next) {
+		j.next = at
+	}
+}
+
+func (j *Janitor) due(context.Context, int) ([]pump.Item, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.next.IsZero() {
+		return nil, nil
+	}
+	return []pump.Item{{AtMS: time.Now().Add(time.Until(j.next)).UnixMilli()}}, nil // Until holds if the clock is set
+}
+
+func (j *Janitor) work(ctx context.Context, _ int64) error {
+	j.mu.Lock()
+	retention, start := j.retention, time.Now()
+	j.next = time.Time{}
+	j.mu.Unlock()
+	err := j.store.FinishForgetting(ctx)
+	if err == nil && retention != 0 {
+		err = j.store.Expire(ctx, start.Add(-retention))
+	}
+	if rest := janitorRest * time.Since(start); err != nil {
+		j.runIn(max(janitorRetry, min(rest, time.Hour)))
+	} else if retention != 0 {
+		j.runIn(max(min(max(retention/4, time.Second), time.Hour), rest))
+	}
+	return err
 }

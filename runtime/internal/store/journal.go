@@ -35,6 +35,10 @@ func (t *tx) admit(server, module string, events []mcpl.Event) []Admission {
 	admissions, channels := make([]Admission, len(events)), make([]channelRow, len(events))
 	attached := make([]files, len(events))
 	for i := range events {
+		if first := t.retiredTry(server, &events[i]); first != 0 {
+			admissions[i] = Admission{Duplicate: true, Event: first}
+			continue
+		}
 		admissions[i].Event, channels[i] = t.nextID(), t.channel(server, events[i].Channel)
 		attached[i] = t.journal(admissions[i].Event, channels[i], module, &events[i])
 	}
@@ -42,6 +46,9 @@ func (t *tx) admit(server, module string, events []mcpl.Event) []Admission {
 	allNew := t.skipped == skipped
 	for i := range events {
 		e, a := &events[i], &admissions[i]
+		if a.Duplicate {
+			continue
+		}
 		if !allNew && e.ID != "" {
 			if first := t.firstTry(channels[i].id, e); first.Event != a.Event {
 				*a = first

@@ -2,119 +2,176 @@ package store
 
 import (
 	"context"
-	"errors"
+	"slices"
+	"strconv"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 // retryWindow is how long an expired event is still recognised when a server sends it again.
 const retryWindow = 30 * 24 * time.Hour
 
-// A sweep finds expired rows on a reader, a page at a time, so that the writer only ever sees short changes. Its query
-// takes the last id seen and the cutoff. What it finds has finished for good, so it cannot come back into use meanwhile.
-type sweep struct {
-	find   string
-	remove func(t *tx, ids []int64)
+// Expire removes what had finished before a time, and leaves no copy of it in the files.
+func (s *Store) Expire(ctx context.Context, before time.Time) error {
+	return s.whileErasing(ctx, func() error {
+		cutoff := before.UnixMilli()
+		if err := s.sweep(ctx, []sweep{expiredEvents}, cutoff); err != nil {
+			return err
+		}
+		if err := s.expireEntries(ctx, cutoff); err != nil {
+			return err
+		}
+		if err := s.sweep(ctx, expiredRows, cutoff); err != nil {
+			return err
+		}
+		if err := s.retireIdleChannels(ctx, cutoff); err != nil {
+			return err
+		}
+		if err := s.sweep(ctx, []sweep{tombstones}, before.Add(-retryWindow).UnixMilli()); err != nil {
+			return err
+		}
+		return s.scrub(ctx)
+	})
 }
 
-func deleteFrom(table, column string) func(*tx, []int64) {
-	return func(t *tx, ids []int64) {
-		t.exec(`DELETE FROM `+table+` WHERE `+column+` IN (SELECT value FROM json_each(?))`, encode(&t.conn, ids))
-	}
-}
-
-func deleteHistory(t *tx, ids []int64) {
-	t.deleteEntries(`SELECT value FROM json_each(?)`, encode(&t.conn, ids))
-}
+// In these queries ?2 is the cutoff. What they find has finished for good, so it cannot come back into use meanwhile.
 
 // finished holds for a conversation c that has stopped, and has had nothing to do since before the cutoff.
-const finished = `NOT c.live AND c.wake_ms IS NULL AND max(c.last_delivery_ms, c.last_turn_ms) < ?2
-	AND c.id NOT IN (SELECT conversation FROM parked)`
+const finished = `(NOT c.live AND c.wake_ms IS NULL AND max(c.last_delivery_ms, c.last_turn_ms) < ?2
+	AND c.id NOT IN (SELECT conversation FROM parked))`
 
-var sweeps = []sweep{
-	{ // Messages, unless they still wait for something.
-		`SELECT id FROM journal j WHERE id > ?1 AND accepted_ms < ?2 AND NOT erased AND id NOT IN (SELECT event FROM queue)
-			AND id NOT IN (SELECT item FROM parked WHERE kind = 'event') AND NOT EXISTS (
-				SELECT 1 FROM deliveries d JOIN conversations c ON c.id = d.conversation WHERE d.event = j.id AND (
-					d.state = 'parked' OR d.state = 'unread' AND (c.live OR c.wake_ms IS NOT NULL)
-					OR d.turn IN (SELECT id FROM turns WHERE outcome = 'running')))`,
-		(*tx).erase,
+// expiredEvents are the messages that wait for nothing.
+var expiredEvents = sweep{
+	`SELECT id FROM journal j WHERE id > ?1 AND accepted_ms < ?2 AND NOT erased AND id NOT IN (SELECT event FROM queue)
+		AND NOT EXISTS (SELECT 1 FROM parked WHERE kind = 'event' AND item = j.id) AND NOT EXISTS (
+			SELECT 1 FROM deliveries d JOIN conversations c ON c.id = d.conversation WHERE d.event = j.id AND (
+				d.state = 'parked' OR d.state = 'unread' AND (c.live OR c.wake_ms IS NOT NULL)
+				OR EXISTS (SELECT 1 FROM turns WHERE id = d.turn AND outcome = 'running')))`,
+	(*tx).eraseEvent,
+}
+
+// expireEntries deletes the old entries that are in the context of no conversation but finished ones.
+func (s *Store) expireEntries(ctx context.Context, cutoff int64) error {
+	var last int64
+	if err := s.read(ctx, func(c *conn) { last = c.number(`SELECT max(id) FROM history`) }); err != nil {
+		return err
+	}
+	inUse := make([]byte, last/8+1)
+	err := s.eachPage(ctx, `SELECT id FROM conversations c WHERE id > ?1 AND NOT `+finished, []any{cutoff}, func(ids []int64) error {
+		return s.read(ctx, func(c *conn) {
+			for row := range c.rows(contextsOf, encode(c, ids)) {
+				var id int64
+				if row(&id) && id <= last {
+					inUse[id/8] |= 1 << (id % 8)
+				}
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return s.eachPage(ctx, `SELECT id FROM history WHERE id > ?1 AND at_ms < ?2 AND id <= ?3`, []any{cutoff, last}, func(ids []int64) error {
+		unused := slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return inUse[id/8]&(1<<(id%8)) != 0 })
+		return s.eraseEach(ctx, unused, func(t *tx, id int64) { t.deleteEntries(`?`, id) })
+	})
+}
+
+// contextsOf follows the paths that conn.history does, from each of some conversations' heads, and from where a new fork
+// would begin. What several paths share is read once.
+const contextsOf = `WITH RECURSIVE path (id, parent, since) AS (
+		SELECT h.id, h.parent, h.since FROM json_each(?) j CROSS JOIN conversations c ON c.id = j.value
+			CROSS JOIN history h ON h.id IN (c.head, c.settled)
+		UNION
+		SELECT h.id, h.parent, CASE WHEN p.since = 0 THEN h.since ELSE p.since END
+		FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since)
+	SELECT id FROM path`
+
+var expiredRows = []sweep{
+	{ // A stored text stays while its conversation can read it: while an entry of its turn is in use.
+		`SELECT x.id FROM texts x LEFT JOIN conversations c ON c.id = x.conversation WHERE x.id > ?1 AND x.at_ms < ?2
+			AND (c.id IS NULL OR ` + finished + ` OR x.turn <> 0 AND NOT EXISTS (SELECT 1 FROM history WHERE turn = x.turn)
+				OR x.turn = 0 AND c.wake_ms IS NULL)`,
+		deleteFrom("texts"),
 	},
-	{ // The histories of conversations that are over.
-		`SELECT h.id FROM history h CROSS JOIN conversations c ON c.id = h.conversation WHERE h.id > ?1 AND ` + finished,
-		deleteHistory,
+	{ // Origins, once no summary can have absorbed their entries.
+		`SELECT entry FROM origins o WHERE entry > ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = o.conversation)
+			AND NOT EXISTS (SELECT 1 FROM conversations WHERE parent = o.conversation AND parent <> 0)`,
+		deleteFrom("origins"),
 	},
-	{ // Entries behind a summary, for their own conversation and for each fork that still reads them.
-		`WITH needed AS MATERIALIZED (
-			SELECT c.id, (SELECT max(since) - 1 FROM history WHERE conversation = c.id AND kind = 'summary' AND id <= min(c.settled,
-				coalesce(forks.upto, c.settled))) AS after
-			FROM conversations c LEFT JOIN (
-				SELECT parent, min(parent_upto) AS upto FROM conversations f
-				WHERE parent <> 0 AND (live OR wake_ms IS NOT NULL OR id IN (SELECT conversation FROM parked))
-				AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = f.id AND kind = 'summary' AND since > f.parent_upto)
-				GROUP BY parent
-			) forks ON forks.parent = c.id
-			WHERE c.id IN (SELECT conversation FROM history WHERE kind = 'summary'))
-		SELECT h.id FROM needed CROSS JOIN history h ON h.conversation = needed.id AND h.id <= needed.after
-		WHERE h.id > ?1 AND h.at_ms < ?2`,
-		deleteHistory,
-	},
-	{ // The conversations themselves, except each one's last generation, from which the next is counted.
-		`SELECT id FROM conversations c WHERE id > ?1 AND ` + finished + ` AND EXISTS (SELECT 1 FROM conversations
-			WHERE scope = c.scope AND owner = c.owner AND key = c.key AND generation > c.generation)`,
-		func(t *tx, ids []int64) {
-			deleteFrom("bindings", "conversation")(t, ids)
-			deleteFrom("conversations", "id")(t, ids)
+	{ // Conversations, except each one's last generation, from which the next is counted, and those that forks read.
+		`SELECT id FROM conversations c WHERE id > ?1 AND ` + finished + ` AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = c.id)
+			AND EXISTS (SELECT 1 FROM conversations WHERE scope = c.scope AND owner = c.owner AND key = c.key AND generation > c.generation)`,
+		func(t *tx, id int64) {
+			t.exec(`DELETE FROM bindings WHERE conversation = ?`, id)
+			t.exec(`DELETE FROM conversations WHERE id = ?`, id)
 		},
 	},
-	{`SELECT id FROM turns WHERE id > ?1 AND outcome <> 'running' AND ended_ms < ?2`, deleteFrom("turns", "id")},
+	{`SELECT id FROM turns WHERE id > ?1 AND outcome <> 'running' AND ended_ms < ?2`, deleteFrom("turns")},
 	{ // Notices and closing prompts whose turn or conversation has gone.
 		`SELECT d.id FROM deliveries d LEFT JOIN conversations c ON c.id = d.conversation WHERE d.event = 0 AND d.id > ?1
 			AND (c.id IS NULL OR ` + finished + ` OR d.state <> 'unread' AND NOT EXISTS (SELECT 1 FROM turns WHERE id = d.turn))`,
-		deleteFrom("deliveries", "id"),
+		deleteFrom("deliveries"),
 	},
-	{`SELECT id FROM texts WHERE id > ?1 AND at_ms < ?2`, deleteFrom("texts", "id")},
+	{ // Replies, but for posts from elsewhere that a live conversation has yet to read.
+		`SELECT id FROM outbox o WHERE id > ?1 AND created_ms < ?2 AND state IN ('delivered', 'discarded')
+			AND NOT (agent IS NOT NULL AND state = 'delivered' AND EXISTS (
+				SELECT 1 FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
+				WHERE b.channel = o.channel AND b.live AND b.seen < o.id AND c.agent = o.agent AND c.id <> o.conversation)
+				AND id IN (SELECT id FROM outbox WHERE channel = o.channel AND agent = o.agent ORDER BY id DESC LIMIT ` + strconv.Itoa(maxPosted) + `))`,
+		deleteFrom("outbox"),
+	},
 	{
-		`SELECT id FROM outbox WHERE id > ?1 AND created_ms < ?2 AND state IN ('delivered', 'discarded')`,
-		deleteFrom("outbox", "id"),
+		`SELECT DISTINCT unixepoch(day) FROM shares WHERE day < date(?2 / 1000, 'unixepoch') AND unixepoch(day) > ?1`,
+		func(t *tx, day int64) { t.exec(`DELETE FROM shares WHERE day = date(?, 'unixepoch')`, day) },
 	},
+	{
+		`SELECT DISTINCT until_ms FROM counters WHERE until_ms > ?1 AND until_ms < min(?2, unixepoch() * 1000)`,
+		func(t *tx, ms int64) { t.exec(`DELETE FROM counters WHERE until_ms = ?`, ms) },
+	},
+}
+
+// retireIdleChannels takes the id and the label from each channel of which nothing else is left.
+func (s *Store) retireIdleChannels(ctx context.Context, cutoff int64) error {
+	var lastEvent, lastReply int64
+	if err := s.read(ctx, func(c *conn) {
+		lastEvent, lastReply = c.number(`SELECT max(id) FROM journal`), c.number(`SELECT max(id) FROM outbox`)
+	}); err != nil {
+		return err
+	}
+	const unused = `name <> '' AND digest IS NULL AND open = '' AND send_ms IS NULL AND coalesce(length(state), 0) = 0`
+	return s.sweep(ctx, []sweep{{
+		`SELECT id FROM channels WHERE id > ?1 AND ` + unused + ` AND id NOT IN (
+			SELECT channel FROM journal WHERE NOT erased OR accepted_ms >= ?2 UNION SELECT channel FROM history
+			UNION SELECT channel FROM outbox UNION SELECT channel FROM deliveries UNION SELECT channel FROM timers
+			UNION SELECT channel FROM shares UNION SELECT channel FROM origins
+			UNION SELECT b.channel FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation WHERE NOT ` + finished + `)`,
+		func(t *tx, id int64) {
+			row := t.channelByID(id)
+			if t.modulesKnow(row.Server, row.ID) || t.number(`SELECT 1 FROM channels WHERE id = ?1 AND `+unused+`
+				AND NOT EXISTS (SELECT 1 FROM journal WHERE id > ?2 AND channel = ?1)
+				AND NOT EXISTS (SELECT 1 FROM outbox WHERE id > ?3 AND channel = ?1)`, id, lastEvent, lastReply) == 0 {
+				return
+			}
+			t.exec(`DELETE FROM conversations WHERE scope = ? AND owner = ?`, int64(wasmabi.ScopeChannel), owner(id, routestore.Identity{}))
+			t.retire(row)
+		},
+	}}, cutoff)
 }
 
 // tombstones are erased events past the retry window. Those since a channel's oldest live conversation began stay, for
 // a replay needs them to know its bindings, and so does the newest, from which the next id is counted.
 var tombstones = sweep{
-	`SELECT id FROM journal j WHERE id > ?1 AND erased AND accepted_ms < ?2 AND id < (SELECT max(id) FROM journal)
-		AND NOT EXISTS (SELECT 1 FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
-			WHERE b.channel = j.channel AND b.live AND c.created_ms <= j.accepted_ms)`,
-	func(t *tx, ids []int64) {
-		deleteFrom("decisions", "event")(t, ids)
-		deleteFrom("versions", "event")(t, ids)
-		deleteFrom("journal", "id")(t, ids)
+	`WITH oldest AS MATERIALIZED (SELECT b.channel, min(c.created_ms) AS ms FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
+			WHERE b.live GROUP BY 1)
+		SELECT j.id FROM journal j LEFT JOIN oldest ON oldest.channel = j.channel
+		WHERE j.id > ?1 AND erased AND accepted_ms < ?2 AND j.id < (SELECT max(id) FROM journal) AND (ms IS NULL OR accepted_ms < ms)`,
+	func(t *tx, id int64) {
+		t.exec(`DELETE FROM decisions WHERE event = ?`, id)
+		if subject := t.number(`DELETE FROM versions WHERE event = ? RETURNING subject`, id); subject != 0 { // erased by format 1
+			t.exec(`DELETE FROM subjects WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE subject = ?1)`, subject)
+		}
+		t.exec(`DELETE FROM journal WHERE id = ?`, id)
 	},
-}
-
-// Expire removes what had finished before a time.
-func (s *Store) Expire(ctx context.Context, before time.Time) error {
-	var errs []error
-	for _, sweep := range sweeps {
-		errs = append(errs, s.sweep(ctx, sweep, before))
-	}
-	errs = append(errs, s.sweep(ctx, tombstones, before.Add(-retryWindow)), s.write(ctx, func(t *tx) {
-		t.exec(`DELETE FROM shares WHERE day < ?`, day(before))
-		t.exec(`DELETE FROM subjects WHERE id NOT IN (SELECT subject FROM versions)`)
-	}))
-	return errors.Join(errs...)
-}
-
-func (s *Store) sweep(ctx context.Context, sweep sweep, before time.Time) error {
-	for after := int64(0); ; {
-		var ids []int64
-		err := s.read(ctx, func(c *conn) { ids = column[int64](c, sweep.find+` ORDER BY 1 LIMIT 256`, after, before.UnixMilli()) })
-		if err != nil || len(ids) == 0 {
-			return err
-		}
-		if err := s.write(ctx, func(t *tx) { sweep.remove(t, ids) }); err != nil {
-			return err
-		}
-		after = ids[len(ids)-1]
-	}
 }

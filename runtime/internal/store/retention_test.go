@@ -62,3 +62,22 @@ func TestGenerationsGoOnAfterExpiry(t *testing.T) {
 	must(t, err)
 	shows(t, []int{len(conversations), conversations[0].Generation}, "[2 3]")
 }
+
+func TestExpirySparesTheTextsAndPostsThatALiveConversationCanRead(t *testing.T) {
+	r := open(t)
+	r.route(event("a", "long"))
+	id := got(r.Turns.KeepText(ctx, 1, &r.inbox(1).Waking[0], "WHOLE"))
+	r.answer(1)
+	must(t, r.Turns.Aside(ctx, "helper", nil, postTo("a", "POSTED")))
+	must(t, r.Outbox.Delivered(ctx, got(r.Outbox.Work(ctx, 1)).Reply))
+	r.expireAll()
+	r.route(event("a", "next"))
+	shows(t, textsOf(r.inbox(1).Posted), "[POSTED]")
+	text, _, err := r.Turns.ReadText(ctx, 1, id, 0, 9)
+	shows(t, []any{text, err}, "[WHOLE <nil>]")
+
+	r.answer(1)
+	r.route(event("a", "stop"))
+	r.expireAll()
+	shows(t, r.copiesOf("WHOLE", "POSTED"), "[0 0]")
+}

@@ -23,7 +23,7 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		var wakes []*conversation.Arrival
 		current := slices.DeleteFunc(slices.Clone(opening.Sealed), func(s conversation.Sealed) bool {
 			if s.Entry.Delivery == 0 {
-				return false
+				return s.Arrival != nil && t.wasErased(s.Arrival)
 			}
 			unread := t.number(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of.ID) == 1
 			if unread && s.Arrival.Waking {
@@ -50,9 +50,11 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 			entries = append(entries, t.seal(&b, s, turn.Wake.ChannelRow))
 		}
 		if !t.row(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?
-			RETURNING turns, head`, b.head, forBots, of.ID, of.Mark.Head)(&turn.Conversation.Turns, &turn.Conversation.Mark.Head) {
+			RETURNING turns, head, (SELECT revision FROM meta)`, b.head, forBots, of.ID, of.Mark.Head)(
+			&turn.Conversation.Turns, &turn.Conversation.Mark.Head, &turn.Conversation.Mark.Revision) {
 			t.fail(ErrGone)
 		}
+		t.exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, turn.ID, of.ID)
 		if opening.LeaveOut != 0 {
 			t.exec(`UPDATE deliveries SET state = 'left_out', turn = ?
 				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND `+isChatter+` AND id <= ?`,
@@ -73,5 +75,6 @@ func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.
 	}
 	t.exec(`UPDATE deliveries SET state = 'read', turn = ? WHERE id = ?`, b.turn, s.Entry.Delivery)
 	t.grow(b, &s.Entry, from.ChannelRow, text.Clip(cmp.Or(from.AuthorName, from.AuthorID, from.Module), maxField))
+	t.noteOrigin(b, s.Entry.ID, from)
 	return s.Entry
 }

@@ -99,7 +99,7 @@ func TestMigratedContextsAreWhatTheReleaseWouldHaveSent(t *testing.T) {
 	shows(t, string(png[1:4]), "PNG")
 	shows(t, r.copiesOf(string(png), "iVBORw0KGgo"), "[1 0]")
 	shows(t, selectText(t, dir, `SELECT count(*) FROM file_uses`), "3")
-	must(t, r.ForgetConversation(ctx, 8))
+	got(r.Forget(ctx, store.Target{Conversation: 8}))
 	shows(t, r.copiesOf(string(png)), "[0]")
 }
 

@@ -41,6 +41,8 @@ type Listener interface {
 	TurnsDue()
 	SendsDue(server string)
 	ModuleTimersChanged(module string)
+	// Forgot says that a conversation's running turn has been changed, or with 0 that histories have been.
+	Forgot(conversation int64)
 }
 
 // A Store is safe for concurrent use.
@@ -56,6 +58,9 @@ type Store struct {
 	listener Listener
 	gate     atomic.Pointer[wake.Gate]
 	backlog  backlog
+
+	erasing       chan struct{} // holds a token while something is being forgotten or expired
+	pagesScrubbed int64         // meta.unscrubbed when the pages were last scrubbed; guarded by erasing
 
 	db      *sql.DB
 	writer  tx
@@ -84,7 +89,7 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 	}
 
 	s := &Store{
-		Reader: reader, lock: lock, listener: listener,
+		Reader: reader, lock: lock, listener: listener, erasing: make(chan struct{}, 1),
 		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	s.writer.store, s.Turns, s.Outbox, s.Modules = s, Turns{s}, Outbox{s}, Modules{s}
@@ -119,13 +124,14 @@ func (s *Store) openWriter(ctx context.Context) error {
 		return err
 	}
 	format := checkFormat(c)
-	c.script(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+	c.script(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
 		PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000`)
 	migrate(ctx, &s.writer, format, func(done, total int64) {
 		if s.listener != nil {
 			s.listener.Upgrading(done, total)
 		}
 	})
+	s.writer.vacuum(ctx)
 	c.script(`PRAGMA temp_store = MEMORY`)
 	c.exec(`UPDATE meta SET quiesced = 0 WHERE false`) // SQLite opens a file that it may not write, and says so only now
 

@@ -15,7 +15,8 @@ type tx struct {
 	queueMS             int64 // the time given to events, which never goes back even if the clock does
 	lastID              int64 // of the journal, and of positions in the queue
 	channels            map[channelKey]channelRow
-	lastBulk, lastSmall time.Time // when a change of each sort was last committed
+	retired             map[channelKey][]int64 // the rows that a channel had before
+	lastBulk, lastSmall time.Time              // when a change of each sort was last committed
 	events              []trace.Event
 	effects             []func(Listener)
 	trimsTried          int // in vain, since the log was last emptied
@@ -32,7 +33,7 @@ func (t *tx) begin() {
 }
 
 func (t *tx) abandon() error {
-	t.channels = nil // it may hold rows that are now undone
+	t.channels, t.retired = nil, nil // they may hold rows that are now undone
 	return t.rollback()
 }
 

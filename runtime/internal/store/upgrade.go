@@ -68,6 +68,7 @@ func (u *upgrade) report(ofPage int) {
 func (u *upgrade) toFormat2() {
 	u.schema += `CREATE INDEX unlinked_notices ON deliveries (conversation, text) WHERE ` + unlinkedNotice
 	defer u.script(`DROP INDEX unlinked_notices`)
+	u.row(`SELECT secret FROM meta`)(&u.store.secret)
 	u.run(
 		pass{"journal", "id", func(after, last int64) { u.moveBlocks(inJournal, "id", "blocks", after, last) }},
 		pass{"versions", "event", func(after, last int64) { u.moveBlocks(inVersions, "event", "rendered", after, last) }},
@@ -106,6 +107,7 @@ const inherited = `(SELECT max(id) FROM history WHERE conversation = c.parent AN
 // linkEntries makes a tree of histories that were in the order of their ids.
 func (u *upgrade) linkEntries(after, last int64) {
 	moveFiles(u, inHistory, "id", "message", after, last, (*files).takeFromMessage)
+	u.noteOrigins(after, last)
 	u.exec(`UPDATE history AS h SET since = iif(kind = 'summary', upto + 1, 0), parent = coalesce(
 			(SELECT max(id) FROM history WHERE conversation = h.conversation AND id < h.id),
 			(SELECT `+inherited+` FROM conversations c WHERE c.id = h.conversation), 0)

@@ -90,5 +90,6 @@ func (o *opener) begin(ctx context.Context, agent *Agent, in conversation.Inbox,
 	if turn == nil || err != nil {
 		return nil, err
 	}
-	return &claim{turn: turn, before: in.Conversation.Mark, entries: entries}, nil
+	before := conversation.Mark{Head: in.Conversation.Mark.Head, Revision: turn.Conversation.Mark.Revision} // it may be newer
+	return &claim{turn: turn, before: before, entries: entries}, nil
 }

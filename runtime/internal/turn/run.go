@@ -139,7 +139,7 @@ func (s stored) commit(ctx context.Context, turn *conversation.Turn, step *conve
 }
 
 func (s stored) Keep(ctx context.Context, text string) (int64, error) {
-	return s.turns.KeepText(ctx, s.turn.Conversation.ID, &s.turn.Wake, text)
+	return s.turns.KeepResult(ctx, s.turn.ID, text)
 }
 
 func (s stored) Read(ctx context.Context, id int64, offset, limit int) (string, int, error) {

@@ -118,12 +118,11 @@ func (r *Runner) Abort(ctx context.Context, id int64) error {
 	return err
 }
 
-// Forgot has conversations' workers read the store afresh, and keeps no history in memory from before.
-func (r *Runner) Forgot(ids []int64) {
-	for _, id := range ids {
-		r.interrupt(id, 0)
+// Forgot has a conversation's worker read the store afresh. With 0, it keeps no history in memory from before.
+func (r *Runner) Forgot(id int64) {
+	if r.interrupt(id, 0); id == 0 {
+		r.resting.clear()
 	}
-	r.resting.clear()
 	r.changed.raise()
 }
 

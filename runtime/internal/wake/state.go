@@ -65,8 +65,11 @@ func (r *rule) key(req Request) string {
 			}
 		}
 	}
-	if r.Global { // it outlasts a conversation that is forgotten, so it holds no id
+	if r.Global || value != "" && r.By != "author" && r.By != "channel" { // nothing could find it to forget it
 		value = fmt.Sprintf("%.16x", sha256.Sum256([]byte(value)))
 	}
-	return r.Name + "\n" + string(r.Action) + "\n" + text.Clip(value, 128)
+	return r.Name + "\n" + string(r.Action) + KeySuffix(value)
 }
+
+// KeySuffix returns how the keys end of the counters that a conversation has by an author or a channel, as SERVER/ID.
+func KeySuffix(value string) string { return "\n" + text.Clip(value, 128) }

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+)
+
+// A channel's id can be a phone number, and a message's id can contain it. So a channel that is forgotten, or of which
+// all has expired, is retired: its row loses its name, and the next event of that name makes a new one. The old row's
+// events still recognise a server's retries, by digests.
+
+// hashedVariant marks an event whose message id has been replaced by a digest.
+const hashedVariant = "\n"
+
+func (t *tx) retire(row channelRow) {
+	t.exec(`UPDATE channels SET name = ?, digest = ?, state = NULL, version = version + 1, bot_replies = 0, open = '', opening = 0,
+		send_ms = NULL WHERE id = ?`, fmt.Sprintf("(erased %d)", row.id), t.store.digest(row.Server, row.ID), row.id)
+	t.exec(`UPDATE descriptions SET label = '', platform = id WHERE channel = ?`, row.id) // the rows must still differ
+	t.exec(`DELETE FROM bindings WHERE channel = ?`, row.id)
+	delete(t.channels, channelKey{row.Server, row.ID})
+	t.retired = nil
+}
+
+func (t *tx) hashedID(id, variant string) string {
+	return strconv.FormatInt(t.store.digest(id, variant), 16)
+}
+
+// hashEvent leaves of an erased event only what recognises a retry.
+func (t *tx) hashEvent(event int64) {
+	var id, variant string
+	t.row(`SELECT message_id, variant FROM journal WHERE id = ?`, event)(orEmpty(&id), &variant)
+	if id != "" {
+		id = t.hashedID(id, variant)
+	}
+	t.exec(`UPDATE journal SET message_id = ?, variant = ?, event_id = NULL, text = NULL WHERE id = ?`, orNull(id), hashedVariant, event)
+	t.exec(`DELETE FROM decisions WHERE event = ?`, event)
+	t.exec(`DELETE FROM versions WHERE event = ?`, event)
+}
+
+// retiredTry returns the event of a retired channel of which e is a retry, or 0.
+func (t *tx) retiredTry(server string, e *mcpl.Event) int64 {
+	key := channelKey{server, e.Channel.ID}
+	rows, known := t.retired[key]
+	if !known {
+		if t.retired == nil || len(t.retired) > maxCachedChannels {
+			t.retired = map[channelKey][]int64{}
+		}
+		rows = column[int64](&t.conn, `SELECT id FROM channels WHERE digest = ?`, t.store.digest(server, e.Channel.ID))
+		t.retired[key] = rows
+	}
+	for _, row := range rows {
+		if event := t.number(`SELECT id FROM journal WHERE message_id = ?1 AND channel = ?3 AND variant = ?4
+			UNION ALL SELECT id FROM journal WHERE message_id = ?2 AND channel = ?3 AND variant = ?5`,
+			e.ID, t.hashedID(e.ID, e.Variant), row, e.Variant, hashedVariant); event != 0 {
+			return event
+		}
+	}
+	return 0
+}
