@@ -1,7 +1,6 @@
 package mcpl
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -161,8 +160,8 @@ func (ad *admitter) appendPush(events []Event, m *dialect.Message, may *access) 
 	}
 	scope := scopeOf(m)
 	d, registered := ad.channels.table.locate(m)
-	if !registered {
-		d = dialect.Descriptor{ID: cmp.Or(scope, m.ChannelID)} // it can be replied to, but is never opened
+	if !registered { // it can be replied to, but is never opened
+		d = ad.unregistered(m)
 	}
 	switch data := (errorData{ChannelID: d.ID}); {
 	case d.ID == "":

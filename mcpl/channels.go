@@ -30,7 +30,7 @@ var channelKinds = [...]ChannelKind{
 }
 
 func channelOf(d dialect.Descriptor) Channel {
-	return Channel{ID: d.ID, Kind: channelKinds[d.Kind], Label: d.Label, Platform: d.Type}
+	return Channel{ID: d.ID, Kind: channelKinds[d.Kind], Label: d.Label, Platform: d.Type, RawID: d.RawID}
 }
 
 // Channels returns the channels that a server has registered, sorted by id. A server that is down has none.
@@ -44,6 +44,18 @@ func (r *Registry) Channels(server string) (list []ChannelStatus) {
 		return nil
 	})
 	return list
+}
+
+// ServersWith returns the ids of the servers that have registered a channel, sorted.
+func (r *Registry) ServersWith(channel string) (servers []string) {
+	for _, e := range r.list() {
+		if c := e.live(); c != nil && c.remote.settings().allowsChannel(channel) {
+			if _, registered := c.channels.table.get(channel); registered {
+				servers = append(servers, e.id)
+			}
+		}
+	}
+	return servers
 }
 
 // OpenChannel asks a server to deliver all of a channel's messages, now and after every reconnect. It does nothing for
@@ -82,10 +94,11 @@ func (w *wishes) get(channel string) (open, stated bool) {
 // A channelClient knows the channels that a server has registered on one connection, opens and closes them, and posts
 // to them.
 type channelClient struct {
-	remote   *remote
-	access   *access
-	wishes   *wishes
-	wantOpen func(ctx context.Context, server string, channels []string) ([]string, error)
+	remote    *remote
+	access    *access
+	wishes    *wishes
+	wantOpen  func(ctx context.Context, server string, channels []string) ([]string, error)
+	findKnown func(ctx context.Context, server string, names []string) (map[string]Channel, error)
 
 	table  *channelTable
 	moving keylock.Locks[string] // a channel is opened or closed by one caller at a time

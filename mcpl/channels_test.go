@@ -19,7 +19,7 @@ func TestMessageBecomesAnEvent(t *testing.T) {
 			`"tags":["chat:mention","chat:ambient","bare"],"metadata":{"a":1}`)))
 		has(t, answer, "result", `{"results":[{"messageId":"hello","accepted":true}]}`)
 		same(t, r.host.lastEvent(t), Event{
-			Lane: LaneIncoming, ID: "hello", Channel: Channel{ID: "general", Kind: KindChannel, Label: "#general", Platform: "test"},
+			Lane: LaneIncoming, ID: "hello", Channel: Channel{ID: "general", Kind: KindChannel, Label: "#general", Platform: "test", RawID: "raw-general"},
 			Thread: "t1", AuthorID: "u1", AuthorName: "Ann", Time: time.Date(2026, 3, 5, 10, 30, 0, 0, time.UTC),
 			Content: []content.Block{content.Text("hello")}, Tags: []string{"chat:addressed", "chat:mention"},
 			Metadata: json.RawMessage(`{"a":1}`),

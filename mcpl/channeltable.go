@@ -31,12 +31,13 @@ type channelTable struct {
 	mu        sync.RWMutex
 	byID      map[string]*registration
 	byRaw     map[string]string
+	excluded  map[string]string // by either of their ids, the ids of those that the settings keep out
 	weight    int
 	undecided map[string]struct{} // not yet considered for opening
 }
 
 func newChannelTable() *channelTable {
-	t := &channelTable{openDue: newSignal(), begun: make(chan struct{})}
+	t := &channelTable{openDue: newSignal(), begun: make(chan struct{}), excluded: map[string]string{}}
 	t.begin = sync.OnceFunc(func() { close(t.begun) })
 	return t
 }
@@ -63,6 +64,26 @@ func (t *channelTable) add(d dialect.Descriptor) bool {
 	}
 	t.weight += r.weight()
 	return true
+}
+
+// exclude remembers a channel that may not be registered, so that what is said about it can be told.
+func (t *channelTable) exclude(d dialect.Descriptor) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if weight := 100 + len(d.ID) + len(d.RawID); t.excluded[d.ID] == "" && t.weight+weight <= channelRoom {
+		t.excluded[d.ID], t.excluded[cmp.Or(d.RawID, d.ID)] = d.ID, d.ID
+		t.weight += weight
+	}
+}
+
+// named returns the id of the channel that has a name as its id or its raw id, or "".
+func (t *channelTable) named(name string) string {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.byID[name] != nil {
+		return name
+	}
+	return cmp.Or(t.byRaw[name], t.excluded[name])
 }
 
 func (t *channelTable) remove(id string) {
@@ -159,6 +180,6 @@ func (t *channelTable) takeUndecided() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	ids := slices.Sorted(maps.Keys(t.undecided))
-	clear(t.undecided)
+	t.undecided = map[string]struct{}{} // an emptied map would still cost its old size to go through
 	return ids
 }

@@ -45,9 +45,10 @@ func newConn(e *entry) *conn {
 	}
 	c.tools = &toolClient{remote: r, access: a, entry: e, states: e.states, listDue: newSignal()}
 	c.channels = &channelClient{
-		remote: r, access: a, wishes: &e.wishes, wantOpen: handler.WantOpen, table: newChannelTable(),
+		remote: r, access: a, wishes: &e.wishes, wantOpen: handler.WantOpen, findKnown: handler.FindChannels,
+		table: newChannelTable(),
 	}
-	c.hooks = &hookClient{remote: r, access: a}
+	c.hooks = &hookClient{remote: r, access: a, channels: c.channels}
 	c.inferences = &inferenceServer{
 		remote: r, access: a, states: e.states, askModel: handler.Infer, waiting: make(chan *inferenceJob, maxInferences),
 	}

@@ -3,6 +3,7 @@ package mcpl
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
@@ -82,4 +83,19 @@ func (s *askedSet) add(id string) bool {
 	}
 	(*s)[id] = time.Now()
 	return true
+}
+
+// unregistered describes the channel of a push that is on no registered one. It has no ID if it is not known at all.
+func (ad *admitter) unregistered(m *dialect.Message) dialect.Descriptor {
+	switch id := cmp.Or(scopeOf(m), m.ChannelID); {
+	case strings.HasSuffix(id, m.RawChannel):
+		return dialect.Descriptor{ID: id, RawID: m.RawChannel}
+	case id != "": // the raw id may be its parent's
+		return dialect.Descriptor{ID: id}
+	}
+	d, err := ad.channels.recall(ad.keeper.life, m.RawChannel)
+	if err != nil {
+		ad.remote.warn("channel %q could not be looked up: %v", m.RawChannel, err)
+	}
+	return d
 }

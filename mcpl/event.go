@@ -26,6 +26,7 @@ type Channel struct {
 	Kind     ChannelKind
 	Label    string // for people
 	Platform string // such as "discord"
+	RawID    string // the platform's own id for it, if the server gave one
 }
 
 // Lane says by which method an [Event] came.

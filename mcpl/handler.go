@@ -19,6 +19,9 @@ type Handler struct {
 	// WantOpen says which of the channels that a server has just registered should be opened, besides those of
 	// [Server.Subscribe].
 	WantOpen func(ctx context.Context, server string, channels []string) ([]string, error)
+	// FindChannels returns, by name, the channels of earlier events that have one of the names as their ID or RawID.
+	// With it a channel is recognised that its server has not registered on this connection.
+	FindChannels func(ctx context.Context, server string, names []string) (map[string]Channel, error)
 	// Infer answers an authorised inference/request. Without it those fail.
 	Infer func(ctx context.Context, server string, req InferenceRequest) (InferenceResult, error)
 	// Model describes the model that Infer would use.
@@ -45,6 +48,9 @@ func (h Handler) withDefaults() Handler {
 	}
 	if h.WantOpen == nil {
 		h.WantOpen = func(context.Context, string, []string) ([]string, error) { return nil, nil }
+	}
+	if h.FindChannels == nil {
+		h.FindChannels = func(context.Context, string, []string) (map[string]Channel, error) { return nil, nil }
 	}
 	if h.Infer == nil {
 		h.Infer = func(context.Context, string, InferenceRequest) (InferenceResult, error) {

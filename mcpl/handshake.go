@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,11 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
-const keepAlive = 30 * time.Second
+const (
+	keepAlive = 30 * time.Second
+	// firstRevision came before the published ones, and the earliest TypeScript servers answer with it.
+	firstRevision = "2024-10-07"
+)
 
 // hostCapabilities says what the host can do. What one server may do is in its grant.
 const hostCapabilities = `{"experimental": {"mcpl": {
@@ -137,8 +142,14 @@ func (c *conn) initialize() (gjson.Result, error) {
 		Capabilities:    json.RawMessage(hostCapabilities),
 		ClientInfo:      implementation{Name: host.Name, Version: host.Version},
 	})
-	if err == nil {
-		c.remote.peer.Notify("notifications/initialized", nil)
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	// A server that names no revision is taken to speak the one that it was offered.
+	if v := result.Get("protocolVersion").String(); v != "" && v != firstRevision && !slices.Contains(revisions, v) {
+		return result, fmt.Errorf("unsupported protocol version %q: this host knows %s",
+			dialect.OneLine(v, 40), strings.Join(revisions, ", "))
+	}
+	c.remote.peer.Notify("notifications/initialized", nil)
+	return result, nil
 }

@@ -65,8 +65,9 @@ type hookParams struct {
 
 // A hookClient makes the calls to a server for which an inference waits: its hook, and renders.
 type hookClient struct {
-	remote *remote
-	access *access
+	remote   *remote
+	access   *access
+	channels *channelClient
 
 	unanswered atomic.Int32
 	lateness   lateness
@@ -88,7 +89,12 @@ func (h *hookClient) beforeInference(ctx context.Context, inf Inference) (inject
 		return nil
 	}
 	params := hookParams{turn: turnOf(inf), Model: wireModel(inf.Model)}
-	if h.access.may(grant.Observe) && inf.UserText != "" {
+	origin := inf.origin()
+	own := origin.Server == h.remote.id
+	if !own {
+		origin.Channel = ""
+	}
+	if h.access.may(grant.Observe) && inf.UserText != "" && (own || h.remote.settings().policy().Names(grant.Observe)) {
 		params.UserMessage = &inf.UserText
 	}
 	if inf.Server == h.remote.id && inf.Channel != "" { // a server learns of no channels but its own
@@ -112,7 +118,7 @@ func (h *hookClient) beforeInference(ctx context.Context, inf Inference) (inject
 			h.remote.warn("a malformed injection was left out: %v", in.Err)
 		case !known || !h.access.may(capability):
 			h.remote.warn("an injection at %q was left out, as that is not in its grant", in.Position)
-		case len(in.Content) > 0:
+		case len(in.Content) > 0 && !h.channels.aboutAnother(ctx, in, origin.Channel):
 			injections = append(injections, Injection{h.remote.id, in.Namespace, Position(in.Position), in.Content})
 		}
 	}

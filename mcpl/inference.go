@@ -1,6 +1,7 @@
 package mcpl
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -23,7 +24,15 @@ type Inference struct {
 	Model        ModelInfo
 	// Where the reply will go, if anywhere.
 	Server, Channel, Thread string
+	// Origin is where UserText came from. Nil means where the reply will go.
+	Origin *Origin
 }
+
+// An Origin is a server and a channel of it, either of which may be none. Only that server's hook sees the message,
+// unless [Server.Allow] says otherwise, and only injections about that channel or about none are used.
+type Origin struct{ Server, Channel string }
+
+func (inf Inference) origin() Origin { return *cmp.Or(inf.Origin, &Origin{inf.Server, inf.Channel}) }
 
 // Phase says how an inference ended.
 type Phase string

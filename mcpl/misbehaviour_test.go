@@ -158,3 +158,12 @@ func TestServerCannotFloodTheLogOrTheStatus(t *testing.T) {
 		}
 	})
 }
+
+func TestUnknownProtocolVersionEndsTheConnection(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		f := r.fake("chat")
+		f.on("initialize", result(`{"protocolVersion":"2099-01-01","capabilities":{"tools":{}}}`))
+		says(t, r.Connect(r.ctx, f.Server), `unsupported protocol version "2099-01-01"`)
+		same(t, len(f.link().frames()), 1)
+	})
+}

@@ -148,14 +148,14 @@ func TestUnregisteredThreadCanBeRepliedToButIsNeverOpened(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.fake("chat").connect().register("general")
 		accepted(t, f.call("push/event", push("hello", `"origin":{"mcplChannelId":"thread-7","channelId":"7"}`)))
-		same(t, r.host.lastEvent(t).Channel, Channel{ID: "thread-7", Kind: KindChannel})
+		same(t, r.host.lastEvent(t).Channel, Channel{ID: "thread-7", Kind: KindChannel, RawID: "7"})
 		must(t, r.post("chat", Post{Channel: "thread-7"}))
 		is(t, r.OpenChannel(r.ctx, "chat", "thread-7"), ErrUnknownChannel)
 
 		f.on("channels/open", result(`{"channel":`+descriptor("another")+`}`))
 		must(t, r.OpenChannel(r.ctx, "chat", "general"))
 		list(t, f.each("channels/open", "params"), `{"channelId":"general","type":"test","address":{"channelId":"raw-general"}}`)
-		same(t, r.Channels("chat"), []ChannelStatus{{Channel{"general", KindChannel, "#general", "test"}, true}})
+		same(t, r.Channels("chat"), []ChannelStatus{{Channel{"general", KindChannel, "#general", "test", "raw-general"}, true}})
 	})
 }
 

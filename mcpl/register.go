@@ -48,6 +48,7 @@ func (ch *channelClient) enrol(descriptors []dialect.Descriptor) []registrationR
 			reason = "invalid_descriptor"
 		case !ch.remote.settings().allowsChannel(d.ID):
 			reason = "capability_denied"
+			ch.table.exclude(d)
 		case !ch.table.add(d):
 			reason = "too_many_channels"
 		}

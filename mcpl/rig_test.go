@@ -34,7 +34,7 @@ func newRig(t *testing.T) *rig {
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{t: t, ctx: t.Context(), logs: logs, host: &host{states: map[string][]byte{}, news: make(chan struct{})}}
 	r.Registry = NewRegistry(Handler{
-		Admit: r.host.Admit, AwaitRoom: r.host.AwaitRoom, WantOpen: r.host.WantOpen, Infer: r.host.Infer, Model: r.host.Model,
+		Admit: r.host.Admit, AwaitRoom: r.host.AwaitRoom, FindChannels: r.host.FindChannels, WantOpen: r.host.WantOpen, Infer: r.host.Infer, Model: r.host.Model,
 		LoadState: r.host.LoadState, SaveState: r.host.SaveState, Changed: r.host.Changed,
 	}, Options{Logger: zap.New(core)})
 	t.Cleanup(func() {
@@ -157,6 +157,14 @@ func (h *host) AwaitRoom(ctx context.Context, _ string) {
 	if h.full {
 		<-ctx.Done()
 	}
+}
+
+func (h *host) FindChannels(context.Context, string, []string) (map[string]Channel, error) {
+	known := map[string]Channel{}
+	for _, e := range h.admitted() {
+		known[e.Channel.ID], known[e.Channel.RawID] = e.Channel, e.Channel
+	}
+	return known, nil
 }
 
 // stall makes Admit wait for a server until the returned function is called.

@@ -42,7 +42,8 @@ type Server struct {
 	RequestTimeout time.Duration // 0 means 60 s
 
 	// Allow and Deny hold capability paths; a parent covers its leaves, and Deny wins. System injection and
-	// inferenceRequest are denied until Allow names them.
+	// inferenceRequest are denied until Allow names them, and until it names observe a hook sees only this server's
+	// own messages.
 	Allow []string
 	Deny  []string
 	// Strict refuses the leniency that a server gets when it does not know the policy exchange.

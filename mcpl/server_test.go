@@ -49,6 +49,6 @@ func TestSecretsAreLeftOutOfErrorsAndWarnings(t *testing.T) {
 		contains(t, f.connect().warnings(), "bad: [redacted] [redacted] [redacted]")
 		_, err := r.CallTool(r.ctx, "chat", ToolCall{Name: "look"})
 		says(t, err, "bad: [redacted] [redacted] [redacted]")
-		same(t, f.status().URL, "wss://127.0.0.1/mcpl?[redacted]")
+		same(t, f.status().URL, "wss://127.0.0.1")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -80,6 +81,9 @@ func secretsOf(s Server) *strings.Replacer {
 	if u, err := url.Parse(s.URL); err == nil {
 		password, _ := u.User.Password()
 		secrets = append(secrets, u.User.Username(), password)
+		if len(u.Path) >= shortestSecret { // as an error page may quote it
+			secrets = append(secrets, u.Path, u.EscapedPath())
+		}
 		for _, values := range u.Query() {
 			secrets = append(secrets, values...)
 		}
@@ -96,14 +100,24 @@ func secretsOf(s Server) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-// publicURL returns a URL without the parts that may hold credentials.
-func (s *settings) publicURL(raw string) string {
+// publicURL returns a URL's scheme and host. Services put their keys in any of the other parts.
+func publicURL(raw string) string {
 	u, err := url.Parse(raw)
-	if err != nil {
+	if err != nil || u.Host == "" {
 		return ""
 	}
-	u.User = nil
-	return s.secrets.Replace(u.String())
+	return u.Scheme + "://" + u.Host
+}
+
+var anyURL = regexp.MustCompile(`(?:https?|wss?|mcpl)://[^\s"]+`)
+
+// hide takes a server's secrets out of a text. For one that is dialled that includes the paths of URLs, since errors
+// quote its URL in several spellings, and those that it was redirected to.
+func (s *settings) hide(text string) string {
+	if s.URL != "" {
+		text = anyURL.ReplaceAllStringFunc(text, publicURL)
+	}
+	return s.secrets.Replace(text)
 }
 
 // A redactedError has had secrets taken out of its text.
@@ -119,5 +133,5 @@ func (s *settings) redact(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &redactedError{text: s.secrets.Replace(err.Error()), cause: err}
+	return &redactedError{text: s.hide(err.Error()), cause: err}
 }

@@ -23,7 +23,7 @@ const (
 	StateRetrying   State = "retrying" // after a failure, until it is connected again
 )
 
-// Status describes a server. The values of its variables and headers and the credentials in its URL are left out of
+// Status describes a server. The values of its variables and headers and all of its URL but the host are left out of
 // everything here, and text from the server is on one line, without control characters.
 type Status struct {
 	ID    string `json:"id"`
@@ -73,9 +73,9 @@ func (r *Registry) Status() []Status {
 
 func (e *entry) status() Status {
 	s := e.settings.Load()
-	st := Status{ID: e.id, URL: s.publicURL(s.URL), Grant: []string{}, Tools: []string{}, Stderr: e.stderr.lines()}
+	st := Status{ID: e.id, URL: publicURL(s.URL), Grant: []string{}, Tools: []string{}, Stderr: e.stderr.lines()}
 	if s.endpoint.Canonical != "" {
-		st.CanonicalURL, st.ResolvedURL = s.publicURL(s.endpoint.Canonical), s.publicURL(s.endpoint.Target)
+		st.CanonicalURL, st.ResolvedURL = publicURL(s.endpoint.Canonical), publicURL(s.endpoint.Target)
 	}
 	for _, tool := range e.serverTools().Tools {
 		st.Tools = append(st.Tools, tool.Name)

@@ -201,7 +201,9 @@ func (tc *toolClient) list() (tools []dialect.Tool, err error) {
 		}
 		page, next := dialect.Tools(result, maxTools-len(tools))
 		for _, tool := range page {
-			if !names[tool.Name] {
+			if tool.TaskOnly {
+				tc.remote.warn("its tool %s is left out, since it runs only as a task, which the host does not support", tool.Name)
+			} else if !names[tool.Name] {
 				names[tool.Name], tools = true, append(tools, tool)
 			}
 		}

@@ -74,3 +74,13 @@ func TestToolsAndInstructionsOutlastAReconnectUnchanged(t *testing.T) {
 		}
 	})
 }
+
+func TestToolThatRunsOnlyAsATaskIsLeftOut(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		f := r.fake("chat")
+		f.on("tools/list", result(`{"tools":[{"name":"long","execution":{"taskSupport":"required"}},
+			{"name":"either","execution":{"taskSupport":"optional"}}]}`))
+		contains(t, f.connect().warnings(), "tool long is left out")
+		list(t, r.toolNames(), "chat--either")
+	})
+}

@@ -40,7 +40,7 @@ func (r *remote) recentWarnings() []string {
 
 // printable makes a server's text fit for the log and the status.
 func (r *remote) printable(text string) string {
-	return dialect.OneLine(r.settings().secrets.Replace(text[:min(len(text), 16<<10)]), 1000)
+	return dialect.OneLine(r.settings().hide(text[:min(len(text), 16<<10)]), 1000)
 }
 
 func (r *remote) skip(line string) {

@@ -93,6 +93,6 @@ func TestLocatorThatFindsPlainMCPIsReportedOrRefused(t *testing.T) {
 		f.Strict = false
 		contains(t, f.connect().warnings(), "speaks only MCP")
 		s := f.status()
-		list(t, []string{s.URL, s.CanonicalURL, s.ResolvedURL}, "mcpl://LocalHost:443?[redacted]", "mcpl://localhost/?[redacted]", "wss://localhost/?[redacted]")
+		list(t, []string{s.URL, s.CanonicalURL, s.ResolvedURL}, "mcpl://LocalHost:443", "mcpl://localhost", "wss://localhost")
 	})
 }

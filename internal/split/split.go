@@ -6,6 +6,7 @@
 package split
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -129,15 +130,14 @@ func cut(text string, limit int) int {
 	if i := strings.LastIndexAny(fits, " \t"); i >= len(fits)/2 {
 		return i + 1
 	}
-	// The last cluster may go on past the limit, as an emoji or a letter with accents does.
-	last := 0
-	for clusters := uniseg.NewGraphemes(fits); clusters.Next(); {
-		last, _ = clusters.Positions()
+	// An emoji or a letter with accents stays whole. One character past the limit shows whether the last goes on.
+	whole := 0
+	for clusters := uniseg.NewGraphemes(prefix(text, limit+2)); clusters.Next(); {
+		if _, end := clusters.Positions(); end <= len(fits) {
+			whole = end
+		}
 	}
-	if last == 0 {
-		return len(fits)
-	}
-	return last
+	return cmp.Or(whole, len(fits))
 }
 
 // marker returns the run of three or more backticks or tildes with which a line begins, if any.

@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -72,13 +74,41 @@ type Injection struct {
 	Position  string
 	Content   []content.Block
 	Err       error
+	// Channels are the ids that its metadata gives as channels. Names are its namespace and the other words of its
+	// metadata, any of which may be a channel's id.
+	Channels, Names []string
 }
+
+// maxNames bounds the words of an injection that are looked up as channels.
+const maxNames = 256
+
+// readNames gathers the words of an injection's metadata. ofChannel says that their key is one for a channel's id.
+func (in *Injection) readNames(value gjson.Result, ofChannel bool) {
+	switch name := word(value); {
+	case value.Type == gjson.JSON:
+		value.ForEach(func(key, member gjson.Result) bool {
+			in.readNames(member, channelKey.MatchString(key.Str) || ofChannel && (key.Str == "" || key.Str == "id"))
+			return in.Err == nil
+		})
+	case name == "" || len(name) > maxID:
+	case len(in.Channels)+len(in.Names) >= maxNames:
+		in.Err = fmt.Errorf("its metadata has more than %d values", maxNames)
+	case ofChannel:
+		in.Channels = append(in.Channels, name)
+	default:
+		in.Names = append(in.Names, name)
+	}
+}
+
+var channelKey = regexp.MustCompile(`(?i)^(mcpl|raw)?_?(channel|chat|room)_?ids?$`)
 
 // Injections reads up to limit injections from a hook's answer.
 func Injections(result gjson.Result, limit int) (list []Injection) {
 	eachElement(result.Get("contextInjections"), func(entry gjson.Result) bool {
 		in := Injection{Namespace: OneLine(entry.Get("namespace").Str, 100), Position: OneLine(entry.Get("position").Str, 40)}
 		in.Content, in.Err = Content(entry.Get("content"))
+		in.readNames(entry.Get("namespace"), false)
+		in.readNames(entry.Get("metadata"), false)
 		list = append(list, in)
 		return len(list) < limit
 	})

@@ -17,6 +17,7 @@ import (
 type Tool struct {
 	content.Tool
 	FeatureSet string // when the server says which one it belongs to
+	TaskOnly   bool   // it refuses a plain call
 }
 
 // Tools reads a page of a tool list, up to limit tools. The cursor is nil on the last page; "" is a cursor.
@@ -26,6 +27,7 @@ func Tools(page gjson.Result, limit int) (tools []Tool, cursor *string) {
 		tool.Name = word(entry.Get("name"))
 		tool.Description = cmp.Or(word(entry.Get("description")), word(entry.Get("title")))
 		tool.ReadOnly = entry.Get("annotations.readOnlyHint").Type == gjson.True
+		tool.TaskOnly = entry.Get("execution.taskSupport").Str == "required"
 		if schema := entry.Get("inputSchema"); schema.Type != gjson.Null {
 			tool.InputSchema = json.RawMessage(schema.Raw)
 		}

@@ -31,6 +31,11 @@ type Policy struct {
 	FeatureSets glob.Filter
 }
 
+// Names reports whether Allow names a capability, in the way that one of [OptIn] needs.
+func (p Policy) Names(capability Set) bool {
+	return slices.ContainsFunc(p.Allow, func(pattern string) bool { return allowed(pattern).Has(capability) })
+}
+
 // A Reason says why a feature set is disabled.
 type Reason string
 

@@ -119,6 +119,8 @@ func (l *frameLink) Close() error {
 
 func (l *frameLink) cut() { l.end(net.ErrClosed) }
 
+func (l *frameLink) wait() { l.loops.Wait() }
+
 func (l *frameLink) failure() error {
 	if err := context.Cause(l.life); !errors.Is(err, net.ErrClosed) {
 		return err

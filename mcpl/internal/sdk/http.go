@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
@@ -25,6 +27,7 @@ type httpLink struct {
 	*mcp.StreamableClientTransport
 	pool    *http.Transport
 	headers map[string]string
+	streams sync.WaitGroup
 	life    context.Context
 	end     context.CancelFunc
 }
@@ -58,6 +61,9 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	if t != nil && t.emptyCursor && req.Method == http.MethodPost {
 		addEmptyCursor(req)
 	}
+	if req.Method == http.MethodGet && req.Header.Get(lastEventID) == "" { // with one, it resumes a call's answer
+		return l.openSideStream(req, release), nil
+	}
 	resp, err := l.pool.RoundTrip(req)
 	// The SDK would fail the calls beside this one too, or, if the answer has an error in it, keep the session for ever.
 	if err == nil && l.expired(req, resp) {
@@ -73,10 +79,11 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// expired reports whether an answer says that the session is forgotten. Some servers also give 404 to the error of a
-// tool that has run, so a ping on the same session must get one too.
+// expired reports whether an answer says that the session is forgotten. The specification has 404 for that, and many
+// servers give 400. Some give either to the error of a tool that has run, so a ping on the same session must get it too.
 func (l *httpLink) expired(req *http.Request, resp *http.Response) bool {
-	if resp.StatusCode != http.StatusNotFound || req.Method != http.MethodPost || req.Header.Get("Mcp-Session-Id") == "" {
+	if resp.StatusCode != http.StatusNotFound && resp.StatusCode != http.StatusBadRequest ||
+		req.Method != http.MethodPost || req.Header.Get("Mcp-Session-Id") == "" {
 		return false
 	}
 	ping := req.Clone(req.Context())
@@ -85,8 +92,12 @@ func (l *httpLink) expired(req *http.Request, resp *http.Response) bool {
 	if err != nil {
 		return false
 	}
-	_ = pong.Body.Close()
-	return pong.StatusCode == http.StatusNotFound
+	defer pong.Body.Close()
+	if pong.StatusCode != resp.StatusCode {
+		return false
+	}
+	answer, _ := io.ReadAll(io.LimitReader(pong.Body, 4096)) // without one, the status decides
+	return gjson.GetBytes(answer, "error.code").Int() != jsonrpc.CodeMethodNotFound
 }
 
 func addEmptyCursor(req *http.Request) {
@@ -106,6 +117,8 @@ func (l *httpLink) cut() {
 	l.end()
 	l.pool.CloseIdleConnections()
 }
+
+func (l *httpLink) wait() { l.streams.Wait() }
 
 func (l *httpLink) failure() error { return nil }
 

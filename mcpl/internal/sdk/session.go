@@ -40,6 +40,8 @@ type Link interface {
 	mcp.Transport
 	// cut makes everything that is in flight on the link fail.
 	cut()
+	// wait returns when the link's goroutines are gone.
+	wait()
 	// failure returns what broke the link, if it knows better than the SDK.
 	failure() error
 }
@@ -231,7 +233,5 @@ func (s *Session) Close() {
 // Wait returns when the session's goroutines are gone, which takes a closed transport.
 func (s *Session) Wait() {
 	s.watcher.Wait()
-	if frames, ok := s.link.(*frameLink); ok {
-		frames.loops.Wait()
-	}
+	s.link.wait()
 }

@@ -15,7 +15,7 @@ func (f *Fleet) handler() mcpl.Handler {
 	host, s := f.opts.Host, f.opts.Store
 	return mcpl.Handler{
 		Admit: f.admitForReceipts, AwaitRoom: f.awaitRoom, Changed: f.changed, Infer: host.Infer, Model: host.Model,
-		WantOpen: s.WantOpen, LoadState: s.ServerState, SaveState: s.SetServerState,
+		WantOpen: s.WantOpen, FindChannels: s.FindChannels, LoadState: s.ServerState, SaveState: s.SetServerState,
 	}
 }
 

@@ -18,6 +18,7 @@ type channelRow struct {
 	wasmabi.Channel
 	id          int64
 	description int64
+	rawID       string // as it was last written; not read back
 }
 
 var channelKinds = map[mcpl.ChannelKind]wasmabi.ChannelKind{
@@ -64,6 +65,10 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 			ON CONFLICT DO UPDATE SET kind = kind RETURNING id`, row.id, int64(now.Kind), now.Label, now.Platform)
 		t.exec(`UPDATE channels SET description = ? WHERE id = ?`, row.description, row.id)
 	}
+	if said.RawID != "" && said.RawID != row.rawID {
+		row.rawID = said.RawID
+		t.exec(`UPDATE channels SET raw_id = ?1 WHERE id = ?2 AND raw_id IS NOT ?1`, said.RawID, row.id)
+	}
 	t.channels[key] = row
 	return row
 }
@@ -72,6 +77,44 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 func (s *Store) Knows(ctx context.Context, channel modules.Channel) (known bool, err error) {
 	err = s.read(ctx, func(c *conn) { _, known = c.channelByName(channel.Server, channel.ID) })
 	return known, err
+}
+
+// FindChannels returns, by name, the channels of a server that have one of the names as their id or their raw id. Of
+// those that share a raw id, as threads may with their parent, the oldest has it.
+func (s *Store) FindChannels(ctx context.Context, server string, names []string) (found map[string]mcpl.Channel, err error) {
+	err = s.read(ctx, func(c *conn) {
+		found = map[string]mcpl.Channel{}
+		for row := range c.rows(`SELECT j.value, c.name, coalesce(c.raw_id, ''), d.kind, d.label, d.platform
+			FROM json_each(?2) j CROSS JOIN channels c ON c.id = coalesce(
+				(SELECT min(id) FROM channels WHERE server = ?1 AND raw_id = j.value),
+				(SELECT id FROM channels WHERE server = ?1 AND name = j.value))
+			CROSS JOIN descriptions d ON d.id = c.description`, server, encode(c, names)) {
+			var name string
+			var channel mcpl.Channel
+			var stored wasmabi.ChannelKind
+			row(&name, &channel.ID, &channel.RawID, &stored, &channel.Label, &channel.Platform)
+			for kind, code := range channelKinds {
+				if code == stored {
+					channel.Kind = kind
+				}
+			}
+			found[name] = channel
+		}
+	})
+	return found, err
+}
+
+// ServersBound returns the servers on whose channel of this id a conversation is bound, or was until it stopped.
+func (s *Store) ServersBound(ctx context.Context, conversation int64, channel string) (servers []string, err error) {
+	err = s.read(ctx, func(c *conn) {
+		// It steps from server to server, since both the channels and one conversation's bindings may be many.
+		servers = column[string](c, `WITH RECURSIVE known (server) AS (
+				SELECT min(server) FROM channels
+				UNION ALL SELECT (SELECT min(server) FROM channels WHERE server > known.server) FROM known WHERE server IS NOT NULL)
+			SELECT c.server FROM known CROSS JOIN channels c ON c.server = known.server AND c.name = ?1
+			WHERE ?1 <> '' AND EXISTS (SELECT 1 FROM bindings WHERE conversation = ?2 AND channel = c.id)`, channel, conversation)
+	})
+	return servers, err
 }
 
 // WantOpen returns those of a server's channels that have a conversation, or that an agent has opened.

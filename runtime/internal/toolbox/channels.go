@@ -49,15 +49,20 @@ func (c *builtinCall) reachable(ctx context.Context) ([]reachable, error) {
 
 // resolve finds the channel that a call means. One that is out of reach is not told apart from one that does not exist.
 func (c *builtinCall) resolve(ctx context.Context, args arguments) (modules.Channel, error) {
-	list, err := c.reachable(ctx)
+	servers, err := c.opts.Store.ServersBound(ctx, c.About.Conversation, args.Channel)
 	if err != nil {
 		return modules.Channel{}, err
 	}
-	list = slices.DeleteFunc(list, func(r reachable) bool { return r.ID != args.Channel || args.Server != "" && r.Server != args.Server })
+	for _, server := range c.opts.Fleet.Registry().ServersWith(args.Channel) {
+		if !slices.Contains(servers, server) && c.reaches(modules.Channel{Server: server, ID: args.Channel}) {
+			servers = append(servers, server)
+		}
+	}
+	servers = slices.DeleteFunc(servers, func(server string) bool { return args.Server != "" && server != args.Server })
 	switch {
-	case len(list) == 1:
-		return list[0].Channel, nil
-	case len(list) > 1:
+	case len(servers) == 1:
+		return modules.Channel{Server: servers[0], ID: args.Channel}, nil
+	case len(servers) > 1:
 		return modules.Channel{}, fmt.Errorf("several servers have a channel %q: name the server", args.Channel)
 	}
 	// A server that is down has no registered channels, and an in-process one never has.

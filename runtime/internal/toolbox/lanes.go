@@ -12,8 +12,9 @@ import (
 const (
 	// listWait bounds a turn's wait for the tools of the server that woke it, or of a call that it has yet to start.
 	listWait = 30 * time.Second
-	// launchGrace is how long after a server's launch the turns of other servers wait for its tools.
-	launchGrace = 5 * time.Second
+	// launchGrace is how long after a server's launch the turns of other servers wait for its tools. It covers a server
+	// that starts as usual. Past it the model is told that those tools are missing, and a call to one waits for them.
+	launchGrace = time.Second
 	// relistWait bounds the wait for a server that changed its tools during a call.
 	relistWait = 3 * time.Second
 )

@@ -36,6 +36,7 @@ func (s *session) gather(ctx context.Context, t *run) {
 			ID: "inf_" + rand.Text(), Conversation: strconv.FormatInt(turn.Conversation.ID, 10), Turn: turn.Conversation.Turns - 1,
 			UserText: t.about.Message.Text, Model: describe(t.gear.model.Info),
 			Server: to.Channel.Server, Channel: to.Channel.ID, Thread: to.Thread,
+			Origin: &mcpl.Origin{Server: turn.Wake.Channel.Server, Channel: turn.Wake.Channel.ID},
 		})
 		s.injections = slices.Clone(s.inference.Injections())
 	}
