@@ -45,7 +45,7 @@ func TestInjectionsSurroundOneTurnAndAreNotKept(t *testing.T) {
 	h.Handle("context/beforeInference", injecting("chat"))
 	memory.Handle("context/beforeInference", injecting("memory"))
 	broken.Handle("context/beforeInference", func(gjson.Result) (object, error) { return nil, errors.New("out of order") })
-	h.Set("servers.memory.allow", []string{"contextHooks.beforeInference.inject.system"})
+	h.Set("servers.memory.allow", []string{"contextHooks.beforeInference.inject.system", "contextHooks.beforeInference.observe"})
 	h.Start()
 	memory.Ready(1)
 	broken.Ready(1)
@@ -58,6 +58,7 @@ func TestInjectionsSurroundOneTurnAndAreNotKept(t *testing.T) {
 	h.neverSeen("chat-system")
 	once(t, h.flush("dm1"), "\\nthe-question", "memory-beforeUser", "@flush", "memory-afterUser")
 	expect(t, values(memory.Received("context/beforeInference"), "[turnIndex,userMessage,channels]"), `[0,"the-question"]`, `[1,"@flush !!dm1"]`)
+	expect(t, values(broken.Received("context/beforeInference"), "[userMessage]"), "[null]", "[null]")
 }
 
 func TestEveryInferenceThatStartsEndsOnce(t *testing.T) {

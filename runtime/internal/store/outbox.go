@@ -123,6 +123,9 @@ func (o Outbox) Reschedule(ctx context.Context, channel int64, opened bool) erro
 	})
 }
 
+// stillUnsent finds a reply unless it has been discarded meanwhile, as one may be between its parts.
+const stillUnsent = `id = ? AND state IN ('pending', 'sent')`
+
 // PostID names the part of a reply that ends at end. It is the same in every run, and no other store has it.
 func (o Outbox) PostID(u *Unsent, end int) string {
 	mac := hmac.New(sha256.New, o.s.secret)
@@ -134,7 +137,7 @@ func (o Outbox) PostID(u *Unsent, end int) string {
 // known for what it is.
 func (o Outbox) Sending(ctx context.Context, u *Unsent, end int) error {
 	return o.s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE outbox SET resent = ?, state = 'sent', part_end = ? WHERE id = ?`, u.resent || u.unconfirmed, end, u.ID) == 0 {
+		if t.exec(`UPDATE outbox SET resent = ?, state = 'sent', part_end = ? WHERE `+stillUnsent, u.resent || u.unconfirmed, end, u.ID) == 0 {
 			t.fail(ErrGone)
 		}
 	})
@@ -143,7 +146,7 @@ func (o Outbox) Sending(ctx context.Context, u *Unsent, end int) error {
 // NotSent undoes Sending, for a part that never left or that the server turned away.
 func (o Outbox) NotSent(ctx context.Context, u *Unsent, failure error) error {
 	return o.s.writeUntilStored(ctx, func(t *tx) {
-		t.exec(`UPDATE outbox SET state = iif(?, 'sent', 'pending'), resent = ?, part_end = ?, error = ? WHERE id = ?`,
+		t.exec(`UPDATE outbox SET state = iif(?, 'sent', 'pending'), resent = ?, part_end = ?, error = ? WHERE `+stillUnsent,
 			u.unconfirmed, u.resent, u.PartEnd, text.Clip(failure.Error(), maxReason), u.ID)
 	})
 }
@@ -152,7 +155,7 @@ func (o Outbox) NotSent(ctx context.Context, u *Unsent, failure error) error {
 func (o Outbox) PartDelivered(ctx context.Context, u *Unsent, end int) error {
 	u.Posted, u.PartEnd, u.Failures, u.resent, u.unconfirmed = end, 0, 0, u.resent || u.unconfirmed, false
 	return o.s.writeUntilStored(ctx, func(t *tx) {
-		t.exec(`UPDATE outbox SET state = 'pending', posted = ?, part_end = 0, failures = 0, error = '' WHERE id = ?`, end, u.ID)
+		t.exec(`UPDATE outbox SET state = 'pending', posted = ?, part_end = 0, failures = 0, error = '' WHERE `+stillUnsent, end, u.ID)
 	})
 }
 
@@ -181,7 +184,7 @@ func (o Outbox) Delivered(ctx context.Context, u *Unsent) error {
 // Park sets a reply aside, lets those behind it go on, and tells its conversation.
 func (o Outbox) Park(ctx context.Context, u *Unsent, why cause.Cause) error {
 	return o.s.writeUntilStored(ctx, func(t *tx) {
-		if t.exec(`UPDATE outbox SET state = 'parked', error = ? WHERE id = ?`, why.String(), u.ID) > 0 {
+		if t.exec(`UPDATE outbox SET state = 'parked', error = ? WHERE `+stillUnsent, why.String(), u.ID) > 0 {
 			t.park(record.ParkedReply, u.ID, u.channel, u.about(), why)
 			t.notify(conversation.ArrivalUndelivered, u.ID, why)
 		}
