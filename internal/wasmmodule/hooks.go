@@ -126,7 +126,7 @@ func (c *call) run(ctx context.Context, hook wasmabi.Hook) (content.Result, erro
 		}
 	}
 	hook.NowMS, hook.Place = m.host.Now().UnixMilli(), m.places.seal(c.place)
-	answer, err := m.guest.Call(ctx, &hook, c.answer)
+	answer, err := m.guest.Call(ctx, string(appendPlace(nil, modules.Place{Channel: c.scope})), &hook, c.answer)
 	if err != nil {
 		return content.Result{}, err
 	}

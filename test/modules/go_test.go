@@ -31,3 +31,19 @@ func TestAStringThatAGuestKeepsOutlivesItsRequest(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatAGuestKeepsInMemoryStaysInItsChannel(t *testing.T) {
+	onEachEngine(t, func(r *rig) {
+		keep := func(place modules.Place, text string) string {
+			result, err := r.hooks.Tools[0].Run(r.Context(), modules.Turn{Message: modules.Message{Place: place, Text: text}}, input("keep"))
+			r.check(err)
+			return content.JoinText(result.Content)
+		}
+		for shared, want := range map[bool]string{false: "a b ac", true: "a ab abc"} {
+			r.start("{}", modules.Wasm{SharedState: shared})
+			if got := keep(general, "a") + " " + keep(other, "b") + " " + keep(inThread, "c"); got != want {
+				r.Errorf("got %q, want %q", got, want)
+			}
+		}
+	})
+}

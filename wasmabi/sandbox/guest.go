@@ -51,7 +51,7 @@ func (g *Guest) Limits() Limits { return g.limits }
 // Route asks a policy for a decision, which overwrites d and reuses the capacity of d.Actions. It checks the
 // decision's size and encoding, and leaves its meaning to the caller. The error is ctx's, [ErrClosed] or a [*Fault].
 func (g *Guest) Route(ctx context.Context, route *wasmabi.Route, d *wasmabi.Decision) error {
-	in, err := g.pool.get(ctx)
+	in, err := g.pool.get(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -67,13 +67,14 @@ func (g *Guest) Route(ctx context.Context, route *wasmabi.Route, d *wasmabi.Deci
 // A HostFunc answers a module's host call. An error faults the module's call.
 type HostFunc func(context.Context, *wasmabi.HostCall) (wasmabi.HostAnswer, error)
 
-// Call runs one hook of a module, whose host calls go to host. The result is nil if the module did not handle the
-// hook. The error is ctx's, [ErrClosed] or a [*Fault].
-func (g *Guest) Call(ctx context.Context, hook *wasmabi.Hook, host HostFunc) (*wasmabi.Result, error) {
-	in, err := g.pool.get(ctx)
+// Call runs one hook of a module, whose host calls go to host. Only calls of the same scope ever share an instance.
+// The result is nil if the module did not handle the hook. The error is ctx's, [ErrClosed] or a [*Fault].
+func (g *Guest) Call(ctx context.Context, scope string, hook *wasmabi.Hook, host HostFunc) (*wasmabi.Result, error) {
+	in, err := g.pool.get(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
+	in.served, in.scope = true, scope
 	in.begin(ctx, hook.NowMS, 0, host)
 	var response wasmabi.Response
 	err = in.exchange(&wasmabi.Request{Hook: hook}, &response)

@@ -14,6 +14,9 @@ import (
 
 // An instance is one running copy of a guest.
 type instance struct {
+	served bool   // it has answered a call other than Init
+	scope  string // of those calls
+
 	guest        *Guest
 	manifest     *wasmabi.Manifest
 	wasm         engine.Instance
@@ -37,11 +40,15 @@ type instance struct {
 	stopped  error     // why an import trapped
 }
 
+// workPerConfigByte is what Init may do beyond the limit, so that long lists in the settings can be read.
+const workPerConfigByte = 5000
+
 // instantiate starts an instance and runs its Init, all under the limits of one call.
 func (g *Guest) instantiate(ctx context.Context) (*instance, error) {
 	in := &instance{guest: g, output: tail{limit: g.limits.LogBytes}, random: randomness{secure: g.callsHost}}
 	in.system = wasi.System{Random: &in.random, Output: &in.output, Touch: in.touch}
 	in.begin(ctx, 0, 0, nil)
+	in.work += workPerConfigByte * int64(len(g.init.Config))
 	manifest, err := in.start()
 	if err = in.end(err); err != nil {
 		if fault, ok := errors.AsType[*Fault](err); ok {

@@ -15,17 +15,18 @@ const (
 	spareLife = 30 * time.Second
 )
 
-// A pool lends a bounded number of instances. It starts one at a time, and only when those it has stay busy.
+// A pool lends a bounded number of instances. It starts one at a time, and only when those it has stay busy or
+// cannot be used. An instance is lent for one scope only, since its memory keeps what it has seen.
 type pool struct {
 	most   int
 	budget int // see claim
 	start  func(context.Context) (*instance, error)
 
 	mu       sync.Mutex
-	idle     []*instance
-	live     int       // idle, lent, starting or closing
-	memory   int       // that all but the leader have claimed
-	leader   *instance // the one that is outside the budget
+	idle     []*instance // the longest idle first
+	live     int         // idle, lent, starting or closing
+	memory   int         // that all but the leader have claimed
+	leader   *instance   // the one that is outside the budget
 	starting bool
 	closed   bool
 	changed  chan struct{} // closed at the next change; nil while nobody waits
@@ -36,25 +37,33 @@ func newPool(limits Limits, start func(context.Context) (*instance, error)) *poo
 	return &pool{most: limits.Instances, budget: memoryBudget(limits), start: start}
 }
 
-func (p *pool) get(ctx context.Context) (*instance, error) {
+func (p *pool) get(ctx context.Context, scope string) (*instance, error) {
 	var waiting <-chan time.Time
 	for waited := false; ; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		p.mu.Lock()
-		switch last := len(p.idle) - 1; {
+		usable := p.usable(scope)
+		mayGrow := !p.starting && p.live < p.most && p.live > 0 && p.hasRoom()
+		switch {
 		case p.closed:
 			p.mu.Unlock()
 			return nil, ErrClosed
-		case last >= 0:
-			in := p.idle[last]
-			p.idle[last], p.idle = nil, p.idle[:last]
+		case usable >= 0:
+			in := p.idle[usable]
+			p.idle = slices.Delete(p.idle, usable, usable+1)
 			p.mu.Unlock()
 			return in, nil
-		case p.live == 0 || waited && !p.starting && p.live < p.most && p.hasRoom():
+		case p.live == 0 || mayGrow && (waited || len(p.idle) > 0):
 			p.live, p.starting = p.live+1, true
 			p.mu.Unlock()
+			return p.grow(ctx)
+		case len(p.idle) > 0 && !p.starting:
+			oldest := p.idle[0]
+			p.idle, p.starting = slices.Delete(p.idle, 0, 1), true
+			p.mu.Unlock()
+			p.free(oldest)
 			return p.grow(ctx)
 		}
 		changed := p.nextChange()
@@ -69,6 +78,16 @@ func (p *pool) get(ctx context.Context) (*instance, error) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// usable returns the place in idle of the latest instance that has served scope or nothing yet, or -1.
+func (p *pool) usable(scope string) int {
+	for i, in := range slices.Backward(p.idle) {
+		if !in.served || in.scope == scope {
+			return i
+		}
+	}
+	return -1
 }
 
 func (p *pool) grow(ctx context.Context) (*instance, error) {

@@ -97,7 +97,7 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 	}
 
 	g.pool = newPool(g.limits, g.instantiate)
-	first, err := g.pool.get(ctx)
+	first, err := g.pool.get(ctx, "")
 	if err != nil {
 		_ = g.Close()
 		if g.isProgram && !g.initializes {

@@ -5,6 +5,8 @@ package conformance
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -23,7 +25,7 @@ var waiter = guest{
 }
 
 func hold(ctx context.Context, g *sandbox.Guest, entered chan<- struct{}, release <-chan struct{}) error {
-	_, err := g.Call(ctx, &wasmabi.Hook{NowMS: 1}, func(context.Context, *wasmabi.HostCall) (wasmabi.HostAnswer, error) {
+	_, err := g.Call(ctx, "", &wasmabi.Hook{NowMS: 1}, func(context.Context, *wasmabi.HostCall) (wasmabi.HostAnswer, error) {
 		entered <- struct{}{}
 		<-release
 		return wasmabi.HostAnswer{}, nil
@@ -109,5 +111,37 @@ func TestCallsThatNeedMuchMemoryTakeTurnsAndAllSucceed(t *testing.T) {
 			close(release)
 			calls.Wait()
 		})
+	})
+}
+
+func TestAnInstanceServesOneScopeAndNoOtherAfterIt(t *testing.T) {
+	// It remembers the time of its first hook, which here stands for the scope, and traps at any other.
+	jealous := strings.Replace(guest{manifest: waiter.manifest, funcs: `(global $first (mut i32) (i32.const 0))`}.text(),
+		`(if (i32.eq (i32.load8_u offset=3`, `(local.set $i (i32.load8_u offset=3 (i32.const 4096)))
+		(if (i32.eqz (global.get $first)) (then (global.set $first (local.get $i))))
+		(if (i32.ne (global.get $first) (local.get $i)) (then unreachable))
+		(return (i64.const 0))
+		(if (i32.eq (i32.load8_u offset=3`, 1)
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		opts.Limits.Instances = 3
+		g := load(t, sandbox.Source{Wasm: assemble(t, jealous)}, opts)
+		call := func(scope string, mark int64) error {
+			_, err := g.Call(t.Context(), scope, &wasmabi.Hook{NowMS: mark}, nil)
+			return err
+		}
+		if call("kept", 1) != nil || call("other", 2) != nil || call("kept", 2) == nil {
+			t.Fatal("a scope did not get its own instance again")
+		}
+		var calls sync.WaitGroup
+		for worker := range int64(6) {
+			calls.Go(func() {
+				for i := range int64(40) {
+					if mark := 1 + (worker+i/2)%8; call(fmt.Sprint(mark), mark) != nil {
+						t.Error("an instance served two scopes")
+					}
+				}
+			})
+		}
+		calls.Wait()
 	})
 }
