@@ -59,10 +59,14 @@ func (p *parser) skip(set string) bool {
 	return p.pos > start
 }
 
-func (p *parser) skipSpace() { p.skip(" \t\r\n") }
+func (p *parser) skipSpace() {
+	if p.pos < len(p.src) && p.src[p.pos] <= ' ' {
+		p.skip(" \t\r\n")
+	}
+}
 
 func (p *parser) take(s string) bool {
-	ok := strings.HasPrefix(p.src[p.pos:], s)
+	ok := p.pos < len(p.src) && p.src[p.pos] == s[0] && (len(s) == 1 || strings.HasPrefix(p.src[p.pos:], s))
 	if ok {
 		p.pos += len(s)
 	}
@@ -140,7 +144,14 @@ func (p *parser) number() {
 }
 
 func (p *parser) restOfString() string {
-	var text []byte
+	start := p.pos
+	for p.pos < len(p.src) && p.src[p.pos] >= ' ' && p.src[p.pos] != '"' && p.src[p.pos] != '\\' {
+		p.pos++
+	}
+	if p.take(`"`) { // most strings have no escape, and need no copy
+		return p.src[start : p.pos-1]
+	}
+	text := []byte(p.src[start:p.pos])
 	for p.pos < len(p.src) && p.src[p.pos] >= ' ' {
 		c := p.src[p.pos]
 		p.pos++

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -14,9 +15,27 @@ type Object struct {
 	value    value
 	path     string // of this object, with a dot at its end
 	asked    []string
+	index    map[string]entry // of an object too large to search, once a key has been asked for
 	children []*Object
+	nested   map[string][]*Object // the children, by their key and the bracket that follows it
 	whole    bool
-	mistakes *[]string // shared with its children
+	mistakes *mistakes // shared with its children
+}
+
+type entry struct {
+	item  int // counted from 1; 0 for a key that is absent
+	asked bool
+}
+
+// An object of at most so many keys is searched, which is faster than a map.
+const smallObject = 16
+
+// maxMistakes is how many are listed. The rest are counted.
+const maxMistakes = 100
+
+type mistakes struct {
+	listed []string
+	more   int
 }
 
 // ParseObject parses a JSON object. Empty input is an empty object.
@@ -31,7 +50,7 @@ func ParseObject(json []byte) (*Object, error) {
 	if v.kind != kindObject {
 		return nil, errors.New("the JSON is not an object")
 	}
-	return &Object{value: v, mistakes: new([]string)}, nil
+	return &Object{value: v, mistakes: new(mistakes)}, nil
 }
 
 // JSON returns the object's text, for another decoder. All of its keys then count as read.
@@ -55,9 +74,29 @@ func (o *Object) Require(keys ...string) {
 	}
 }
 
+func (o *Object) wasAsked(key string) bool {
+	if o.index != nil {
+		return o.index[key].asked
+	}
+	return slices.Contains(o.asked, key)
+}
+
 func (o *Object) find(key string) value {
-	if !slices.Contains(o.asked, key) {
+	if o.index == nil && len(o.value.keys) > smallObject {
+		o.index = make(map[string]entry, len(o.value.keys))
+		for i, k := range o.value.keys {
+			o.index[k] = entry{item: i + 1}
+		}
+	}
+	if !o.wasAsked(key) {
 		o.asked = append(o.asked, key)
+	}
+	if o.index != nil {
+		item := o.index[key].item
+		if o.index[key] = (entry{item, true}); item == 0 {
+			return value{}
+		}
+		return o.value.items[item-1]
 	}
 	for i, k := range slices.Backward(o.value.keys) {
 		if k == key {
@@ -150,16 +189,12 @@ func (o *Object) Object(key string) *Object {
 	if !ok {
 		v = value{kind: kindObject, text: "{}"}
 	}
-	return o.child(key, v)
+	return o.adopt(key, "{", []value{v})[0]
 }
 
 // Objects reads a list of objects.
 func (o *Object) Objects(key string) []*Object {
-	var list []*Object
-	for i, item := range o.list(key, kindObject, "a list of tables") {
-		list = append(list, o.child(key+"["+strconv.Itoa(i)+"]", item))
-	}
-	return list
+	return slices.Clone(o.adopt(key, "[", o.list(key, kindObject, "a list of tables")))
 }
 
 func (o *Object) list(key string, of kind, what string) []value {
@@ -174,22 +209,32 @@ func (o *Object) list(key string, of kind, what string) []value {
 	return v.items
 }
 
-func (o *Object) child(name string, v value) *Object {
-	path := o.path + name + "."
-	for _, c := range o.children {
-		if c.path == path {
-			return c
-		}
+// adopt returns the objects at key: the same ones each time, so that they remember what was read from them.
+func (o *Object) adopt(key, bracket string, values []value) []*Object {
+	if known, ok := o.nested[key+bracket]; ok {
+		return known
 	}
-	c := &Object{value: v, path: path, mistakes: o.mistakes}
-	o.children = append(o.children, c)
-	return c
+	list := make([]*Object, len(values))
+	for i, v := range values {
+		path := o.path + key + "."
+		if bracket == "[" {
+			path = o.path + key + "[" + strconv.Itoa(i) + "]."
+		}
+		list[i] = &Object{value: v, path: path, mistakes: o.mistakes}
+	}
+	if o.nested == nil {
+		o.nested = map[string][]*Object{}
+	}
+	o.nested[key+bracket], o.children = list, append(o.children, list...)
+	return list
 }
 
 // Reject records a mistake in key, worded to follow its name: "must not be empty".
 func (o *Object) Reject(key, problem string) {
-	if mistake := o.path + key + " " + problem; !slices.Contains(*o.mistakes, mistake) {
-		*o.mistakes = append(*o.mistakes, mistake)
+	if m := o.mistakes; len(m.listed) == maxMistakes {
+		m.more++
+	} else if mistake := o.path + key + " " + problem; !slices.Contains(m.listed, mistake) {
+		m.listed = append(m.listed, mistake)
 	}
 }
 
@@ -198,14 +243,15 @@ func (o *Object) RejectUnread() {
 	if o.whole {
 		return
 	}
-	known := " (there are none)"
-	if len(o.asked) > 0 {
-		known = " (there are " + strings.Join(o.asked, ", ") + ")"
-	}
+	var problem string
 	for _, key := range o.value.keys {
-		if !slices.Contains(o.asked, key) {
-			o.Reject(key, "is an unknown setting"+known)
+		if o.wasAsked(key) {
+			continue
 		}
+		if problem == "" {
+			problem = "is an unknown setting (there are " + cmp.Or(strings.Join(o.asked, ", "), "none") + ")"
+		}
+		o.Reject(key, problem)
 	}
 	for _, c := range o.children {
 		c.RejectUnread()
@@ -214,8 +260,13 @@ func (o *Object) RejectUnread() {
 
 // Err returns every mistake so far, or nil.
 func (o *Object) Err() error {
-	if len(*o.mistakes) == 0 {
+	m := o.mistakes
+	if len(m.listed) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(*o.mistakes, "; "))
+	text := strings.Join(m.listed, "; ")
+	if m.more > 0 {
+		text += "; and " + strconv.Itoa(m.more) + " more"
+	}
+	return errors.New(text)
 }

@@ -7,7 +7,7 @@ import (
 
 // The parser keeps the full name of each value, with those of all the tables around it, several times over.
 const (
-	maxNameBytes = 12 << 20
+	maxNameBytes = 14 << 20
 	partBytes    = 16 // what each part of a name costs besides its text
 )
 

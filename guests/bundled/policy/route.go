@@ -16,13 +16,13 @@ func (s *settings) route(e policy.Event) policy.Decision {
 	case e.Timer != "":
 		return s.closeIdle(&e)
 	case e.Message.Module != "":
-	case listed(s.deny, &e):
+	case s.deny.wrote(&e):
 		return policy.Because("the author is on the deny list")
 	case e.Channel.Kind == policy.KindNone && e.Message.AuthorID == "":
-	case !s.allowAll && !listed(s.allow, &e):
+	case !s.allowAll && !s.allow.wrote(&e):
 		return policy.Because("the author is not on the allow list")
 	}
-	agent := s.agentFor(&e.Channel)
+	agent := s.agents.choose(&e.Channel, s.defaultAgent)
 	if e.Channel.Kind != policy.KindNone {
 		return s.toConversation(&e, agent)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/guests/guest"
@@ -25,15 +24,13 @@ const (
 // triggers holds one for each kind of channel.
 type triggers [policy.KindChannel + 1]trigger
 
-type agentRule struct{ server, channel, agent string }
-
 type settings struct {
 	scope         string
 	idle          time.Duration // 0: conversations never close
 	bind, wake    triggers
-	agents        []agentRule
+	agents        agentRules
 	defaultAgent  string
-	allow, deny   []string
+	allow, deny   authors
 	allowAll      bool
 	closingPrompt string
 	blank         bool
@@ -48,9 +45,9 @@ func configure(setup policy.Setup) (policy.Func, error) {
 		idle:          c.Duration("idle_ttl", 12*time.Hour),
 		bind:          readTriggers(c.Object("bind"), always),
 		wake:          readTriggers(c.Object("wake"), mention),
-		allow:         c.Strings("allow"),
+		allow:         newAuthors(c.Strings("allow")),
 		allowAll:      !c.Has("allow"),
-		deny:          c.Strings("deny"),
+		deny:          newAuthors(c.Strings("deny")),
 		closingPrompt: c.String("closing_prompt", defaultClosingPrompt),
 		blank:         !c.Bool("fork_from_trunk", true),
 		maxBindings:   cmp.Or(setup.Limits.Bindings, math.MaxInt32),
@@ -61,7 +58,7 @@ func configure(setup policy.Setup) (policy.Func, error) {
 	}
 	for _, rule := range c.Objects("agents") {
 		rule.Require("agent")
-		s.agents = append(s.agents, agentRule{
+		s.agents.add(agentRule{
 			server:  rule.String("server", "*"),
 			channel: rule.String("channel", ""),
 			agent:   rule.OneOf("agent", s.defaultAgent, setup.Agents...),
@@ -87,31 +84,6 @@ func (t *triggers) fires(e *policy.Event) bool {
 		return true
 	case mention:
 		return e.Addressed()
-	}
-	return false
-}
-
-// agentFor returns the agent of the first rule that matches. A channel is matched by its id or its label.
-func (s *settings) agentFor(c *policy.Channel) string {
-	for _, rule := range s.agents {
-		if guest.Match(rule.server, c.Server) &&
-			(rule.channel == "" || guest.Match(rule.channel, c.ID) || c.Label != "" && guest.Match(rule.channel, c.Label)) {
-			return rule.agent
-		}
-	}
-	return s.defaultAgent
-}
-
-// listed matches patterns of the form ID or SERVER/ID against the author. Names are not matched, since anyone can take one.
-func listed(patterns []string, e *policy.Event) bool {
-	for _, pattern := range patterns {
-		if server, id, ok := strings.Cut(pattern, "/"); ok {
-			if guest.Match(server, e.Channel.Server) && guest.Match(id, e.Message.AuthorID) {
-				return true
-			}
-		} else if guest.Match(pattern, e.Message.AuthorID) {
-			return true
-		}
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 use crate::json::{self, Value};
 use crate::Result;
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// A JSON object that is read key by key. A key that is absent or null gives `None`. So does one of the wrong type,
@@ -8,13 +9,34 @@ use std::time::Duration;
 #[derive(Debug, Default)]
 pub struct Object {
     members: Vec<(String, Value)>,
-    asked: RefCell<Vec<String>>,
-    mistakes: RefCell<Vec<String>>,
+    /// Where each key last stands in `members`.
+    index: BTreeMap<String, usize>,
+    asked: RefCell<Distinct>,
+    mistakes: RefCell<Distinct>,
+}
+
+/// Strings in the order in which each was first added.
+#[derive(Debug, Default)]
+struct Distinct {
+    order: Vec<String>,
+    all: BTreeSet<String>,
+}
+
+impl Distinct {
+    fn add(&mut self, item: String) {
+        if self.all.insert(item.clone()) {
+            self.order.push(item);
+        }
+    }
 }
 
 impl Object {
     pub(crate) fn new(members: Vec<(String, Value)>) -> Self {
-        Self { members, ..Self::default() }
+        let mut index = BTreeMap::new();
+        for (i, (key, _)) in members.iter().enumerate() {
+            index.insert(key.clone(), i);
+        }
+        Self { members, index, ..Self::default() }
     }
 
     /// Parses a JSON object. Empty input is an empty object.
@@ -34,8 +56,8 @@ impl Object {
     }
 
     fn read<'a, T>(&'a self, key: &str, what: &str, convert: impl FnOnce(&'a Value) -> Option<T>) -> Option<T> {
-        add_once(&self.asked, key.to_owned());
-        let (_, value) = self.members.iter().rfind(|(k, _)| k == key).filter(|(_, v)| !matches!(v, Value::Null))?;
+        self.asked.borrow_mut().add(key.to_owned());
+        let (_, value) = self.members.get(*self.index.get(key)?).filter(|(_, v)| !matches!(v, Value::Null))?;
         let converted = convert(value);
         if converted.is_none() {
             self.reject(key, &format!("must be {what}"));
@@ -85,7 +107,7 @@ impl Object {
 
     /// Records a mistake in `key`, worded to follow its name: "must not be empty".
     pub fn reject(&self, key: &str, problem: &str) {
-        add_once(&self.mistakes, format!("{key} {problem}"));
+        self.mistakes.borrow_mut().add(format!("{key} {problem}"));
     }
 
     /// Fails with every mistake so far, here and in nested objects.
@@ -104,12 +126,12 @@ impl Object {
     }
 
     fn gather(&self, path: &str, strict: bool, found: &mut Vec<String>) {
-        found.extend(self.mistakes.borrow().iter().map(|mistake| format!("{path}{mistake}")));
+        found.extend(self.mistakes.borrow().order.iter().map(|mistake| format!("{path}{mistake}")));
         let asked = self.asked.borrow();
         for (key, value) in &self.members {
             match value {
-                _ if strict && !asked.contains(key) => {
-                    let known = if asked.is_empty() { "none".to_owned() } else { asked.join(", ") };
+                _ if strict && !asked.all.contains(key) => {
+                    let known = if asked.all.is_empty() { "none".to_owned() } else { asked.order.join(", ") };
                     found.push(format!("{path}{key} is an unknown setting (there are {known})"));
                 }
                 Value::Object(child) => child.gather(&format!("{path}{key}."), strict, found),
@@ -121,12 +143,6 @@ impl Object {
                 _ => {}
             }
         }
-    }
-}
-
-fn add_once(list: &RefCell<Vec<String>>, item: String) {
-    if !list.borrow().contains(&item) {
-        list.borrow_mut().push(item);
     }
 }
 

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func run(t *testing.T, source sandbox.Source, text string) (failures []Failure) 
 		})
 	}
 	if err != nil {
-		t.Fatalf("%v\n%s", err, text)
+		t.Fatalf("%v\n%.1000s", err, text)
 	}
 	return failures
 }
@@ -137,5 +138,27 @@ func TestAFileMeansTheSameHoweverItWasSaved(t *testing.T) {
 	}
 	if _, err := parse("config.a = " + strings.Repeat("[", 1<<20)); err == nil || !strings.Contains(err.Error(), "nested") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheBundledPolicyTakesLongListsAndKeepsTheirOrder(t *testing.T) {
+	var rules, people strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&rules, `{ channel = "c%d", agent = "b" },`, i)
+		fmt.Fprintf(&people, `"chat/U%d", "V%d",`, i, i)
+	}
+	failures := run(t, bundledPolicy(), `agents = ["a", "b", "c"]
+		config.allow = [`+people.String()+`"other/W", "X*"]
+		config.agents = [{ channel = "c1*", agent = "c" }, { channel = "c2", server = "other", agent = "c" }, `+rules.String()+`{ channel = "c3*", agent = "c" }]
+		[[scenario]]
+		steps = [
+			{ dm = "c1", from = "U9999", say = "hi", expect = ["spawn c", "wake c"] },
+			{ dm = "c2", from = "V0", say = "hi", expect = ["spawn b", "wake b"] },
+			{ dm = "c3x", label = "c9999", from = "X1", say = "hi", expect = ["spawn b", "wake b"] },
+			{ dm = "d", from = "U1", say = "hi", expect = ["spawn a", "wake a"] },
+			{ dm = "d", from = "W", say = "hi", expect = [] },
+		]`)
+	if failures != nil {
+		t.Errorf("got %+v", failures)
 	}
 }
