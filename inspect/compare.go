@@ -44,7 +44,7 @@ func (r *Report) compare(message *wasmabi.Message, recorded, candidate router.Ou
 		Recorded: verdict(recorded), Candidate: verdict(candidate),
 	}
 	if message != nil {
-		e.MessageID, e.Text = message.ID, fmt.Sprintf("%.200s", message.Text)
+		e.MessageID, e.Module, e.Text = message.ID, message.Module, fmt.Sprintf("%.200s", message.Text)
 	} else {
 		e.Timer = event.Timer.Name
 	}

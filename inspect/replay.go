@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
@@ -171,7 +170,7 @@ func (p *replay) fireTimers(ctx context.Context, next *record.Routing) error {
 			due = append(due, t)
 		}
 		t := due[0]
-		due = slices.Delete(due, 0, 1)
+		due = due[1:]
 		switch key := [2]string{t.Channel.Server, t.Channel.ID}; {
 		case p.candidate.Armed(t.Channel, t.Name) != t.AtMS:
 		case p.sharesTimer(t.Channel, t.Name):

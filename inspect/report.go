@@ -51,6 +51,7 @@ type Example struct {
 	Server    string    `json:"server"`
 	Channel   string    `json:"channel"`
 	MessageID string    `json:"message_id,omitempty"`
+	Module    string    `json:"module,omitempty"` // that emitted it
 	Timer     string    `json:"timer,omitempty"`
 	Text      string    `json:"text,omitempty"` // its first 200 characters
 	Recorded  Verdict   `json:"recorded"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -126,6 +127,16 @@ var differenceWords = map[inspect.DifferenceKind]string{
 	inspect.KindText:          "would be delivered or answered with other text",
 }
 
+func eventName(e inspect.Example) string {
+	switch {
+	case e.Timer != "":
+		return "timer " + e.Timer
+	case e.Module != "":
+		return strings.TrimSpace("module " + e.Module + " " + e.MessageID)
+	}
+	return cmp.Or(e.MessageID, "a message with no id")
+}
+
 func (a *app) showReplay(r inspect.Report) {
 	verdict := screen.Green.Text("Nothing would change.")
 	if r.Changed > 0 {
@@ -145,7 +156,7 @@ func (a *app) showReplay(r inspect.Report) {
 		a.out.Printf("\n%s\n", screen.Bold.Text(fmt.Sprintf("%d %s:", d.Count, cmp.Or(differenceWords[d.Kind], string(d.Kind)))))
 		for _, e := range d.Examples {
 			a.out.Printf("  %s %s %s %s\n", screen.Dim.Text(timestamp(e.Time)), channelName(record.Channel{Server: e.Server, ID: e.Channel}),
-				screen.Cyan.Text(cmp.Or(e.MessageID, "timer "+e.Timer)), screen.Clip(e.Text, 60))
+				screen.Cyan.Text(eventName(e)), screen.Clip(e.Text, 60))
 			a.out.Table(nil, [][]any{
 				{"    recorded", e.Recorded.Outcome, screen.Dim.Text(e.Recorded.Reason)},
 				{"    candidate", e.Candidate.Outcome, screen.Dim.Text(e.Candidate.Reason)},

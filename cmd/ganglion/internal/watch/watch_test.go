@@ -16,6 +16,12 @@ func TestEveryWayOfSavingIsSeen(t *testing.T) {
 	dir, elsewhere := filepath.Join(root, "conf"), filepath.Join(t.TempDir(), "target")
 	file := filepath.Join(dir, "file")
 	write := func(path, text string) error { return os.WriteFile(path, []byte(text), 0o600) }
+	deploy := filepath.Join(root, "deploy")
+	release := func(name, text string) error {
+		conf, link := filepath.Join(deploy, "releases", name, "conf"), filepath.Join(deploy, "current")
+		return errors.Join(os.MkdirAll(conf, 0o700), write(filepath.Join(conf, "file"), text),
+			os.Symlink("releases/"+name, link+"~"), os.Rename(link+"~", link))
+	}
 
 	w, err := watch.New(func() []string { return []string{file} })
 	if err != nil {
@@ -44,6 +50,16 @@ func TestEveryWayOfSavingIsSeen(t *testing.T) {
 			return errors.Join(write(elsewhere, s), os.Remove(file), os.Symlink(elsewhere, file))
 		}},
 		{"behind the link", func(s string) error { return write(elsewhere, s) }},
+		{"behind a link to its folder", func(s string) error {
+			return errors.Join(release("v1", s), os.RemoveAll(dir), os.Symlink("deploy/current/conf", dir))
+		}},
+		{"by swapping a link on the way", func(s string) error { return release("v2", s) }},
+		{"in the new release", func(s string) error { return write(file, s) }},
+		{"by swapping the link again", func(s string) error { return release("v3", s) }},
+		{"by replacing a folder far above", func(s string) error {
+			return errors.Join(os.Rename(deploy, deploy+".old"), release("v3", s))
+		}},
+		{"in that new folder", func(s string) error { return write(file, s) }},
 	} {
 		if err := step.save(step.text); err != nil {
 			t.Fatal(err)
