@@ -31,6 +31,7 @@ func (c statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	gauge("quiesced", "Whether an operator has quiesced the runtime.", oneIf(s.State == runtime.StateQuiesced))
 	gauge("held", "Whether routing is held.", oneIf(s.Hold != ""))
+	gauge("store_writable", "Whether the store takes writes.", oneIf(s.Store == runtime.StoreOK))
 	gauge("conversations", "Live conversations, trunks included.", float64(s.Conversations))
 	gauge("parked", "Events and replies that wait for a retry.", float64(s.Parked))
 	gauge("backlog", "Events that are stored and not yet routed.", float64(s.Backlog))

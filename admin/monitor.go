@@ -35,6 +35,8 @@ func Monitor(rt *runtime.Runtime) http.Handler {
 		switch {
 		case s.State != runtime.StateRunning:
 			return string(s.State)
+		case s.Store != runtime.StoreOK:
+			return "the store takes no writes"
 		case s.Hold != "":
 			return "routing is held"
 		}

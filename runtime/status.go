@@ -16,7 +16,8 @@ import (
 // Status is a runtime at a glance.
 type Status struct {
 	State   State         `json:"state"`
-	Hold    string        `json:"hold,omitempty"` // why routing is held, if it is
+	Hold    string        `json:"hold,omitempty"`  // why routing is held, if it is
+	Store   string        `json:"store,omitempty"` // while it is open: [StoreOK], or why writes fail
 	Started time.Time     `json:"started,omitzero"`
 	Policy  record.Policy `json:"policy"`
 	Models  []ModelStatus `json:"models"`
@@ -39,6 +40,9 @@ type Status struct {
 	Counts map[trace.Kind]uint64 `json:"counts"`
 	Usage  model.Usage           `json:"usage"`
 }
+
+// StoreOK is the Store of a [Status] while the store takes writes.
+const StoreOK = "ok"
 
 // ModelState says whether a model answers.
 type ModelState string
@@ -88,6 +92,10 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	}
 	for _, m := range c.turns.Models() {
 		s.Models = append(s.Models, describeModel(m, c.settings.Load().named(m.Provider()).Name))
+	}
+	s.Store = StoreOK
+	if err := c.store.WriteFailure(); err != nil {
+		s.Store = err.Error()
 	}
 	n, err := c.store.Counts(ctx)
 	if errors.Is(err, store.ErrClosed) {

@@ -52,6 +52,9 @@ func (a *app) showStatus(s runtime.Status) {
 		tokens = screen.Red.Text(fmt.Sprintf("%d: the budget is spent, and nothing wakes until midnight UTC", s.TokensToday))
 	}
 	rows := [][]any{{"state", screen.State(s.State)}}
+	if s.Store != runtime.StoreOK && s.Store != "" {
+		rows = append(rows, []any{"store", screen.Red.Text("writes fail, so messages are refused; is the disk full? " + s.Store)})
+	}
 	if s.Hold != "" {
 		rows = append(rows, []any{"routing held", screen.Yellow.Text(s.Hold)})
 	}

@@ -4,24 +4,53 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// Backup writes a consistent copy of the store to a new file.
+// Backup writes a consistent copy of the store to a new file. The file has its name only once it is whole.
 func (r *Reader) Backup(ctx context.Context, file string) (err error) {
-	if file, err = filepath.Abs(file); err != nil {
-		return err
+	if file, err = filepath.Abs(file); err == nil {
+		err = r.backup(ctx, file)
 	}
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return fmt.Errorf("backup: %w", err)
-	}
-	if _, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, file); err == nil {
-		err = out.Sync()
-	}
-	if err = errors.Join(r.describe(err), out.Close()); err != nil {
-		return fmt.Errorf("backup to %s: %w", file, errors.Join(err, os.Remove(file)))
+		return fmt.Errorf("backup to %s: %w", file, err)
 	}
 	return nil
+}
+
+func (r *Reader) backup(ctx context.Context, file string) error {
+	if err := checkAbsent(file); err != nil {
+		return err
+	}
+	out, err := os.CreateTemp(filepath.Dir(file), ".ganglion-backup-*.partial")
+	if err != nil {
+		return err
+	}
+	if _, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, out.Name()); err == nil {
+		err = out.Sync()
+	}
+	if err = errors.Join(r.describe(err), out.Close(), checkAbsent(file)); err == nil {
+		err = os.Rename(out.Name(), file)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(out.Name()))
+	}
+	if dir, err := os.Open(filepath.Dir(file)); err == nil {
+		_ = dir.Sync() // not every system can sync a folder
+		return dir.Close()
+	}
+	return nil
+}
+
+func checkAbsent(file string) error {
+	_, err := os.Lstat(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		return fs.ErrExist
+	}
+	return err
 }

@@ -108,7 +108,7 @@ func (t *tx) versionState(event, conversation int64) string {
 
 // replacedWake returns when the version that an event replaces was to wake a conversation, or 0.
 func (t *tx) replacedWake(event, conversation int64) int64 {
-	return t.number(`SELECT coalesce(min(d.due_ms), 0) FROM versions v JOIN deliveries d ON d.event = v.replaces
+	return t.number(`SELECT coalesce(min(`+dueWithBurst+`), 0) FROM versions v JOIN deliveries d ON d.event = v.replaces
 		WHERE v.event = ? AND v.replaces <> 0 AND d.conversation = ?`, event, conversation)
 }
 

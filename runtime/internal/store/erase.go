@@ -72,13 +72,14 @@ func (t *tx) forgetEvent(event int64) {
 	t.eraseEvent(event)
 }
 
-// unqueue takes an event out of its queue. One that has been decided is there only if it was retried.
+// isQueued holds for an event j that waits to be routed.
+const isQueued = `(EXISTS (SELECT 1 FROM queue WHERE channel = j.channel AND position = j.id AND event = j.id)
+	OR EXISTS (SELECT 1 FROM queue WHERE event = j.id AND position <> event))`
+
 func (t *tx) unqueue(event int64) {
 	channel := t.number(`SELECT channel FROM journal WHERE id = ?`, event)
-	n := t.exec(`DELETE FROM queue WHERE channel = ?1 AND position = ?2 AND event = ?2`, channel, event)
-	if n == 0 && t.number(`SELECT 1 FROM decisions WHERE event = ? AND fault IS NOT NULL`, event) == 1 {
-		n = t.exec(`DELETE FROM queue WHERE channel = ? AND event = ?`, channel, event)
-	}
+	n := t.exec(`DELETE FROM queue WHERE channel = ?1 AND position = ?2 AND event = ?2`, channel, event) +
+		t.exec(`DELETE FROM queue WHERE event = ? AND position <> event`, event)
 	if n > 0 {
 		t.backlog[t.channelByID(channel).Server] -= int(n)
 		t.exec(`UPDATE channels SET version = version + 1 WHERE id = ?`, channel) // a batch that has read it must not commit

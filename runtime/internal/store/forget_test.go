@@ -2,8 +2,10 @@ package store_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/modules"
@@ -161,4 +163,31 @@ func TestForgettingNamesWhatItCannotReach(t *testing.T) {
 	}
 	shows(t, kinds(store.Target{Author: "chat/the-person"}), "[mention state module]")
 	shows(t, kinds(store.Target{Conversation: 2}), "[trunk channel module]")
+}
+
+// BenchmarkForgetBesideWrites forgets a channel of 20,000 messages and 40 MB, and reports the longest wait of the
+// messages that arrive on another meanwhile.
+func BenchmarkForgetBesideWrites(b *testing.B) {
+	var longest time.Duration
+	for b.Loop() {
+		b.StopTimer()
+		r := open(b)
+		for page := range 20 {
+			var events []mcpl.Event
+			for i := range 1000 {
+				events = append(events, by("u", "a", fmt.Sprint(page, "-", i), "ignore "+strings.Repeat("x", 2000)))
+			}
+			r.route(events...)
+		}
+		b.StartTimer()
+		done := make(chan []record.Remnant, 1)
+		go func() { done <- got(r.Forget(ctx, store.Target{Channel: chat("a")})) }()
+		for i := 0; len(done) == 0 && i < 1e6; i++ {
+			start := time.Now()
+			r.admit(by("v", "b", fmt.Sprint(i), "hello"))
+			longest = max(longest, time.Since(start))
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	b.ReportMetric(float64(longest.Milliseconds()), "longest-write-ms")
 }

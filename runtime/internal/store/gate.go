@@ -23,12 +23,19 @@ func (r *routingTx) passRules(event *routestore.Event, c routestore.Conversation
 	req.Source = cmp.Or(req.Message.Module, r.at.Server)
 	r.row(`SELECT kind FROM journal WHERE id = ?`, event.ID)(&req.Kind)
 	v := g.Pass(req, r.nowMS, countersOf{r, c.ID})
-	if v.Burst {
-		r.exec(`UPDATE deliveries SET due_ms = ? WHERE conversation = ? AND state = 'unread' AND due_ms > ? AND code = ? AND detail = ?`,
-			v.DueMS, c.ID, r.nowMS, string(v.Why.Code), v.Why.Detail)
-	}
 	r.reportVerdict(r.about(trace.WakeRefused, event, c.ID, c.Agent), v)
 	return v
+}
+
+// dueWithBurst is when a delivery d is due. Each wake of a debounced burst puts off those before it, but writing that
+// to all of them each time would cost the square of their number. So the burst's counter has it, until extendBursts.
+const dueWithBurst = `max(d.due_ms, coalesce((SELECT until_ms FROM counters WHERE d.code = 'debounce' AND conversation = d.conversation
+	AND key = d.detail || char(10) || 'debounce' || char(10) AND from_ms < d.due_ms), 0))`
+
+// extendBursts writes down when a conversation's debounced wakes are due.
+func (t *tx) extendBursts(conversation int64) {
+	t.exec(`UPDATE deliveries AS d SET due_ms = `+dueWithBurst+`
+		WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND due_ms < `+dueWithBurst, conversation)
 }
 
 // passLimits reports whether a turn may begin for wakes, and whether it counts as one for bots.

@@ -48,12 +48,12 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 
 		var kind, thread string
 		var channel int64
-		if !c.row(`SELECT kind, channel, thread FROM deliveries WHERE id = (SELECT min(id) FROM deliveries
-			INDEXED BY deliveries_waking WHERE conversation = ? AND state = 'unread' AND due_ms <= ?)`,
+		if !c.row(`SELECT kind, channel, thread FROM deliveries d INDEXED BY deliveries_waking
+			WHERE conversation = ?1 AND state = 'unread' AND due_ms <= ?2 AND `+dueWithBurst+` <= ?2 ORDER BY due_ms, id LIMIT 1`,
 			id, time.Now().UnixMilli())(&kind, &channel, &thread) {
 			return
 		}
-		in.Waking = c.arrivals(`d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_waking
+		in.Waking = c.arrivals(`d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_place
 			WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = ? AND channel = ? AND thread = ?
 			ORDER BY id LIMIT ?) ORDER BY d.id`, id, kind, channel, thread, maxArrivals)
 		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `

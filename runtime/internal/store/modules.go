@@ -110,8 +110,8 @@ func (t *tx) setModuleTimer(module string, timer modules.Timer) {
 		return
 	}
 	atMS := timer.At.UnixMilli()
-	t.exec(`INSERT INTO module_timers (module, server, channel, name, at_ms, due_ms, data) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		module, timer.Scope.Server, timer.Scope.ID, name, atMS, max(atMS, t.nowMS+minTimerLead.Milliseconds()), blob(timer.Data))
+	t.exec(`INSERT INTO module_timers (module, server, channel, name, at_ms, due_ms, data, set_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		module, timer.Scope.Server, timer.Scope.ID, name, atMS, max(atMS, t.nowMS+minTimerLead.Milliseconds()), blob(timer.Data), t.nowMS)
 	t.signal(func(l Listener) { l.ModuleTimersChanged(module) })
 }
 
@@ -141,7 +141,7 @@ func (m Modules) EndTimer(ctx context.Context, id int64) error {
 // DelayTimer puts off a timer whose call failed.
 func (m Modules) DelayTimer(ctx context.Context, id int64, wait time.Duration) error {
 	return m.s.write(ctx, func(t *tx) {
-		t.exec(`UPDATE module_timers SET failures = failures + 1, due_ms = ? WHERE id = ?`, t.nowMS+wait.Milliseconds(), id)
+		t.exec(`UPDATE module_timers SET failures = failures + 1, due_ms = ?, set_ms = ? WHERE id = ?`, t.nowMS+wait.Milliseconds(), t.nowMS, id)
 	})
 }
 

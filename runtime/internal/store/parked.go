@@ -53,13 +53,19 @@ func (t *tx) retry(condition string, args ...any) int {
 // Retry gives everything that is parked another try, and returns how many items that is. What providers refused of
 // histories is shown to them again.
 func (s *Store) Retry(ctx context.Context) (n int, err error) {
+	var ids []int64
+	if err := s.read(ctx, func(c *conn) { ids = column[int64](c, `SELECT id FROM parked ORDER BY item`) }); err != nil {
+		return 0, err
+	}
+	if err := s.inBatches(ctx, ids, func(t *tx, id int64) { t.retry(`id = ?`, id) }, nil); err != nil {
+		return 0, err
+	}
 	err = s.write(ctx, func(t *tx) {
-		n = t.retry(`true`)
 		if t.exec(`UPDATE history SET withheld = '' WHERE withheld <> ''`) > 0 {
 			t.revise()
 		}
 	})
-	return n, err
+	return len(ids), err
 }
 
 // Discard gives up on parked items, or on none if one of them is not there. What they hold stays stored.

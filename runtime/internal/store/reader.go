@@ -146,6 +146,9 @@ func (r *Reader) describe(err error) error {
 
 // due lists a pump's items, from a query for their ids and times.
 func (s *Store) due(ctx context.Context, query string, args ...any) (items []pump.Item, err error) {
+	if err := s.checkClock(ctx); err != nil {
+		return nil, err
+	}
 	err = s.read(ctx, func(c *conn) {
 		for row := range c.rows(query, args...) {
 			var item pump.Item

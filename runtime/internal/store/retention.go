@@ -44,7 +44,7 @@ const finished = `(NOT c.live AND c.wake_ms IS NULL AND max(c.last_delivery_ms, 
 
 // expiredEvents are the messages that wait for nothing.
 var expiredEvents = sweep{
-	`SELECT id FROM journal j WHERE id > ?1 AND accepted_ms < ?2 AND NOT erased AND id NOT IN (SELECT event FROM queue)
+	`SELECT id FROM journal j WHERE id > ?1 AND accepted_ms < ?2 AND NOT erased AND NOT ` + isQueued + `
 		AND NOT EXISTS (SELECT 1 FROM parked WHERE kind = 'event' AND item = j.id) AND NOT EXISTS (
 			SELECT 1 FROM deliveries d JOIN conversations c ON c.id = d.conversation WHERE d.event = j.id AND (
 				d.state = 'parked' OR d.state = 'unread' AND (c.live OR c.wake_ms IS NOT NULL)

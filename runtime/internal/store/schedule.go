@@ -42,6 +42,9 @@ func (t *tx) scheduleTurn(id int64) {
 
 // Due lists up to limit conversations of each lane that need a worker.
 func (ts Turns) Due(ctx context.Context, limit int) (items []pump.Item, err error) {
+	if err := ts.s.checkClock(ctx); err != nil {
+		return nil, err
+	}
 	err = ts.s.read(ctx, func(c *conn) {
 		for after := ""; ; {
 			page := c.dueTurns(`SELECT id, wake_ms, lane FROM conversations WHERE wake_ms IS NOT NULL AND lane > ?
@@ -81,7 +84,10 @@ func (c *conn) dueTurns(query string, args ...any) (items []pump.Item) {
 
 // Reschedule works out afresh when a conversation needs a worker, after one found nothing to do.
 func (ts Turns) Reschedule(ctx context.Context, id int64) error {
-	return ts.s.write(ctx, func(t *tx) { t.scheduleTurn(id) })
+	return ts.s.write(ctx, func(t *tx) {
+		t.extendBursts(id)
+		t.scheduleTurn(id)
+	})
 }
 
 // Defer puts off the wakes of an inbox until a wait is over.

@@ -1,8 +1,13 @@
 package store
 
 import (
+	"context"
 	"maps"
+	"reflect"
 	"slices"
+
+	"modernc.org/libc"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Statements returns those that an idle store has prepared so far.
@@ -15,4 +20,35 @@ func Statements(s *Store) []string {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// Steps counts the instructions that SQLite has run for an idle store since the last call. Unlike time, that is the
+// same on every machine.
+func Steps(s *Store) (steps int) {
+	tls := libc.NewTLS()
+	defer tls.Close()
+	count := func(c *conn) {
+		if c.sql == nil {
+			return
+		}
+		_ = c.sql.Raw(func(driver any) error {
+			db := uintptr(reflect.ValueOf(driver).Elem().FieldByName("db").Uint()) // the driver has no call for this
+			for stmt := sqlite3.Xsqlite3_next_stmt(tls, db, 0); stmt != 0; stmt = sqlite3.Xsqlite3_next_stmt(tls, db, stmt) {
+				steps += int(sqlite3.Xsqlite3_stmt_status(tls, stmt, sqlite3.SQLITE_STMTSTATUS_VM_STEP, 1))
+			}
+			return nil
+		})
+	}
+	_ = s.submit(context.Background(), &change{alone: true, apply: func(t *tx) { count(&t.conn) }})
+	for range readers {
+		c := <-s.pool
+		count(c)
+		s.pool <- c
+	}
+	return steps
+}
+
+// Pragma sets something on the writer's connection.
+func Pragma(s *Store, setting string) error {
+	return s.submit(context.Background(), &change{alone: true, apply: func(t *tx) { t.script("PRAGMA " + setting) }})
 }

@@ -58,6 +58,9 @@ type Store struct {
 	listener Listener
 	gate     atomic.Pointer[wake.Gate]
 	backlog  backlog
+	failure  atomic.Pointer[error] // why writes fail
+	// The writer's queueMS and setBackFromMS, as last committed.
+	latestMS, setBackFromMS atomic.Int64
 
 	erasing       chan struct{} // holds a token while something is being forgotten or expired
 	pagesScrubbed int64         // meta.unscrubbed when the pages were last scrubbed; guarded by erasing
@@ -140,8 +143,7 @@ func (s *Store) openWriter(ctx context.Context) error {
 	}
 	s.writer.lastID = c.number(`SELECT max(coalesce((SELECT max(id) FROM journal), 0),
 		coalesce((SELECT max(position) FROM queue), 0))`)
-	s.writer.queueMS = c.number(`SELECT max(coalesce((SELECT max(now_ms) FROM queue), 0), coalesce((
-		SELECT max(now_ms, at_ms) FROM decisions ORDER BY seq DESC LIMIT 1), 0))`)
+	s.writer.loadClock()
 	s.backlog.load(c)
 	return c.err
 }

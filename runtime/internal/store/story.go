@@ -41,7 +41,7 @@ func (c *conn) story(event int64) record.Story {
 	c.row(`SELECT j.message_id, j.event_id, c.server, c.name, d.kind, d.label, j.thread, j.author_id, j.author_name,
 			substr(j.text, 1, 65536), j.tags, j.accepted_ms, j.erased, j.unroutable,
 			(SELECT outcome FROM versions WHERE event = j.id),
-			EXISTS (SELECT 1 FROM queue WHERE channel = j.channel AND event = j.id)
+			`+isQueued+`
 		FROM journal j JOIN channels c ON c.id = j.channel JOIN descriptions d ON d.id = j.description WHERE j.id = ?`, event)(
 		orEmpty(&s.MessageID), orEmpty(&s.EventID), &s.Channel.Server, &s.Channel.ID, &kind, &s.Channel.Label,
 		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), orEmpty(&s.Text), orEmpty(&tags), &acceptedMS,
@@ -92,7 +92,7 @@ func (c *conn) decision(encoded []byte) *wasmabi.Decision {
 
 func (c *conn) deliveriesOf(event int64) []record.Delivery {
 	deliveries := []record.Delivery{}
-	for row := range c.rows(`SELECT d.conversation, c.agent, d.state, d.asked, coalesce(d.due_ms, 0), d.code, d.detail, d.turn
+	for row := range c.rows(`SELECT d.conversation, c.agent, d.state, d.asked, coalesce(`+dueWithBurst+`, 0), d.code, d.detail, d.turn
 		FROM deliveries d LEFT JOIN conversations c ON c.id = d.conversation WHERE d.event = ? ORDER BY d.id`, event) {
 		var d record.Delivery
 		var dueMS, startedMS, endedMS, retryMS int64

@@ -12,8 +12,11 @@ type tx struct {
 	conn
 	store               *Store
 	nowMS               int64
-	queueMS             int64 // the time given to events, which never goes back even if the clock does
-	lastID              int64 // of the journal, and of positions in the queue
+	queueMS             int64 // the time given to events, which goes back only if the clock does by more than a little
+	notedMS             int64 // meta.clock_ms
+	setBackFromMS       int64
+	probe               <-chan time.Time // set while writes fail
+	lastID              int64            // of the journal, and of positions in the queue
 	channels            map[channelKey]channelRow
 	retired             map[channelKey][]int64 // the rows that a channel had before
 	lastBulk, lastSmall time.Time              // when a change of each sort was last committed
@@ -34,7 +37,11 @@ func (t *tx) begin() {
 
 func (t *tx) abandon() error {
 	t.channels, t.retired = nil, nil // they may hold rows that are now undone
-	return t.rollback()
+	t.queueMS, t.setBackFromMS = t.store.latestMS.Load(), t.store.setBackFromMS.Load()
+	t.notedMS = min(t.notedMS, t.queueMS)
+	err := t.rollback()
+	t.store.noteFailure(err)
+	return err
 }
 
 // emit reports an event if the transaction commits.
@@ -44,6 +51,7 @@ func (t *tx) emit(e trace.Event) { t.events = append(t.events, e) }
 func (t *tx) signal(effect func(Listener)) { t.effects = append(t.effects, effect) }
 
 func (t *tx) announce() {
+	t.publishClock()
 	t.store.backlog.add(t.backlog)
 	if l := t.store.listener; l != nil {
 		now := time.Now()

@@ -21,6 +21,7 @@ const upgradePage = 1000
 const format1Views = `
 	CREATE TEMP VIEW history AS SELECT *, '' AS withheld FROM main.history;
 	CREATE TEMP VIEW deliveries AS SELECT *, '' AS code, gate AS detail FROM main.deliveries;
+	CREATE TEMP VIEW counters AS SELECT 0 AS conversation, '' AS key, 0 AS from_ms, 0 AS until_ms WHERE false;
 	CREATE TEMP VIEW parked AS SELECT *, '' AS code, cause AS detail FROM main.parked;
 	CREATE TEMP VIEW usage AS SELECT *, NULL AS cost FROM main.usage;
 	CREATE TEMP VIEW shares AS SELECT *, '' AS author, 0 AS channel, NULL AS cost FROM main.usage WHERE false;

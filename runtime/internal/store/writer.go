@@ -105,6 +105,8 @@ func (s *Store) next() *change {
 		case c := <-bulk:
 			return c
 		case <-turn:
+		case <-s.writer.probe:
+			s.probe()
 		case <-s.closing:
 			return nil
 		}
@@ -121,9 +123,7 @@ func (s *Store) commit(group []*change) []*change {
 	}
 	n := 0
 	for ; n < len(group) && !group[n].alone; n++ {
-		t.nowMS = time.Now().UnixMilli()
-		t.queueMS = max(t.queueMS, t.nowMS)
-		if t.err == nil {
+		if t.readClock(); t.err == nil {
 			group[n].apply(t)
 		}
 		if t.err != nil {

@@ -104,7 +104,6 @@ func (g *Gate) match(req Request) *rule {
 type Verdict struct {
 	DueMS int64 // 0 refuses the wake
 	Why   cause.Cause
-	Burst bool // the earlier wakes that still wait for the same cause wait with it
 }
 
 var ruleCodes = map[gate.Action]cause.Code{
@@ -118,7 +117,7 @@ func (g *Gate) Pass(req Request, nowMS int64, counters Counters) Verdict {
 	if rule == nil {
 		return Verdict{DueMS: nowMS}
 	}
-	v := Verdict{Why: ruleCodes[rule.Action].With(rule.Name), Burst: rule.Action == gate.Debounce}
+	v := Verdict{Why: ruleCodes[rule.Action].With(rule.Name)}
 	switch rule.Action {
 	case gate.Always:
 		v.DueMS = nowMS

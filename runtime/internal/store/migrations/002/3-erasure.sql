@@ -36,7 +36,7 @@ CREATE TABLE origins (
 CREATE INDEX origins_event ON origins (event) WHERE event <> 0;
 CREATE INDEX origins_reply ON origins (reply) WHERE reply <> 0;
 
-CREATE INDEX history_turn ON history (turn);
+CREATE INDEX history_turn ON history (turn, kind);
 CREATE INDEX conversations_forks ON conversations (parent) WHERE parent <> 0;
 CREATE INDEX bindings_channel ON bindings (channel);
 

@@ -1,0 +1,146 @@
+package store_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+func (r *rig) rule(rule gate.Rule) {
+	r.SetGate(got(wake.Compile(gate.Config{Rules: []gate.Rule{rule}})))
+}
+
+// crowd returns n messages of n authors, over so many channels.
+func crowd(n, channels int) (events []mcpl.Event) {
+	for i := range n {
+		events = append(events, by(fmt.Sprint("u", i), fmt.Sprint("c", i%channels), fmt.Sprint(i), "wake"))
+	}
+	return events
+}
+
+// forks makes a trunk and n conversations that begin from it, each with a summary.
+func (r *rig) forks(n int) {
+	r.route(by("owner", "", "trunk", "wake"))
+	r.answer(1)
+	r.route(crowd(n, n)...)
+	for id := range int64(n) {
+		r.answer(id+2, summary("summary", 1))
+	}
+}
+
+// Each job prepares n of something, and returns the work on them that is measured.
+var jobs = map[string]func(r *rig, n int) func(){
+	"a debounced burst": func(r *rig, n int) func() {
+		r.rule(gate.Rule{Action: gate.Debounce, Quiet: time.Hour})
+		return func() { r.route(crowd(n, 1)...) }
+	},
+	"a rate limit by author": func(r *rig, n int) func() {
+		r.rule(gate.Rule{Action: gate.RateLimit, Limit: 1, Per: time.Hour, By: "author"})
+		return func() { r.route(crowd(n, 1)...) }
+	},
+	"a retry of parked replies": func(r *rig, n int) func() {
+		r.route(event("a", "wake"))
+		r.begin(r.inbox(1))
+		r.step(1, conversation.Step{Posts: postTo("a", make([]string, n)...), End: ended})
+		for range n {
+			must(r.t, r.Outbox.Park(ctx, got(r.Outbox.Work(ctx, 1)).Reply, cause.Stated.With("no")))
+		}
+		return func() { shows(r.t, got(r.Retry(ctx)), fmt.Sprint(n)) }
+	},
+	"a retry of parked messages": func(r *rig, n int) func() {
+		r.route(crowd(n, 1)...)
+		must(r.t, r.Turns.ParkWakes(ctx, r.inbox(1), cause.Stated.With("no")))
+		return func() { shows(r.t, got(r.Retry(ctx)), fmt.Sprint(n)) }
+	},
+	"waking the turns that wait for a provider, two at a time": func(r *rig, n int) func() {
+		r.route(crowd(n, n)...)
+		for id := range int64(n) {
+			r.begin(r.inbox(id + 1))
+			r.step(id+1, conversation.Step{Wait: conversation.Wait{For: cause.Provider.With("down"), Until: time.Now().Add(time.Hour)}})
+		}
+		return func() {
+			for range n / 2 {
+				must(r.t, r.Turns.Hurry(ctx, store.Waiters{For: cause.Cause{Code: cause.Provider}, Agent: "helper"}, 2))
+				got(r.Turns.Due(ctx, 8))
+			}
+		}
+	},
+	"stopping each conversation": func(r *rig, n int) func() {
+		r.route(crowd(n, n)...)
+		stops := crowd(n, n)
+		for i := range stops {
+			stops[i].ID, stops[i].Content[0].Text = "stop", "stop"
+		}
+		return func() { r.route(stops...) }
+	},
+	"a turn for each thread of one conversation": func(r *rig, n int) func() {
+		events := crowd(n, 1)
+		for i := range events {
+			events[i].Thread = events[i].ID
+		}
+		r.route(events...)
+		return func() {
+			for range n {
+				r.answer(1)
+			}
+		}
+	},
+	"a post on each channel": func(r *rig, n int) func() {
+		r.route(crowd(n, n)...)
+		return func() {
+			for i := range n {
+				must(r.t, r.Turns.Aside(ctx, "helper", nil, postTo(fmt.Sprint("c", i), "post")))
+				got(r.Outbox.Due(ctx, "chat", 8))
+			}
+		}
+	},
+	"explaining each queued message": func(r *rig, n int) func() {
+		admissions := r.admit(crowd(n, 1)...)
+		return func() {
+			for _, a := range admissions {
+				shows(r.t, got(r.Story(ctx, a.Event)).Outcome, string(record.OutcomePending))
+			}
+		}
+	},
+	"retention across conversations": func(r *rig, n int) func() {
+		r.forks(n)
+		return r.expireAll
+	},
+	"forgetting what all forks inherit": func(r *rig, n int) func() {
+		r.forks(n)
+		return func() { got(r.Forget(ctx, store.Target{Author: "chat/owner"})) }
+	},
+	"forgetting a channel": func(r *rig, n int) func() {
+		r.route(crowd(n, 1)...)
+		r.answer(1)
+		return func() { got(r.Forget(ctx, store.Target{Channel: chat("c0")})) }
+	},
+}
+
+func TestWorkGrowsNoFasterThanItsInput(t *testing.T) {
+	for name, prepare := range jobs {
+		t.Run(name, func(t *testing.T) {
+			cost := func(n int) int {
+				r := open(t)
+				must(t, store.Pragma(r.Store, "synchronous = OFF"))
+				work := prepare(r, n)
+				store.Steps(r.Store)
+				work()
+				return store.Steps(r.Store)
+			}
+			small, large := cost(100), cost(1000)
+			t.Logf("%d steps for 100, and %d for 1,000", small, large)
+			if small < 100 || large > 12*small {
+				t.Errorf("ten times the input costs %d times as much", large/small)
+			}
+		})
+	}
+}
