@@ -85,3 +85,29 @@ func TestReplayShowsWhatACandidateWouldChange(t *testing.T) {
 	holds(t, h.Refuse("replay", "--policy", "ganglion.toml"), "ganglion.toml", "WebAssembly")
 	equal(t, len(h.Model.Saw("lunch?")), 0)
 }
+
+func TestForgetTakesAnAuthorOrAMessageAndNamesWhatIsLeft(t *testing.T) {
+	h := newHost(t)
+	h.Start()
+	theirs := harness.Message("general", "m-1", "@assistant my diagnosis")
+	theirs["author"] = object{"id": "u2", "name": "other"}
+	harness.Must(t, h.Chat.Deliver(theirs))
+	settled(t, h, "m-1", "replied")
+	settled(t, h, h.Chat.Say("general", "@assistant the menu"), "replied")
+	holds(t, h.Do("forget", "--author", "chat/u2"), "Erased author chat/u2", "later answers", "ganglion forget 1")
+	last := h.Chat.Say("general", "@assistant my salary")
+	settled(t, h, last, "replied")
+	holds(t, h.Model.Saw("my salary")[0].Raw, "the menu")
+	lacks(t, h.Model.Saw("my salary")[0].Raw, "diagnosis")
+
+	h.Stop()
+	holds(t, h.Do("forget", "--message", last, "chat/general"), "Erased message")
+	file := read(t, filepath.Join(h.Dir, "data", "ganglion.db"))
+	equal(t, []bool{strings.Contains(file, "diagnosis"), strings.Contains(file, "salary"), strings.Contains(file, "the menu")}, []bool{false, false, true})
+
+	holds(t, h.Refuse("forget"), "name one thing")
+	holds(t, h.Refuse("forget", "1", "--author", "chat/u1"), "name one thing")
+	holds(t, h.Refuse("forget", "--message", "", "chat/general"), "--message is empty")
+	holds(t, h.Refuse("forget", "--author", "u1"), "SERVER/AUTHOR")
+	holds(t, h.Refuse("forget", "--author", "chat/nobody"), "nobody", "not found")
+}

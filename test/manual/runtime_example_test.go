@@ -158,3 +158,14 @@ func Example_whatIsStuck() {
 		must(rt.Abort(ctx, item.Conversation))
 	}
 }
+
+func Example_forget() {
+	ctx := context.Background()
+	remnants, err := rt.ForgetWithReport(ctx, runtime.ForgetTarget{Author: "chat/u1"})
+	must(err)
+	for _, left := range remnants {
+		if left.Conversation != 0 {
+			must(rt.Forget(ctx, runtime.ForgetTarget{Conversation: left.Conversation}))
+		}
+	}
+}

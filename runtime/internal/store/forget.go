@@ -19,8 +19,15 @@ func (s *Store) Forget(ctx context.Context, target Target) (remnants []record.Re
 	err = s.whileErasing(ctx, func() error {
 		var p plan
 		var news []trace.Event
-		if err := s.read(ctx, func(c *conn) { p = s.plan(c, target); news = p.news(c) }); err != nil {
-			return errors.Join(err, s.finishForgetting(ctx, nil, nil)) // it may be what a crash cut off
+		var cutOff bool
+		err := s.read(ctx, func(c *conn) {
+			cutOff, p = s.wasCutOff(c, target), s.plan(c, target)
+			news = p.news(c)
+		})
+		if cutOff && errors.Is(err, record.ErrNotFound) {
+			return s.finishForgetting(ctx, nil, nil)
+		} else if err != nil {
+			return errors.Join(err, s.finishForgetting(ctx, nil, nil))
 		}
 		if err := s.write(ctx, func(t *tx) { t.doom(p) }); err != nil {
 			return err

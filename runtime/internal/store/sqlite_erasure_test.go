@@ -121,6 +121,18 @@ func TestForgettingThatIsCutOffAtAnyBatchIsFinishedAfterARestart(t *testing.T) {
 	t.Fatal("it never ended")
 }
 
+func TestForgettingThatWasCutOffCanBeAskedForAgain(t *testing.T) {
+	for _, target := range []store.Target{{Conversation: 1}, {Channel: chat(phone)}} {
+		dir := t.TempDir()
+		r := start(t, inDir(dir))
+		spread(r)
+		_, err := r.Forget(&stopAfter{Context: ctx}, target)
+		shows(t, err, context.Canceled.Error())
+		got(r.restart().Forget(ctx, target))
+		shows(t, inFiles(dir, "DM-WORDS"), "[]")
+	}
+}
+
 // SQLite zeroes the rows that it deletes, but not the copies that it leaves when it moves rows between pages.
 func TestForgettingLeavesNoCopyOfRowsThatHaveMovedBetweenPages(t *testing.T) {
 	dir := t.TempDir()

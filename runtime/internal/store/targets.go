@@ -56,6 +56,13 @@ func (r *Reader) plan(c *conn, target Target) (p plan) {
 	return p
 }
 
+// wasCutOff reports whether an earlier try has begun to forget a target, which may therefore no longer be found.
+func (r *Reader) wasCutOff(c *conn, target Target) bool {
+	return c.number(`SELECT 1 FROM forgetting WHERE kind = 'conversation' AND id = ? OR kind = 'author' AND name = ?
+		OR kind = 'channel' AND id IN (SELECT id FROM channels WHERE digest = ?)`,
+		target.Conversation, target.Author, r.digest(target.Channel.Server, target.Channel.ID)) == 1
+}
+
 // findAuthor finds the channels on which an author wrote. A direct message in which no one else did goes whole, since
 // its id and its label name them.
 func (p *plan) findAuthor(c *conn, digest int64) {

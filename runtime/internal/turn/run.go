@@ -121,6 +121,9 @@ func (t *run) modelWait() conversation.Wait {
 	if !t.state.OneShot {
 		until = t.gear.chain.Queue()
 	}
+	if now := time.Now(); !until.IsZero() {
+		until = now.Add(until.Sub(now)) // the clock may have been set since the pause began
+	}
 	why := "it has just come back"
 	if failure, _ := m.Failure(); failure != nil {
 		why = failure.Error()
