@@ -1,6 +1,8 @@
 package runtime_test
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -85,4 +87,28 @@ func TestFilesArePrivate(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+func TestAuthorWhoIsForgottenAmidTurnsIsGoneAndTheOthersAreStillHeard(t *testing.T) {
+	r := newRig(t).start()
+	for round := range 8 {
+		var others []*runtime.Sent
+		for i := range 1 + 3*round {
+			m := message(fmt.Sprint("#room", i%2), "@SECRET")
+			m.AuthorID = "leaver"
+			r.post(m)
+			others = append(others, r.send(m.Channel, fmt.Sprintf("@kept-%d-%d.", round, i)))
+		}
+		must(t, r.Forget(background, runtime.ForgetTarget{Author: "app/leaver"}))
+		for _, sent := range others {
+			ctx, cancel := context.WithTimeout(background, patience)
+			_, err := sent.Wait(ctx)
+			cancel()
+			must(t, err)
+		}
+		r.say("#room0", "@next")
+		holds(t, r.seen(), fmt.Sprintf("@kept-%d-0.", round), "!SECRET", "!leaver")
+		holds(t, r.onDisk(), "!SECRET", "!leaver")
+	}
+	r.checkRequests()
 }

@@ -47,6 +47,7 @@ const (
 	CallAsText    Code = "call_as_text"
 	Aborted       Code = "aborted"
 	Resealed      Code = "resealed"
+	AnswerErased  Code = "answer_erased"
 )
 
 // Why something was parked, or a conversation stopped.
@@ -98,6 +99,7 @@ var sentences = map[Code]string{
 	OutOfRounds:   "its turn reached the limit of %s tool rounds",
 	CallAsText:    "the model kept writing a tool call as text; check that its server supports tools",
 	Aborted:       "its turn was aborted",
+	AnswerErased:  "its turn's answer was erased, with something that was forgotten",
 	Resealed:      "its messages did not fit the model's real context, and get a new turn",
 
 	NoAgent:    "its agent, %s, is no longer configured",

@@ -117,14 +117,14 @@ func (t *tx) forgetAnswers(of, turn int64) {
 		t.forgetEntry(of, entry)
 	}
 	t.exec(`DELETE FROM texts WHERE conversation = ? AND turn = ? AND event = 0`, of, turn)
-	t.exec(`UPDATE turns SET code = ?1, detail = '' WHERE id = ?2 AND (code <> ?1 OR detail <> '')`, string(cause.Forgotten), turn)
+	t.exec(`UPDATE turns SET code = ?1, detail = '' WHERE id = ?2 AND (code <> ?1 OR detail <> '')`, string(cause.AnswerErased), turn)
 }
 
 // endTurn aborts a turn if it is running. The messages that it had taken in, and that remain, are left to the next.
 func (t *tx) endTurn(turn int64) {
 	var of int64
 	if !t.row(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = '', progress = NULL, retry_ms = 0, ended_ms = ?
-		WHERE id = ? AND outcome = 'running' RETURNING conversation`, string(record.TurnAborted), string(cause.Forgotten), t.nowMS, turn)(&of) {
+		WHERE id = ? AND outcome = 'running' RETURNING conversation`, string(record.TurnAborted), string(cause.AnswerErased), t.nowMS, turn)(&of) {
 		return
 	}
 	t.exec(`UPDATE deliveries SET state = 'unread', turn = 0 WHERE state = 'read' AND turn = ?1
@@ -134,7 +134,7 @@ func (t *tx) endTurn(turn int64) {
 	t.scheduleTurn(of)
 	t.interrupt(of)
 	t.emit(trace.Event{Kind: trace.TurnEnded, Conversation: of, Turn: turn,
-		Outcome: string(record.TurnAborted), Reason: cause.Cause{Code: cause.Forgotten}.String()})
+		Outcome: string(record.TurnAborted), Reason: cause.Cause{Code: cause.AnswerErased}.String()})
 }
 
 // interrupt has a conversation's worker read the store afresh.
