@@ -135,3 +135,27 @@ func TestUnconfirmedReplyIsNotSentAgainAndHoldsUpNoOther(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkRepliesOnManyChannels(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			s, err := store.Open(b.Context(), b.TempDir(), nil)
+			must(b, err)
+			defer s.Close()
+			posts := make([]conversation.Post, n)
+			for i := range posts {
+				posts[i] = conversation.Post{Place: modules.Place{Channel: modules.Channel{Server: "chat", ID: fmt.Sprint(i)}}, Text: "hello"}
+			}
+			for b.Loop() {
+				must(b, s.Turns.Aside(b.Context(), "helper", nil, posts))
+				var sent sync.WaitGroup
+				sent.Add(n)
+				o := outbox.New(s.Outbox, &platform{answer: func(context.Context, int, string) error { sent.Done(); return nil }}, zap.NewNop())
+				must(b, o.Start(b.Context()))
+				sent.Wait()
+				o.Close()
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/reply")
+		})
+	}
+}
