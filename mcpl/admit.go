@@ -60,7 +60,7 @@ func (ad *admitter) admit(items []item) {
 			a.verdicts = []verdict{{Accepted: true}}
 			events, refusal = ad.appendPush(events, &it.messages[0], ad.access.of(it))
 		} else if refusal == nil {
-			events, a.verdicts = ad.appendIncoming(events, it.messages)
+			events, a.verdicts = ad.appendIncoming(events, it)
 		}
 		if refusal != nil {
 			ad.remote.refuse(it.req, refusal)
@@ -128,12 +128,12 @@ type itemised[T any] struct {
 	Results []T `json:"results"`
 }
 
-func (ad *admitter) appendIncoming(events []Event, messages []dialect.Message) ([]Event, []verdict) {
-	verdicts := make([]verdict, len(messages))
-	for i := range messages {
-		m, v := &messages[i], &verdicts[i]
+func (ad *admitter) appendIncoming(events []Event, it item) ([]Event, []verdict) {
+	verdicts := make([]verdict, len(it.messages))
+	for i := range it.messages {
+		m, v := &it.messages[i], &verdicts[i]
 		v.MessageID = m.ID
-		switch d, registered := ad.channels.table.find(m.ChannelID); {
+		switch d, registered := ad.findChannel(m.ChannelID, it.notified()); {
 		case m.Flaw != nil && m.Flaw.Coalesce:
 			v.Reason, v.Detail = "coalesce_invalid", m.Flaw.Error()
 		case m.Flaw != nil:

@@ -65,11 +65,11 @@ func spans(name string) (list []string) {
 	return list
 }
 
-// recall looks among the handler's channels for one that a push names by its raw id alone. A server may register a
-// direct message only when someone writes there, and yet catch up on it after a restart.
-func (ch *channelClient) recall(ctx context.Context, rawID string) (dialect.Descriptor, error) {
-	known, err := ch.findKnown(ctx, ch.remote.id, []string{rawID})
-	c := known[rawID]
+// recall looks among the handler's channels for one with an id or a raw id. A server may register a direct message
+// only when someone writes there, and yet catch up on it after a restart.
+func (ch *channelClient) recall(ctx context.Context, name string) (dialect.Descriptor, error) {
+	known, err := ch.findKnown(ctx, ch.remote.id, []string{name})
+	c := known[name]
 	kind := max(slices.Index(channelKinds[:], c.Kind), 0)
 	return dialect.Descriptor{ID: c.ID, RawID: c.RawID, Type: c.Platform, Label: c.Label, Kind: dialect.Kind(kind)}, err
 }

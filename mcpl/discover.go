@@ -99,3 +99,14 @@ func (ad *admitter) unregistered(m *dialect.Message) dialect.Descriptor {
 	}
 	return d
 }
+
+// findChannel returns the registered channel of a message. For a notification, which cannot be sent again once its
+// server has caught up with its registrations, the channel of an earlier message does as well.
+func (ad *admitter) findChannel(id string, notified bool) (dialect.Descriptor, bool) {
+	d, registered := ad.channels.table.find(id)
+	if registered || !notified || id == "" {
+		return d, registered
+	}
+	d, err := ad.channels.recall(ad.keeper.life, id)
+	return d, err == nil && d.ID == id
+}

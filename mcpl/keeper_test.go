@@ -144,3 +144,16 @@ func TestLateAnswerToThePolicyExchangeCounts(t *testing.T) {
 		same(t, f.starts(), 1)
 	})
 }
+
+func TestNotificationOnAKnownChannelNeedNotWaitForItsRegistration(t *testing.T) {
+	bubble(t, func(t *testing.T, r *rig) {
+		f := r.fake("chat").connect().register("dm")
+		f.notify("channels/incoming", incoming(message("dm", "before")))
+		must(t, r.Reconnect(r.ctx, "chat"))
+		pass(time.Second)
+		f.notify("channels/incoming", incoming(message("dm", "after")))
+		list(t, r.host.texts(), "before", "after")
+		same(t, r.host.lastEvent(t).Channel.Label, "#dm")
+		has(t, f.call("channels/incoming", incoming(message("dm", "request"))), "result.results.0.reason", `"unknown_channel"`)
+	})
+}

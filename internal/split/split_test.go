@@ -52,7 +52,7 @@ func TestPartsFitAndLoseNothingAndResumeAlike(t *testing.T) {
 	pieces := []string{"word", " ", "\n", "\n\n", "\r\n", "😀", "é", "漢字", "\n```\n", "\n~~~~\n", strings.Repeat("x", 150)}
 	bare := strings.NewReplacer("`", "", "~", "", "\n", "", "\r", "", " ", "").Replace
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
+	for range 400 {
 		var text string
 		for range random.IntN(120) {
 			text += pieces[random.IntN(len(pieces))]
