@@ -66,7 +66,8 @@ func exerciseEverything(t *testing.T, c client) {
 		t.Errorf("the call that was cancelled on its second report gave %v", err)
 	}
 	c.expect("echo", harness.Object{"message": "still there"}, "still there")
-	if status := c.Status()[0]; status.Attempts != 1 || len(status.Warnings) > 0 {
+	if status := c.Status()[0]; status.Attempts != 1 || len(status.Warnings) != 1 ||
+		!strings.Contains(status.Warnings[0], "simulate-research-query is left out") {
 		t.Errorf("the connection had trouble: %+v", status)
 	}
 }
