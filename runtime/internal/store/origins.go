@@ -1,14 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"html"
-	"regexp"
+	"strings"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
-	"github.com/ganglion-rt/ganglion/runtime/model"
 )
+
+var originsTable = newTable("origins", "conversation, turn, channel, reply", "entry, event, author, message", "")
 
 // digest stands for an id where the id itself must not be stored. It is 0 if the first part is empty.
 func (r *Reader) digest(parts ...string) int64 {
@@ -33,8 +35,8 @@ func (t *tx) noteOrigin(b *branch, entry int64, from *conversation.Arrival) {
 		reply = t.number(`SELECT reply FROM deliveries WHERE id = ?`, from.ID)
 	}
 	if from.Event != 0 || reply != 0 {
-		t.exec(`INSERT INTO origins VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, entry, b.conversation, b.turn, from.ChannelRow,
-			from.Event, reply, t.store.digest(from.Author()), t.store.digest(from.MessageID))
+		t.insertLater(originsTable, b.conversation, b.turn, from.ChannelRow, reply,
+			entry, from.Event, t.store.digest(from.Author()), t.store.digest(from.MessageID))
 	}
 }
 
@@ -46,33 +48,27 @@ func (c *conn) wasErased(a *conversation.Arrival) bool {
 	return a.Event != 0 && c.number(`SELECT 1 FROM journal WHERE id = ? AND NOT erased`, a.Event) == 0
 }
 
-var (
-	frameStart     = regexp.MustCompile(`^<message [^>]*>`)
-	frameAttribute = regexp.MustCompile(` (\w+)="([^"]*)"`)
-)
-
 // noteOrigins gives the messages of format 1 their origins. Where an event has expired, the entry's frame names it.
 func (u *upgrade) noteOrigins(after, last int64) {
-	for _, id := range column[int64](&u.conn, `SELECT id FROM history WHERE id > ? AND id <= ? AND kind = 'message'`, after, last) {
-		var b branch
+	for row := range u.rows(`SELECT h.id, h.conversation, h.turn, h.channel, c.server, coalesce(j.id, 0), j.author_id, j.message_id,
+			CASE WHEN j.id IS NULL THEN substr(h.message ->> '$.content[0].text', 1, 8192) END
+		FROM history h CROSS JOIN channels c ON c.id = h.channel
+		LEFT JOIN deliveries d ON d.id = h.delivery AND d.conversation = h.conversation AND (d.turn = h.turn OR h.hidden)
+		LEFT JOIN journal j ON j.id = d.event AND NOT j.erased WHERE h.id > ? AND h.id <= ? AND h.kind = 'message'`, after, last) {
+		var entry, of, turn int64
 		var from conversation.Arrival
-		var encoded []byte
-		u.row(`SELECT h.conversation, h.turn, h.channel, c.server, coalesce(j.id, 0), j.author_id, j.message_id, iif(j.id IS NULL, h.message, NULL)
-			FROM history h JOIN channels c ON c.id = h.channel
-			LEFT JOIN deliveries d ON d.id = h.delivery AND d.conversation = h.conversation AND (d.turn = h.turn OR h.hidden)
-			LEFT JOIN journal j ON j.id = d.event AND NOT j.erased WHERE h.id = ?`, id)(
-			&b.conversation, &b.turn, &from.ChannelRow, &from.Channel.Server, &from.Event, orEmpty(&from.AuthorID), orEmpty(&from.MessageID), &encoded)
-		var message model.Message
-		decode(&u.conn, encoded, &message)
-		for _, attribute := range frameAttribute.FindAllStringSubmatch(frameStart.FindString(message.Text()), -1) {
-			switch value := html.UnescapeString(attribute[2]); attribute[1] {
-			case "from", "from_id": // the second is there only if it differs
-				from.AuthorID = value
-			case "id":
-				from.MessageID = value
-			}
+		var framed string
+		row(&entry, &of, &turn, &from.ChannelRow, &from.Channel.Server, &from.Event, orEmpty(&from.AuthorID), orEmpty(&from.MessageID), orEmpty(&framed))
+		if tag, _, _ := strings.Cut(framed, ">"); tag != "" {
+			from.AuthorID, from.MessageID = cmp.Or(attribute(tag, "from_id"), attribute(tag, "from")), attribute(tag, "id")
 		}
-		u.exec(`INSERT INTO origins VALUES (?, ?, ?, ?, ?, 0, ?, ?)`, id, b.conversation, b.turn, from.ChannelRow,
-			from.Event, u.store.digest(from.Author()), u.store.digest(from.MessageID))
+		u.insertLater(originsTable, of, turn, from.ChannelRow, 0, entry, from.Event, u.store.digest(from.Author()), u.store.digest(from.MessageID))
 	}
+}
+
+// attribute reads a value from a frame's opening tag, in which quotes are escaped.
+func attribute(tag, name string) string {
+	_, rest, _ := strings.Cut(tag, " "+name+`="`)
+	value, _, _ := strings.Cut(rest, `"`)
+	return html.UnescapeString(value)
 }

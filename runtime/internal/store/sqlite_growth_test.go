@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -32,7 +33,9 @@ func (r *rig) forks(n int) {
 	r.answer(1)
 	r.route(crowd(n, n)...)
 	for id := range int64(n) {
-		r.answer(id+2, summary("summary", 1))
+		entries := slices.Repeat([]conversation.Entry{said(record.EntryAssistant, "old")}, 8)
+		must(r.t, r.Turns.Commit(ctx, r.begin(r.inbox(id+2)), &conversation.Step{Entries: entries}))
+		r.step(id+2, conversation.Step{Entries: []conversation.Entry{summary("summary", entries[7].ID)}, End: ended})
 	}
 }
 
