@@ -129,6 +129,7 @@ func readGuestLimits(t *table) sandbox.Limits {
 		StackBytes:   t.size("stack"),
 		Instances:    t.count("instances"),
 		WasmBytes:    t.size("wasm_size"),
+		CompileBytes: t.size("compile_memory"),
 		LogBytes:     t.size("log_size"),
 		AnswerBytes:  t.size("answer_size"),
 		Actions:      t.count("actions"),

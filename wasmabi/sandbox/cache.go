@@ -60,8 +60,9 @@ func (c cacheEntry) rewrite(wasm []byte, limits meter.Limits) (*meter.Module, er
 	return module, nil
 }
 
-func (c cacheEntry) compile(ctx context.Context, e Engine, p engine.Program) (engine.Code, error) {
-	if p.CacheDir = string(c); c != "" {
+// compileCached does without a cache that fails.
+func compileCached(ctx context.Context, e Engine, p engine.Program) (engine.Code, error) {
+	if p.CacheDir != "" {
 		if code, err := e.Compile(ctx, p); err == nil || ctx.Err() != nil {
 			return code, err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/meter"
 )
 
@@ -18,6 +19,7 @@ type Limits struct {
 	StackBytes   int           // call depth, by an estimate of each frame's size; 1 MiB
 	Instances    int           // at once, or fewer while they hold much memory; 16
 	WasmBytes    int           // of the file; 32 MiB
+	CompileBytes int           // of memory, by an estimate, to compile it; 256 MB
 	LogBytes     int           // of one call's output that reach the log, and 64 times that in a minute; 16 KiB
 	AnswerBytes  int           // of one response or host call; 1 MiB
 
@@ -38,6 +40,7 @@ func (l Limits) WithDefaults() Limits {
 		StackBytes:   cmp.Or(l.StackBytes, 1<<20),
 		Instances:    cmp.Or(l.Instances, 16),
 		WasmBytes:    cmp.Or(l.WasmBytes, 32<<20),
+		CompileBytes: cmp.Or(l.CompileBytes, 256_000_000),
 		LogBytes:     cmp.Or(l.LogBytes, 16<<10),
 		AnswerBytes:  cmp.Or(l.AnswerBytes, 1<<20),
 		Actions:      cmp.Or(l.Actions, 64),
@@ -63,6 +66,7 @@ func (l Limits) Validate() error {
 		{"stack", int64(l.StackBytes), 1, 4 << 20},
 		{"instances", int64(l.Instances), 1, 4096},
 		{"wasm size", int64(l.WasmBytes), 1, gib},
+		{"memory to compile", int64(l.CompileBytes), 1, unbounded},
 		{"log output", int64(l.LogBytes), 1, 16 << 20},
 		{"answer size", int64(l.AnswerBytes), 1, gib},
 		{"actions", int64(l.Actions), 1, gib},
@@ -93,4 +97,17 @@ func (l Limits) admit(wasm []byte) error {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", len(wasm), l.WasmBytes)
 	}
 	return nil
+}
+
+// fit chooses the fastest way to compile a program that stays within the limit. Writing the cache takes memory too.
+func (l Limits) fit(e Engine, p *engine.Program, cost *meter.Cost) error {
+	var need int64
+	for _, save := range []func(){func() {}, func() { p.Thrifty = true }, func() { p.Serial = true }, func() { p.CacheDir = "" }} {
+		save()
+		if need = e.Memory(*p, cost); need <= int64(l.CompileBytes) {
+			return nil
+		}
+	}
+	return fmt.Errorf("it may take %d MB of memory to compile on %s, and the limit is %d MB: build it with optimisation or "+
+		"with fewer libraries, or raise limits.compile_memory", need/1e6+1, e.Name(), l.CompileBytes/1e6)
 }

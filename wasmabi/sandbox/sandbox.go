@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -132,11 +133,14 @@ func (g *Guest) compile(ctx context.Context, wasm []byte, wasmHash string, opts 
 	if g.imports, g.callsHost, err = link(module.Imports); err != nil {
 		return err
 	}
-	program := engine.Program{Wasm: module.Wasm, Imports: append(module.Imports, meter.Refuel()), Serial: module.Heavy}
-	g.code, err = cache.compile(ctx, e, program)
+	program := engine.Program{Wasm: module.Wasm, Imports: append(module.Imports, meter.Refuel()), CacheDir: string(cache), StackBytes: g.limits.StackBytes}
+	if err := g.limits.fit(e, &program, &module.Cost); err != nil {
+		return err
+	}
+	g.code, err = compileCached(ctx, e, program)
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, engine.ErrCannotRun):
+		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}

@@ -5,6 +5,7 @@ package wasmtime
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
@@ -21,8 +22,19 @@ type compiler struct{}
 
 func (compiler) Name() string { return "wasmtime" }
 
-// nativeStack stands behind the meter's own count of the stack, which is an estimate.
-const nativeStack = 2 << 20
+// Each price lies above what the dearest code of its kind was measured to take.
+var prices = meter.Cost{
+	Most:      meter.Shape{Size: 800, Weight: 250, Edges: 600, Live: 20, Copies: 900, Slots: 3},
+	Sum:       meter.Shape{Size: 35, Weight: 22, Edges: 30, Copies: 8},
+	Functions: 6000, References: 6500, TypeValues: 180, Segments: 500, CodeBytes: 3, OtherBytes: 7,
+}
+
+func (compiler) Memory(p engine.Program, cost *meter.Cost) int64 {
+	if p.Serial {
+		return cost.Memory(prices, 1)
+	}
+	return cost.Memory(prices, runtime.NumCPU())
+}
 
 type code struct {
 	engine  *wasmtime.Engine
@@ -32,7 +44,11 @@ type code struct {
 
 func (compiler) Compile(_ context.Context, p engine.Program) (_ engine.Code, err error) {
 	config := wasmtime.NewConfig()
-	config.SetMaxWasmStack(nativeStack)
+	if err := setStack(config, p.StackBytes); err != nil {
+		config.Close()
+		return nil, err
+	}
+	config.SetNativeUnwindInfo(runtime.GOOS == "windows") // only there is it needed
 	config.SetParallelCompilation(!p.Serial)
 	config.SetMacOSUseMachPorts(false) // they do not survive starting a child process
 	c := &code{engine: wasmtime.NewEngineWithConfig(config), imports: p.Imports}

@@ -77,7 +77,12 @@ func TestARunawayFailsOneCallAndTheNextIsAnswered(t *testing.T) {
 func TestTheLargestStackStillEndsInAFault(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
 		opts.Limits.StackBytes = 4 << 20
-		mustFault(t, load(t, runaways["recursion"].source(t), opts), "")
+		mustFault(t, load(t, runaways["recursion"].source(t), opts), tooDeep)
+		mustFault(t, load(t, runaways["recursion with large frames"].source(t), opts), "")
+		// These 400 frames of 8 kB need more than the 2 MiB that wasmtime has by itself.
+		ending := strings.Replace(largeFrame(), "(call $f)",
+			"(global.set $left (i32.sub (global.get $left) (i32.const 1))) (if (global.get $left) (then (call $f)))", 1)
+		mustAnswer(t, load(t, guest{code: `(call $f)`, funcs: `(global $left (mut i32) (i32.const 400))` + ending}.source(t), opts), trigger)
 	})
 }
 

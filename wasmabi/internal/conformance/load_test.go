@@ -169,3 +169,49 @@ func TestAGuestThatWouldCostTooMuchToCompileIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestASmallGuestThatWouldTakeMuchMemoryToCompileIsRefused(t *testing.T) {
+	each := func(code string, times int) string {
+		var b strings.Builder
+		for i := range times {
+			b.WriteString(strings.ReplaceAll(code, "#", fmt.Sprint(i+1)))
+		}
+		return b.String()
+	}
+	const (
+		load, use = `(local.set # (i32.load offset=# (local.get 0)))`, `(i32.store offset=# (local.get 0) (local.get #))`
+		join      = `(if (i32.load (local.get 0)) (then (i32.store (local.get 0) (i32.const 1))))`
+	)
+	function := func(locals int, code ...string) string {
+		return `(func (param i32) (local ` + strings.Repeat("i32 ", locals) + `) ` + strings.Join(code, " ") + `)`
+	}
+	costly := map[string]string{
+		"locals across joins":   function(3000, each(load, 3000), each(join, 3000), each(use, 3000)),
+		"locals never set":      function(3000, each(join, 3000), each(use, 3000)),
+		"locals round a loop":   function(3000, "loop", each(use, 3000), each(join, 3000), "(br_if 0 (local.get 0)) end"),
+		"operands across joins": function(0, each(`(i32.load offset=# (local.get 0))`, 3000), each(join, 3000), each("drop ", 3000)),
+		"locals set in a nest":  function(300, each(load, 300), each("(local.get 0) if ", 500), each(load, 300), each("end ", 500), each(use, 300)),
+		"locals across a table": function(300, "block block (br_table", each(" 0 1", 5000), "(local.get 0)) end", each(load, 300), "end", each(use, 300)),
+		"functions in a table":  each(`(func $f#)`, 90_000) + `(elem func ` + each(`$f# `, 90_000) + `)`,
+	}
+	costly["globals across calls"] = each(`(global (mut i32) (i32.const 0))`, 990) + function(0, each(`(drop (call $call (local.get 0)))`, 3000))
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		cheapOn := map[string]string{"functions in a table": "wazero", "globals across calls": "wasmtime"}
+		for name, funcs := range costly {
+			if cheapOn[name] == opts.Engine.Name() {
+				continue
+			}
+			if _, err := sandbox.Load(t.Context(), guest{funcs: funcs}.source(t), opts); err == nil || !strings.Contains(err.Error(), "to compile") {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+		shortLived := guest{funcs: function(3000, each(`(block `+load+use+`)`+join, 2000))}.source(t)
+		g, err := sandbox.Load(t.Context(), shortLived, opts)
+		check(t, err)
+		check(t, g.Close())
+		opts.Limits.CompileBytes = 20 << 20
+		if _, err := sandbox.Load(t.Context(), shortLived, opts); err == nil || !strings.Contains(err.Error(), "raise limits.compile_memory") {
+			t.Errorf("got %v", err)
+		}
+	})
+}

@@ -4,16 +4,22 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/meter"
 )
 
+// ErrCannotRun is the cause of a refusal to compile that is no fault of the program's code.
+var ErrCannotRun = errors.New("it cannot run here")
+
 // A Program is a module to compile, with all that it imports, in order.
 type Program struct {
-	Wasm     []byte
-	Imports  []meter.Import
-	CacheDir string // a directory for this program alone, or empty
-	Serial   bool   // compile one function at a time
+	Wasm       []byte
+	Imports    []meter.Import
+	CacheDir   string // a directory for this program alone, or empty
+	Serial     bool   // compile one function at a time
+	Thrifty    bool   // take time to save memory
+	StackBytes int    // that the meter lets a call have
 }
 
 // Code is a compiled program. It is closed after its instances.
@@ -52,4 +58,6 @@ func (t *Trap) Error() string { return t.Reason }
 // A Compiler is the working half of an engine.
 type Compiler interface {
 	Compile(ctx context.Context, p Program) (Code, error)
+	// Memory estimates the most bytes that Compile takes for a program of that cost. It does not read p.Wasm.
+	Memory(p Program, cost *meter.Cost) int64
 }

@@ -65,6 +65,7 @@ func (f *function) unroll(at int, copies bool, size int) {
 	}
 	f.charge(2 * costMemory * len(offsets))
 	f.values += 4 * len(offsets)
+	f.size += 2*len(offsets) - sizeBulk + 2*sizeAccess
 
 	f.flush(at)
 	f.copied = f.r.pos

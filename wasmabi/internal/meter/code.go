@@ -16,6 +16,9 @@ type label struct {
 	skipped int // for an if, on the path that skips its first arm
 	jumps   *jumpTable
 	serial  int
+	arm     int // like serial, but an else has one of its own
+	// The height of the operand stack at its start and after its end.
+	before, after int
 }
 
 // A constant is the latest i32.const.
@@ -50,6 +53,9 @@ type function struct {
 	bulk     bool // it needs the added locals
 	constant constant
 	entries  entries
+	live     liveness
+	size     int // of its machine code, in simple instructions
+	exits    int // calls of every kind, after each of which an engine reads the mutable globals again
 	head     []byte
 	targets  []uint32
 }
@@ -61,7 +67,7 @@ func (f *function) rewrite(section *reader) {
 	}
 	signature := f.types[f.functions[f.index]]
 	*f = function{rewriter: f.rewriter, index: f.index + 1, r: r, nLocals: len(signature.Params),
-		code: f.code[:0], labels: f.labels[:0], head: f.head[:0], targets: f.targets}
+		code: f.code[:0], labels: f.labels[:0], head: f.head[:0], targets: f.targets, live: f.live}
 
 	groups := r.count()
 	start := r.pos
@@ -76,7 +82,9 @@ func (f *function) rewrite(section *reader) {
 	locals := r.since(start)
 
 	f.copied = r.pos
+	f.live.reset(f.nLocals)
 	f.open(opBlock)
+	f.live.joins[0].values = len(signature.Results)
 	f.instructions()
 	f.flush(r.pos)
 	r.finish()
@@ -128,18 +136,23 @@ func (f *function) instructions() {
 		at := r.pos
 		f.values++
 		f.charge(1)
-		switch op := r.byte(); op {
+		op := r.byte()
+		f.live.push(stackEffect(op, *r))
+		f.size += codeSize(op, *r)
+		switch op {
 		case opLocalGet:
-			if r.index(f.nLocals, "local") > goLocalStack {
+			local := r.index(f.nLocals, "local")
+			if f.live.get(local, f.labels); local > goLocalStack {
 				f.entries.reads = true
 			}
 		case opLocalTee:
-			r.index(f.nLocals, "local")
+			f.live.set(r.index(f.nLocals, "local"), f.labels)
 		case opI32Const:
 			afterZero, value := f.constant.end == at && f.constant.value == 0, r.signed(32)
 			f.constant = constant{value: value, end: r.pos, afterZero: afterZero}
 		case opLocalSet:
-			if local := r.index(f.nLocals, "local"); f.constant.end == at {
+			local := r.index(f.nLocals, "local")
+			if f.live.set(local, f.labels); f.constant.end == at {
 				f.constant.local, f.constant.setEnd = local, r.pos
 			}
 		case opGlobalGet, opGlobalSet:
@@ -154,11 +167,14 @@ func (f *function) instructions() {
 			top := &f.labels[len(f.labels)-1]
 			top.unpaid = max(top.unpaid, f.unpaid)
 			f.unpaid, top.skipped = top.skipped, dead
+			f.live.branch(1)
+			top.arm, f.live.height = f.live.edges, top.before
 		case opEnd:
 			f.settle(at)
 			top := f.labels[len(f.labels)-1]
 			f.labels = f.labels[:len(f.labels)-1]
 			f.entries.closed(len(f.labels))
+			f.live.leave(top)
 			f.unpaid = max(f.unpaid, top.unpaid, top.skipped)
 		case opBr:
 			depth := r.index(len(f.labels), "label")
@@ -170,6 +186,7 @@ func (f *function) instructions() {
 			f.jump(at, uint32(len(f.labels)-1))
 		case opBrIf:
 			f.forks++
+			f.live.branch(1)
 			f.branch(at, r.index(len(f.labels), "label"))
 		case opBrTable:
 			f.table(at)
@@ -189,6 +206,7 @@ func (f *function) instructions() {
 		case opMemoryGrow:
 			f.charge(skipPlain(r, op))
 			f.unpaid += costRefuel
+			f.exits++
 			f.flush(r.pos)
 			f.code = f.refuel(f.code)
 		case opMisc:
@@ -202,20 +220,24 @@ func (f *function) instructions() {
 func (f *function) block(op byte) {
 	r := f.r
 	start := r.pos
-	first := r.byte()
+	first, takes, gives := r.byte(), 0, 0
 	switch r.pos = start; {
 	case first == typeEmpty:
 		r.byte()
 	case first&0xc0 == 0x40: // a negative number of one byte
 		r.valueType()
+		gives = 1
 	default:
 		t := r.signed(33)
 		if t < 0 || t >= int64(len(f.types)) {
 			r.malformed("no such type")
 		}
 		f.move(f.types[t])
+		takes, gives = len(f.types[t].Params), len(f.types[t].Results)
 	}
 	f.open(op)
+	f.labels[len(f.labels)-1].after = max(0, f.live.height-takes) + gives
+	f.live.joins[f.opened-1].values = max(takes, gives)
 	if op == opLoop && first == typeEmpty {
 		t := readJumpTable(*r)
 		f.labels[len(f.labels)-1].jumps = t
@@ -229,11 +251,12 @@ func (f *function) block(op byte) {
 }
 
 func (f *function) open(op byte) {
-	l := label{op: op, unpaid: dead, skipped: dead, serial: f.opened}
+	l := label{op: op, unpaid: dead, skipped: dead, serial: f.opened, arm: -1 - f.opened, before: f.live.height}
 	if op == opIf {
 		l.skipped = f.unpaid
 		f.forks++
 	}
+	f.live.enter(op, f.labels)
 	f.labels = append(f.labels, l)
 	f.opened++
 }
@@ -261,8 +284,10 @@ func (f *function) table(at int) {
 }
 
 func (f *function) branch(at int, depths ...uint32) {
+	f.live.branch(len(depths))
 	for _, depth := range depths {
-		if target := &f.labels[len(f.labels)-1-int(depth)]; target.op != opLoop {
+		target := &f.labels[len(f.labels)-1-int(depth)]
+		if f.live.joins[target.serial].ways++; target.op != opLoop {
 			f.settle(at)
 			target.unpaid = max(target.unpaid, f.unpaid)
 		} else if f.unpaid > 0 {
@@ -278,6 +303,8 @@ func (f *function) charge(work int) {
 
 func (f *function) call(s Signature) {
 	f.calls = true
+	f.exits++
+	f.live.push(len(s.Results) - len(s.Params))
 	f.entries.called(f.r.src[f.r.pos:])
 	f.charge(costCall)
 	f.move(s)
@@ -287,6 +314,7 @@ func (f *function) call(s Signature) {
 func (f *function) move(s Signature) {
 	f.charge(len(s.Params) + len(s.Results))
 	f.values += len(s.Params) + len(s.Results)
+	f.size += len(s.Params) + len(s.Results)
 }
 
 // refGlobal returns a global that holds a reference to a function. wazero allocates for each ref.func that it runs,
@@ -311,6 +339,9 @@ func (f *function) settle(at int) {
 
 // pay inserts a check before the instruction that began at the given offset.
 func (f *function) pay(at int) {
+	f.exits++
+	f.size += sizeCheck
+	f.live.branch(3)
 	f.forks++
 	f.flush(at)
 	f.code = f.refuelIfNegative(f.get(f.add(f.code, f.work, -(max(f.unpaid, 0)+costCheck)), f.work))

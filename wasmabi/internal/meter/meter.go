@@ -7,6 +7,7 @@
 // sections.go rewrites the module's sections, code.go a function's body, and opcodes.go knows the instructions:
 // all of WebAssembly 2.0 and nothing else. Types are left for the engine to check, but every index is checked here,
 // so that a guest cannot name what the rewriting adds. jumps.go, resume.go and bulk.go win back what metering costs Go.
+// load.go, live.go and cost.go bound what the module will cost its compiler.
 package meter
 
 import (
@@ -52,7 +53,7 @@ type Module struct {
 	Exports       map[string]Signature // functions only
 	ExportsMemory bool                 // under the name "memory"
 	MemoryBytes   int                  // at the start
-	Heavy         bool                 // compiling several of its functions at once would take much memory
+	Cost          Cost
 }
 
 // Rewrite returns the metered form of wasm.
@@ -79,7 +80,6 @@ func Rewrite(wasm []byte, limits Limits) (m *Module, err error) {
 		resultTypes: map[string]uint32{},
 	}
 	w.result.Wasm = w.rewrite(&reader{src: wasm, pos: len(header)})
-	w.result.Heavy = w.load.heavy
 	return &w.result, nil
 }
 

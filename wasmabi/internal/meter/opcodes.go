@@ -26,6 +26,7 @@ const (
 	opTableSet      = 0x26
 	opFirstLoad     = 0x28
 	opI64Load       = 0x29
+	opFirstStore    = 0x36
 	opI64Store      = 0x37
 	opLastStore     = 0x3e
 	opMemorySize    = 0x3f
@@ -70,6 +71,7 @@ const (
 const (
 	vectorLoad     = 0x00
 	vectorStore    = 0x0b
+	vectorConst    = 0x0c
 	vectorSplatI64 = 0x12
 )
 

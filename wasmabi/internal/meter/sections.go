@@ -49,6 +49,7 @@ type rewriter struct {
 	types     []Signature
 	functions []uint32 // the type of each, imports first
 	globals   int      // the original's
+	mutable   int      // how many of all globals are, the added ones too
 	fromGo    bool
 
 	work, stack uint32            // the added globals
@@ -88,6 +89,9 @@ func (w *rewriter) rewrite(r *reader) []byte {
 	}
 	read(sectionMemory, 1, "memories", w.memory)
 	read(sectionGlobal, maxGlobals, "globals", w.global)
+	if w.mutable > maxMutableGlobals {
+		refuse("it has %d mutable globals, and the limit is %d", w.mutable, maxMutableGlobals)
+	}
 	w.globals = int(w.out[sectionGlobal].n)
 	w.work, w.stack = w.addCounter(0), w.addCounter(int64(w.limits.StackBytes))
 
@@ -103,7 +107,14 @@ func (w *rewriter) rewrite(r *reader) []byte {
 	data := dataSection{rewriter: w, joining: sections[sectionDataCount] == nil}
 	read(sectionData, maxSegments, "data segments", data.segment)
 	data.flush()
-	return w.assemble(sections, custom["name"])
+	wasm := w.assemble(sections, custom["name"])
+
+	cost, count := &w.result.Cost, func(section byte) int64 { return int64(w.out[section].n) }
+	cost.Functions, cost.Segments = int64(len(w.functions)), count(sectionData)+count(sectionElement)+count(sectionGlobal)
+	cost.References = count(sectionType) + count(sectionExport) + count(sectionGlobal) + int64(w.limits.TableEntries-room)
+	cost.TypeValues, cost.CodeBytes = int64(len(w.out[sectionType].items)), int64(len(w.out[sectionCode].items))
+	cost.OtherBytes = int64(len(wasm)) - cost.CodeBytes
+	return wasm
 }
 
 // split finds the sections. Of the custom ones only the names are kept: the rest refer to offsets that will change.
@@ -180,6 +191,7 @@ func (w *rewriter) addType(s Signature) uint32 {
 }
 
 func (w *rewriter) addCounter(initial int64) uint32 {
+	w.mutable++
 	return w.out[sectionGlobal].add(append(appendSigned([]byte{typeI64, 1, opI64Const}, initial), opEnd)...)
 }
 
@@ -256,7 +268,11 @@ func (w *rewriter) tables(r *reader) {
 }
 
 func (w *rewriter) global(r *reader) {
-	w.out[sectionGlobal].add(w.constant(r, []byte{r.valueType(), r.byte()})...)
+	valueType, mutable := r.valueType(), r.byte()
+	if mutable != 0 {
+		w.mutable++
+	}
+	w.out[sectionGlobal].add(w.constant(r, []byte{valueType, mutable})...)
 }
 
 // constant copies a constant expression. It cannot read a global, since only imported ones may be read there.

@@ -9,7 +9,7 @@ import (
 	"hash/crc32"
 )
 
-//go:embed binary.go bulk.go code.go data.go jumps.go load.go meter.go opcodes.go resume.go sections.go stored.go
+//go:embed binary.go bulk.go code.go cost.go data.go jumps.go live.go load.go meter.go opcodes.go resume.go sections.go stored.go
 var source embed.FS
 
 // Edition identifies the rewriting, for the key of a stored [Module]. It is this package's source, since a version

@@ -39,6 +39,9 @@ func (Engine) Compile(ctx context.Context, p engine.Program) (_ engine.Code, err
 			c.Close()
 		}
 	}()
+	if p.Thrifty {
+		defer collectEarly()()
+	}
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)
 	if p.CacheDir != "" {
 		if c.cache, err = wazero.NewCompilationCacheWithDir(p.CacheDir); err != nil {
@@ -54,6 +57,23 @@ func (Engine) Compile(ctx context.Context, p engine.Program) (_ engine.Code, err
 		return nil, err
 	}
 	return c, nil
+}
+
+// Memory implements [engine.Compiler]. Each price lies above what the dearest code of its kind was measured to take.
+func (Engine) Memory(p engine.Program, cost *meter.Cost) int64 {
+	prices := meter.Cost{
+		Most:      meter.Shape{Size: 1000, Weight: 200, Edges: 2200, Live: 50, Copies: 450, Reloads: 170},
+		Functions: 700, References: 500, TypeValues: 120, Segments: 300, CodeBytes: 3, OtherBytes: 4,
+	}
+	share := int64(100) // of the machine code, which is held as it is gathered and where it runs
+	if p.CacheDir != "" {
+		share, prices.OtherBytes = share+35, 6
+	}
+	if !p.Thrifty {
+		share, prices.OtherBytes = share+30, 6
+	}
+	prices.Sum = meter.Shape{Size: 32 * share / 100, Edges: 24 * share / 100, Copies: 22 * share / 100}
+	return cost.Memory(prices, workers(p))
 }
 
 // workers is bounded because each holds tens of megabytes while it compiles.
