@@ -13,6 +13,7 @@ import (
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 	"github.com/ganglion-rt/ganglion/guests"
 	"github.com/ganglion-rt/ganglion/guests/builtin"
+	"github.com/ganglion-rt/ganglion/internal/textfile"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
@@ -97,9 +98,17 @@ func readGuest(name string) (source sandbox.Source, err error) {
 		if info, err := os.Stat(name); err == nil && info.IsDir() {
 			source.Name = filepath.Join(name, guests.WasmFile)
 		}
-		source.Wasm, err = os.ReadFile(source.Name)
+		source.Wasm, err = readWasm(source.Name, sandbox.Limits{})
 	}
 	return source, err
+}
+
+func readWasm(path string, limits sandbox.Limits) ([]byte, error) {
+	wasm, err := textfile.ReadAny(path, limits.WithDefaults().WasmBytes)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return wasm, nil
 }
 
 func readManifest(ctx context.Context, source sandbox.Source, agents []string) (*shownManifest, error) {

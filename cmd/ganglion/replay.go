@@ -80,7 +80,7 @@ func (c candidate) load(ctx context.Context, outline bridge.Outline) (guest *san
 		source.Name = "builtin:policy"
 		source.Wasm, source.Entry = builtin.Policy()
 	} else if c.file != "" {
-		if source.Wasm, err = os.ReadFile(c.file); err != nil {
+		if source.Wasm, err = readWasm(c.file, outline.Limits); err != nil {
 			return nil, err
 		}
 		source.Name = c.file

@@ -13,7 +13,7 @@ import (
 )
 
 // maxNesting bounds the search of JSON, which may hold more JSON in its strings.
-const maxNesting = 32
+const maxNesting = 100
 
 var (
 	scheme     = regexp.MustCompile(`(?i)^(?:bearer|basic|bot|token|apikey|api-key|key) +(\S+)$`)

@@ -17,20 +17,20 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 const (
 	requestTimeout = 20 * time.Second
 	maxHeaderBytes = 64 << 10
-	minSecretBytes = 8 // a shorter value, such as a version number, would match innocent text
 )
 
 // A webClient makes a guest's HTTP requests. Its checks are in RoundTrip, so they hold for every redirect too.
 type webClient struct {
 	allowed   permissions
 	added     map[string]addedHeaders // by host
-	secrets   *strings.Replacer
+	secrets   redact.Filter
 	maxBody   int
 	transport *http.Transport
 }
@@ -42,23 +42,16 @@ type addedHeaders struct {
 
 func newWebClient(allowed permissions, headers map[string]map[string]string, maxBody int) (*webClient, error) {
 	c := &webClient{allowed: allowed, added: map[string]addedHeaders{}, maxBody: maxBody}
-	var secrets []string
+	var secrets redact.Found
 	for key, values := range headers {
 		host, inClear := strings.CutPrefix(strings.ToLower(key), "http://")
 		if !allowed.has(mayHTTP + host) {
 			return nil, fmt.Errorf("it has headers for %q, but allow does not have %q", key, mayHTTP+host)
 		}
 		c.added[host] = addedHeaders{maps.Clone(values), inClear}
-		for _, value := range values {
-			// The second is the token of a value such as "Bearer TOKEN".
-			for _, secret := range []string{value, value[strings.LastIndexByte(value, ' ')+1:]} {
-				if len(secret) >= minSecretBytes {
-					secrets = append(secrets, secret, "[secret]")
-				}
-			}
-		}
+		secrets.Pairs(values)
 	}
-	c.secrets = strings.NewReplacer(secrets...)
+	c.secrets = redact.NewFilter(secrets, redact.MinBytes)
 	c.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: c.dial, ForceAttemptHTTP2: true,
 		MaxIdleConns: 8, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: requestTimeout,
@@ -73,11 +66,11 @@ func (c *webClient) close() { c.transport.CloseIdleConnections() }
 func (c *webClient) fetch(ctx context.Context, q *wasmabi.HostCall) (wasmabi.HostAnswer, error) {
 	answer, err := c.exchange(ctx, q)
 	if err != nil {
-		return wasmabi.HostAnswer{}, errors.New(c.secrets.Replace(err.Error()))
+		return wasmabi.HostAnswer{}, errors.New(c.secrets.Text(err.Error()))
 	}
-	answer.Value = []byte(c.secrets.Replace(string(answer.Value)))
+	answer.Value = []byte(c.secrets.Text(string(answer.Value)))
 	for i, h := range answer.Headers {
-		answer.Headers[i].Value = strings.ToValidUTF8(c.secrets.Replace(h.Value), "")
+		answer.Headers[i].Value = strings.ToValidUTF8(c.secrets.Text(h.Value), "")
 	}
 	return answer, nil
 }

@@ -24,6 +24,11 @@ func readPrice(model *table) *runtime.Price {
 
 // amount reads a sum of money.
 func (t *table) amount(key string, absent float64) float64 {
+	return t.quantity(key, "a number with no currency, such as 2.5", absent)
+}
+
+// quantity reads a number that need not be whole, and may not be negative.
+func (t *table) quantity(key, want string, absent float64) float64 {
 	if !t.has(key) {
 		return absent
 	}
@@ -34,7 +39,6 @@ func (t *table) amount(key string, absent float64) float64 {
 	case float64:
 		amount = value
 	default:
-		const want = "a number with no currency, such as 2.5"
 		text, ok := t.lookup(key, want)
 		var err error
 		if amount, err = strconv.ParseFloat(text, 64); ok && err != nil {

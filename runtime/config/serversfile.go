@@ -125,7 +125,7 @@ func (t *table) milliseconds(key string) time.Duration {
 // readTimeout reads seconds. The hosts that count so take an hour at most, and the others count milliseconds.
 func readTimeout(t *table) time.Duration {
 	const key, mostSeconds = "timeout", 3600
-	seconds := t.amount(key, 0)
+	seconds := t.quantity(key, "a number of seconds", 0)
 	if seconds <= mostSeconds {
 		return time.Duration(seconds * float64(time.Second))
 	}

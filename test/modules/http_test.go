@@ -31,7 +31,7 @@ func newSite(t *testing.T) *site {
 		case "/redirect":
 			http.Redirect(w, r, r.URL.RawQuery, http.StatusFound)
 		case "/echo":
-			fmt.Fprint(w, r.Header.Get("X-Key"), " ", strings.TrimPrefix(r.Header.Get("X-Key"), "Bearer "))
+			fmt.Fprint(w, r.Header.Get("X-Key"), " ", strings.TrimPrefix(r.Header.Get("X-Key"), "Bearer "), " ", r.Header.Get("Accept"))
 		case "/large":
 			fmt.Fprint(w, strings.Repeat("x", 1<<20+1))
 		default:
@@ -48,7 +48,7 @@ func TestHTTPReachesOnlyListedHostsAndEachGetsOnlyItsOwnSecret(t *testing.T) {
 		keyed, open, unlisted := newSite(r.T), newSite(r.T), newSite(r.T)
 		r.start("", modules.Wasm{
 			Allow:   []string{"http:" + keyed.host, "http:" + open.host, "http:127.0.0.1"},
-			Headers: map[string]map[string]string{keyed.host: {"X-Key": "Bearer " + secret}},
+			Headers: map[string]map[string]string{keyed.host: {"X-Key": "Bearer " + secret, "Accept": "application/json"}},
 		})
 		denied := `error: *this module is not allowed "http:` + unlisted.host + `"`
 		for request, want := range map[string]string{
@@ -56,7 +56,7 @@ func TestHTTPReachesOnlyListedHostsAndEachGetsOnlyItsOwnSecret(t *testing.T) {
 			open.URL:                                    "200 GET false",
 			keyed.URL + "/redirect?" + open.URL:         "200 GET false",
 			open.URL + "/redirect?" + keyed.URL:         "200 GET true",
-			keyed.URL + "/echo":                         "200 [secret] [secret]",
+			keyed.URL + "/echo":                         "200 Bearer [redacted] [redacted] application/json",
 			keyed.URL + " TRACE":                        "error: the method TRACE is not allowed",
 			keyed.URL + "/large":                        "error: the response has more than 1048576 bytes",
 			"ftp://" + keyed.host:                       "error: *must begin with http*",

@@ -49,12 +49,14 @@ func Compile(config gate.Config) (*Gate, error) {
 	if config.DailyTokens < 0 || config.DailyTokensPerAuthor < 0 || !(config.DailyCost >= 0) {
 		errs = append(errs, errors.New("gate: a daily budget is negative"))
 	}
+	named := map[string]bool{}
 	for i, r := range config.Rules {
 		r.Name = cmp.Or(r.Name, fmt.Sprintf("rule %d", i+1))
 		m, err := compileMatch(r.Match)
-		if slices.ContainsFunc(g.rules, func(other rule) bool { return other.Name == r.Name }) {
+		if named[r.Name] {
 			err = errors.New("another rule has this name")
 		}
+		named[r.Name] = true
 		if err = cmp.Or(err, checkAction(r)); err != nil {
 			errs = append(errs, fmt.Errorf("gate rule %q: %w", r.Name, err))
 		}
