@@ -2,6 +2,7 @@ package mcpl
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"net/url"
 	"reflect"
@@ -11,7 +12,9 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/glob"
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
@@ -134,4 +137,16 @@ func (s *settings) redact(err error) error {
 		return nil
 	}
 	return &redactedError{text: s.hide(err.Error()), cause: err}
+}
+
+// toolError returns a child's own error in answer to a tool call, or nil for any other. A model works from its words,
+// so it loses only what is named like a secret, and not every variable's value.
+func (s *settings) toolError(err error) error {
+	if _, answered := errors.AsType[*jsonrpc.Error](err); !answered || s.Command == "" {
+		return nil
+	}
+	var found redact.Found
+	found.Pairs(s.Env)
+	found.Args(s.Args)
+	return &redactedError{text: redact.NewFilter(found, redact.MinBytes).Text(err.Error()), cause: err}
 }

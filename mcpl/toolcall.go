@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -43,7 +44,9 @@ type ToolCall struct {
 // to cancel when that or ctx ends the call. A tool that ran and failed is a result with IsError, not an error. With
 // [ErrUnknownServer] or [ErrDown] the tool has not run, and [ErrRefused] is final. After any other error it may have.
 func (r *Registry) CallTool(ctx context.Context, server string, call ToolCall) (result content.Result, err error) {
+	var answer error
 	err = r.use(server, "call "+call.Name, func(c *conn) (err error) {
+		defer func() { answer = c.remote.settings().toolError(err) }()
 		if result, err = c.tools.call(ctx, call); errors.Is(err, sdk.ErrExpired) {
 			if next := c.entry.renew(ctx, c); next != nil {
 				result, err = next.tools.call(ctx, call)
@@ -51,6 +54,9 @@ func (r *Registry) CallTool(ctx context.Context, server string, call ToolCall) (
 		}
 		return err
 	})
+	if answer != nil {
+		err = fmt.Errorf("server %s: call %s: %w", server, call.Name, answer)
+	}
 	return result, err
 }
 
