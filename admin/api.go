@@ -27,6 +27,10 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 	act(s, "reconnect", func(ctx context.Context, b adminwire.Server) error { return rt.Reconnect(ctx, b.Server) })
 	act(s, "discard", func(ctx context.Context, b adminwire.Discard) error { return rt.Discard(ctx, b.IDs...) })
 	act(s, "abort", func(ctx context.Context, b adminwire.Target) error { return rt.Abort(ctx, b.Conversation) })
+	post(s, "pair", func(ctx context.Context, b adminwire.Pairing) (record.Person, error) {
+		return rt.Pair(ctx, b.Who, b.Admin)
+	})
+	act(s, "unpair", func(ctx context.Context, b adminwire.Pairing) error { return rt.Unpair(ctx, b.Who) })
 	post(s, "forget", func(ctx context.Context, b adminwire.Forget) (adminwire.Forgotten, error) {
 		remnants, err := rt.ForgetWithReport(ctx, runtime.ForgetTarget{
 			Conversation: b.Conversation, Channel: runtime.Channel{Server: b.Server, ID: b.Channel}, Author: b.Author, Message: b.Message,

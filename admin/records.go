@@ -26,6 +26,7 @@ func (s *server) routeRecords() {
 	list(s, "parked", func(ctx context.Context, r record.Reader, q *query) ([]record.Parked, error) {
 		return r.Parked(ctx, q.page())
 	})
+	list(s, "people", func(ctx context.Context, r record.Reader, _ *query) ([]record.Person, error) { return r.People(ctx) })
 	list(s, "usage", func(ctx context.Context, r record.Reader, q *query) ([]record.Usage, error) {
 		since := time.Unix(q.number("since"), 0)
 		if by := q.Get("by"); by != "" {

@@ -78,6 +78,7 @@ func (b *batch) decide(ctx context.Context, event *routestore.Event) (step, erro
 		s := step{event: event, decision: new(wasmabi.Decision)}
 		err := b.policy.Guest.Route(ctx, &b.route, s.decision)
 		if err == nil {
+			mute(&b.view, event, s.decision)
 			if s.plan, err = check(b.policy, &b.view, event, s.decision); err == nil {
 				return s, nil
 			} else if b.policy.File != "" {

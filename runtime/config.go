@@ -21,6 +21,7 @@ type Config struct {
 	Agents       []Agent
 	DefaultAgent string // optional with one agent
 	Servers      []mcpl.Server
+	People       People
 	Policy       Policy
 	Modules      []Module
 	Gate         gate.Config
@@ -63,6 +64,9 @@ type Agent struct {
 	DisabledTools []string
 	// Home is where the text of the trunk's turns is posted. Without one it is posted nowhere.
 	Home Channel
+	// ShareTrunk holds patterns, as "SERVER/CHANNEL", of the channels whose conversations start from the trunk's context.
+	// Nil means Home alone.
+	ShareTrunk []string
 	// Reach holds patterns, as "SERVER/CHANNEL", of the channels that a fork may list, open, close and post to besides
 	// its own. The trunk reaches all.
 	Reach []string

@@ -91,7 +91,7 @@ func (c *core) start(ctx context.Context, g *guests) error {
 		return err
 	}
 	c.fleet.StartAccounting()
-	if err := errors.Join(c.routing.Recover(ctx), c.fleet.RetryLocalReplies(ctx), c.outbox.Start(ctx), ctx.Err()); err != nil {
+	if err := errors.Join(c.announcePeople(ctx), c.routing.Recover(ctx), c.fleet.RetryLocalReplies(ctx), c.outbox.Start(ctx), ctx.Err()); err != nil {
 		return err
 	}
 	c.holds.change(func(h *holds) { h.started = true })

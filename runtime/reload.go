@@ -78,6 +78,9 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 	} else {
 		d.Changed = append(d.Changed, "gate")
 	}
+	if !reflect.DeepEqual(old.People, next.People) {
+		d.Changed = append(d.Changed, "people")
+	}
 	d.Merge("agents.", diffAgents(old.Agents, next.Agents))
 
 	removed, err := c.modules.Prune(ctx, g.modules)
@@ -94,6 +97,8 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 	c.settings.Store(next)
 	c.rt.secrets.Put(secretsInForce, next.secrets())
 	c.store.SetGate(next.gate)
+	c.store.SetTrunkSharing(next.turns.SharesTrunk)
+	err = errors.Join(err, c.store.People.SetRules(ctx, next.people))
 	c.janitor.SetRetention(next.Retention)
 	old.closeModels(next.models())
 

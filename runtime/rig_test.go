@@ -197,6 +197,7 @@ func newRig(t testing.TB) *rig {
 		return step(ctx, req)
 	})
 	r.config = runtime.Config{Dir: t.TempDir(), Agents: []runtime.Agent{{Name: "helper", Model: r.model}}}
+	r.config.People.Allow = []string{"*"}
 	r.agent = &r.config.Agents[0]
 	return r
 }

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ganglion-rt/ganglion/internal/spelling"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
 // A Message is one that the program sends.
@@ -30,7 +32,8 @@ type Message struct {
 	Tags        []string // such as "chat:from-bot"
 }
 
-// Send is [Local.Send] in the name of any server, which gets the reply.
+// Send is [Local.Send] in the name of any server, which gets the reply. It refuses a channel that a connected
+// server has not registered, unless that has had a message or a reply before.
 func (rt *Runtime) Send(ctx context.Context, server string, m Message) (*Sent, error) {
 	return get(ctx, rt, "Send", func(ctx context.Context, c *core) (*Sent, error) {
 		switch {
@@ -43,29 +46,51 @@ func (rt *Runtime) Send(ctx context.Context, server string, m Message) (*Sent, e
 		case c.store.Backlog(server) >= c.Backlog() && rt.callbacks.Within(ctx):
 			return nil, ErrReentrant
 		}
-		event := m.event(c.describeChannel(server, m))
-		admissions, err := c.fleet.Admit(ctx, server, []mcpl.Event{event})
+		channel, err := c.describeChannel(ctx, server, m)
 		if err != nil {
 			return nil, err
 		}
-		return &Sent{ID: event.ID, rt: rt, event: admissions[0].Event, channel: Channel{Server: server, ID: m.Channel}}, nil
+		if err := c.store.AwaitRoom(ctx, server, c.Backlog()); err != nil {
+			return nil, fmt.Errorf("the backlog of server %s is full: %w", server, err)
+		}
+		event, way := m.event(channel), store.FromOperator
+		if c.fleet.IsLocal(server) {
+			way = store.FromLocal
+		}
+		admission, err := c.store.Submit(ctx, server, way, event)
+		if err != nil {
+			return nil, err
+		}
+		return &Sent{ID: event.ID, rt: rt, event: admission.Event, channel: Channel{Server: server, ID: m.Channel}}, nil
 	})
 }
 
-func (c *core) describeChannel(server string, m Message) mcpl.Channel {
-	channel := mcpl.Channel{ID: m.Channel}
-	if c.fleet.IsLocal(server) {
-		channel.Kind = mcpl.KindDM
+func (c *core) describeChannel(ctx context.Context, server string, m Message) (mcpl.Channel, error) {
+	switch {
+	case m.Channel == "":
+		return mcpl.Channel{}, nil
+	case c.fleet.IsLocal(server):
+		return mcpl.Channel{ID: m.Channel, Kind: cmp.Or(m.ChannelKind, mcpl.KindDM)}, nil
 	}
+	var names []string
+	meant := map[string]string{} // ids, by id and by label
 	for _, registered := range c.fleet.Registry().Channels(server) {
 		if registered.ID == m.Channel {
-			channel = registered.Channel
+			registered.Kind = cmp.Or(m.ChannelKind, registered.Kind)
+			return registered.Channel, nil
 		}
+		names = append(names, registered.ID, registered.Label)
+		meant[registered.ID], meant[registered.Label] = registered.ID, registered.ID
 	}
-	if channel.Kind = cmp.Or(m.ChannelKind, channel.Kind); m.Channel == "" {
-		return mcpl.Channel{}
+	known, err := c.store.Knows(ctx, Channel{Server: server, ID: m.Channel})
+	if known || len(names) == 0 || err != nil { // a server that is down cannot say
+		return mcpl.Channel{ID: m.Channel, Kind: m.ChannelKind}, err
 	}
-	return channel
+	hint := "its channels include " + server + "/" + names[0]
+	if near := spelling.Nearest(m.Channel, names); near != "" {
+		hint = "did you mean " + server + "/" + meant[near] + "?"
+	}
+	return mcpl.Channel{}, fmt.Errorf("server %s has no channel %q; %s", server, m.Channel, hint)
 }
 
 func (m Message) event(channel mcpl.Channel) mcpl.Event {

@@ -14,6 +14,7 @@ import (
 	"github.com/ganglion-rt/ganglion/guests/builtin"
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/model"
@@ -25,6 +26,7 @@ type settings struct {
 	agentNames []string // the default one first, and the rest sorted
 	turns      *turn.Settings
 	gate       *wake.Gate
+	people     *people.Rules
 	modules    []modhost.Spec
 }
 
@@ -44,9 +46,10 @@ func compile(config Config) (*settings, error) {
 		Turns: cmp.Or(config.Limits.Turns, 16), Backlog: cmp.Or(config.Limits.Backlog, 10_000),
 		HookTimeout: cmp.Or(config.Limits.HookTimeout, 30*time.Second),
 	}
-	var gateErr error
+	var gateErr, peopleErr error
 	s.gate, gateErr = wake.Compile(config.Gate)
-	errs := []error{s.compileAgents(), s.compilePolicy(), s.checkPrices(), gateErr}
+	s.people, peopleErr = people.Compile(config.People.Allow, config.People.Admins, config.People.Channels)
+	errs := []error{s.compileAgents(), s.compilePolicy(), s.checkPrices(), gateErr, peopleErr}
 	if config.Dir == "" {
 		errs = append(errs, errors.New("the configuration names no data directory"))
 	}

@@ -196,7 +196,9 @@ func TestIdleConversationTakesOneClosingTurnThatIsPostedNowhere(t *testing.T) {
 }
 
 func TestForkStartsFromTheTrunkAsItStoodThen(t *testing.T) {
-	r := newRig(t).start()
+	r := newRig(t)
+	r.agent.ShareTrunk = []string{"app/d*"}
+	r.start()
 	holds(t, r.wait(r.send("", "early beat"), record.OutcomeSkipped).Why, "no channel")
 	r.say("dm", "hello")
 	r.wait(r.send("", "late beat"), record.OutcomeSkipped)

@@ -109,6 +109,7 @@ type records interface {
 	Conversations(ctx context.Context, filter record.ConversationFilter) ([]record.Conversation, error)
 	History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error)
 	Parked(ctx context.Context, page record.Page) ([]record.Parked, error)
+	People(ctx context.Context) ([]record.Person, error)
 	Usage(ctx context.Context, since time.Time) ([]record.Usage, error)
 	UsageBy(ctx context.Context, by record.UsageKey, since time.Time) ([]record.Usage, error)
 }

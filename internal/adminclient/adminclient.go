@@ -93,6 +93,21 @@ func (c *Client) Forget(ctx context.Context, t runtime.ForgetTarget) ([]record.R
 	return out.Remnants, err
 }
 
+// Pair lets an author in.
+func (c *Client) Pair(ctx context.Context, who string, admin bool) (record.Person, error) {
+	return ask[record.Person](ctx, c, "pair", adminwire.Pairing{Who: who, Admin: admin})
+}
+
+// Unpair makes an author a stranger again.
+func (c *Client) Unpair(ctx context.Context, who string) error {
+	return c.tell(ctx, "unpair", adminwire.Pairing{Who: who})
+}
+
+// People lists who waits and who is paired.
+func (c *Client) People(ctx context.Context) ([]record.Person, error) {
+	return read[[]record.Person](ctx, c, "people", nil)
+}
+
 // Send admits a message.
 func (c *Client) Send(ctx context.Context, m adminwire.Message) (adminwire.Sent, error) {
 	return ask[adminwire.Sent](ctx, c, "send", m)

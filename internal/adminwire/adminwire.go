@@ -53,6 +53,10 @@ type (
 	Forgotten struct {
 		Remnants []record.Remnant `json:"remnants"`
 	}
+	Pairing struct {
+		Who   string `json:"who"` // a pairing code, or SERVER/AUTHOR
+		Admin bool   `json:"admin,omitempty"`
+	}
 	Discard struct {
 		IDs []int64 `json:"ids"`
 	}

@@ -2,7 +2,9 @@
 package glob
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -65,4 +67,13 @@ type Filter struct{ Enabled, Disabled []string }
 // Allows reports whether the name passes.
 func (f Filter) Allows(name string) bool {
 	return (f.Enabled == nil || Stars(f.Enabled...).Match(name)) && !Stars(f.Disabled...).Match(name)
+}
+
+// CheckQualified refuses a pattern that cannot match a name of the form SERVER/ID.
+func CheckQualified(pattern string) error {
+	server, id, whole := strings.Cut(pattern, "/")
+	if whole && server != "" && id != "" || !whole && strings.HasSuffix(pattern, "*") {
+		return nil
+	}
+	return fmt.Errorf(`%q must be SERVER/ID, such as "slack/U9" or "slack/*"`, pattern)
 }

@@ -17,6 +17,7 @@ func readAgents(root *table, models namedModels) []runtime.Agent {
 			Name:          name,
 			Model:         models.byName[modelName],
 			System:        readSystem(t),
+			ShareTrunk:    t.patterns("share_trunk"),
 			Reach:         t.list("reach"),
 			RefusalNotice: t.text("refusal_notice"),
 			TroubleNotice: t.text("trouble_notice"),

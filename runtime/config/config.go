@@ -71,6 +71,7 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 		Models:    models.list(),
 		Timezone:  readTimezone(root),
 		Servers:   readServers(root),
+		People:    readPeople(root),
 		Policy:    readPolicy(root),
 		Modules:   readModules(root),
 		Gate:      readGate(root),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"github.com/ganglion-rt/ganglion/internal/spelling"
 	"github.com/ganglion-rt/ganglion/mcpl"
 )
 
@@ -211,7 +212,7 @@ var (
 
 // passOver names a key that cannot be honoured. It is a mistake when it may hold a limit, which would be lost.
 func passOver(t *table, key string) {
-	near := nearest(key, t.knownKeys)
+	near := spelling.Nearest(key, t.knownKeys)
 	var guess suggestion
 	if near != "" {
 		guess = suggest(key, t.knownKeys)

@@ -26,6 +26,8 @@ type Reader interface {
 	History(ctx context.Context, conversation int64, page Page) ([]Entry, error)
 	// Parked lists a page of what is parked, the oldest first.
 	Parked(ctx context.Context, page Page) ([]Parked, error)
+	// People lists the strangers who wait and then those who are paired, the latest first, and at most 10,000 of each.
+	People(ctx context.Context) ([]Person, error)
 	// Usage lists the tokens used on each day from since on.
 	Usage(ctx context.Context, since time.Time) ([]Usage, error)
 	// UsageBy sums up the days from since on, the largest first, in at most 10,000 rows. Only turns have authors and

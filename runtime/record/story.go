@@ -9,7 +9,7 @@ import (
 // Outcome is what became of a message.
 type Outcome string
 
-// The outcomes. All but pending are final, unless an operator retries what is parked.
+// The outcomes. All but pending are final, unless an operator retries what is parked or pairs a stranger.
 const (
 	OutcomePending  Outcome = "pending"
 	OutcomeReplied  Outcome = "replied"

@@ -55,6 +55,16 @@ const (
 	Forgotten      Kind = "forgotten"
 )
 
+// Who is let in. Each names the author.
+const (
+	StrangerWaits Kind = "stranger_waits" // they have been sent a pairing code; Reason has the command that lets them in
+	Paired        Kind = "paired"         // Outcome is admin, or empty
+	Unpaired      Kind = "unpaired"
+)
+
+// OutcomeHeld is the Outcome of an [Unrouted] message that is a stranger's, which no policy has seen.
+const OutcomeHeld = "held"
+
 // Kinds lists every kind of event.
 func Kinds() []Kind {
 	return []Kind{
@@ -62,7 +72,7 @@ func Kinds() []Kind {
 		ManifestChanged, AccountingFailed, ModuleStarted, ModuleStopped, ModuleFailed, Admitted, Routed, Unrouted,
 		PolicyFaulted, ConversationSpawned, ConversationStopped, SpawnFailed, WakeDelayed, WakeRefused, TurnStarted,
 		TurnText, ModelAnswered, ModelFailed, ToolCalled, Compacted, TurnDelayed, TurnWarning, TurnEnded, ReplyDelivered,
-		Parked, Forgotten,
+		Parked, Forgotten, StrangerWaits, Paired, Unpaired,
 	}
 }
 

@@ -6,10 +6,13 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 )
 
@@ -104,8 +107,8 @@ func (m *Message) readIncoming(object gjson.Result) {
 	m.readCoalesce(coalesce, false)
 	m.readContent("content", body)
 	m.ID, m.Variant = cmp.Or(m.ID, m.EventID), m.EventID
-	if m.Variant == "" && m.has(tagEdited) { // otherwise an edit would pass for a retry of the original
-		m.Variant = fingerprint(m.Content)
+	if m.Variant == "" && tag.IsChange(m.tags) { // otherwise it would pass for a retry of the original
+		m.Variant = m.changeMark() + fingerprint(m.Content)
 	}
 }
 
@@ -131,11 +134,45 @@ func Push(params gjson.Result) (m Message) {
 	}
 	m.readCoalesce(coalesce, true)
 	m.readContent("payload.content", body)
+	m.recogniseChange()
 	m.ID, m.Variant = cmp.Or(m.ID, m.EventID), m.EventID
 	if m.Coalesce == nil && m.ID != "" { // servers give two edits of a message the same id
-		m.Variant += "#" + fingerprint(m.Content)
+		m.Variant += "#" + m.changeMark() + fingerprint(m.Content)
 	}
 	return m
+}
+
+// changeID matches the event id by which Discord's server names the message that was edited or deleted.
+var changeID = regexp.MustCompile(`^(?:[a-z]+_)?(edit|delete)_(.+)$`)
+
+// recogniseChange tags a push that reports an edit or a deletion on a channel with no author and no tags of its own.
+func (m *Message) recogniseChange() {
+	if m.ID != "" || m.AuthorID != "" || m.Coalesce != nil || m.RawChannel == "" && m.ChannelID == "" {
+		return
+	}
+	var verb string
+	if found := changeID.FindStringSubmatch(m.EventID); found != nil {
+		verb, m.ID = found[1], found[2]
+	}
+	switch words := content.JoinText(m.Content); {
+	case verb == "edit" || strings.HasPrefix(words, "[message edited]"):
+		m.tag(tag.Edited)
+	case verb == "delete" || strings.HasPrefix(words, "[message deleted]"):
+		m.tag(tag.Deleted)
+	}
+}
+
+// changeMark tells apart the changes to one message that may have the same content.
+func (m *Message) changeMark() string {
+	switch {
+	case m.has(tag.ReactionRemove):
+		return "-" + m.AuthorID + " "
+	case m.has(tag.Reaction):
+		return "+" + m.AuthorID + " "
+	case m.has(tag.Deleted):
+		return "deleted "
+	}
+	return ""
 }
 
 // readShared takes the members that mean the same on both lanes.

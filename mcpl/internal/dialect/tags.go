@@ -16,7 +16,6 @@ const (
 	tagAddressed = "chat:addressed"
 	tagAmbient   = "chat:ambient"
 	tagDM        = "chat:dm"
-	tagEdited    = "chat:edited"
 	tagFromBot   = "chat:from-bot"
 	tagGroup     = "chat:group"
 	tagMention   = "chat:mention"

@@ -15,10 +15,11 @@ var levels = map[trace.Kind]zapcore.Level{
 	trace.ModuleStarted: zap.InfoLevel, trace.ModuleStopped: zap.InfoLevel, trace.Forgotten: zap.InfoLevel,
 	trace.ConversationSpawned: zap.InfoLevel, trace.ConversationStopped: zap.InfoLevel, trace.Compacted: zap.InfoLevel,
 	trace.WakeRefused: zap.InfoLevel, trace.ManifestChanged: zap.InfoLevel, trace.TurnEnded: zap.InfoLevel,
+	trace.Paired: zap.InfoLevel, trace.Unpaired: zap.InfoLevel,
 
 	trace.ServerRecycled: zap.WarnLevel, trace.AccountingFailed: zap.WarnLevel, trace.ModuleFailed: zap.WarnLevel,
 	trace.PolicyFaulted: zap.WarnLevel, trace.SpawnFailed: zap.WarnLevel, trace.TurnDelayed: zap.WarnLevel,
-	trace.Parked: zap.WarnLevel, trace.TurnWarning: zap.WarnLevel,
+	trace.Parked: zap.WarnLevel, trace.TurnWarning: zap.WarnLevel, trace.StrangerWaits: zap.WarnLevel,
 }
 
 // log leaves out what people said: logs travel further than the store does.
@@ -39,6 +40,10 @@ func (b *Bus) log(e *trace.Event) {
 	text("server", e.Server)
 	text("channel", e.Channel)
 	text("message", e.MessageID)
+	if e.Kind == trace.StrangerWaits || e.Kind == trace.Paired || e.Kind == trace.Unpaired {
+		text("author", e.AuthorID)
+		text("name", e.AuthorName)
+	}
 	text("module", e.Module)
 	text("agent", e.Agent)
 	if e.Conversation != 0 {

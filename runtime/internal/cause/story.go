@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -13,6 +14,7 @@ import (
 // Facts are what decides a story's outcome, besides what the story shows.
 type Facts struct {
 	Queued     bool
+	Held       bool // it is a stranger's
 	Unroutable string
 	Parked     Cause
 }
@@ -39,19 +41,29 @@ func Conclude(s *record.Story, facts Facts) (record.Outcome, string) {
 		return record.OutcomeUnrouted, facts.Unroutable
 	case s.Erased || s.Admitted.IsZero():
 		return record.OutcomeSkipped, "it has been forgotten, or has expired"
+	case facts.Held:
+		return record.OutcomeUnrouted, Held(s.Channel.Server, s.AuthorID)
 	}
 	var findings []finding
 	for _, r := range s.Replies {
 		findings = append(findings, aboutReply(r))
 	}
 	for _, d := range s.Deliveries {
-		findings = append(findings, aboutDelivery(d))
+		findings = append(findings, aboutDelivery(d, s.Tags))
 	}
 	findings = append(findings, aboutDecisions(s.Decisions))
 	f := slices.MinFunc(findings, func(a, b finding) int {
 		return slices.Index(precedence, a.outcome) - slices.Index(precedence, b.outcome)
 	})
 	return f.outcome, f.why
+}
+
+// Held says why a stranger's message went nowhere.
+func Held(server, author string) string {
+	if author == "" {
+		return "it names no author who could be paired, and neither people.channels nor people.allow admits its channel or its server"
+	}
+	return "its author is not paired, nor admitted by [people]; \"ganglion pair " + server + "/" + author + "\" lets them in"
 }
 
 func aboutDecisions(decisions []record.Decision) finding {
@@ -64,13 +76,15 @@ func aboutDecisions(decisions []record.Decision) finding {
 	return finding{record.OutcomeUnrouted, why}
 }
 
-func aboutDelivery(d record.Delivery) finding {
+func aboutDelivery(d record.Delivery, tags []string) finding {
 	skipped := func(why string) finding { return finding{record.OutcomeSkipped, why} }
 	switch {
 	case d.State == record.DeliverySuperseded:
 		return skipped("it was replaced or retracted before the agent read it")
 	case d.State == record.DeliveryWithheld:
 		return finding{record.OutcomeUnrouted, "it replaces a version that this conversation was never given"}
+	case !d.Asked && slices.Contains(tags, tag.ContextOnly):
+		return skipped("it is only context: an edit, a deletion, a reaction, a notice, or an event with no admitted author")
 	case !d.Asked:
 		return skipped("the policy delivered it without waking the agent")
 	case !d.Woke:

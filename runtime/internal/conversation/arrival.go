@@ -38,11 +38,13 @@ type Arrival struct {
 	AuthorName string
 	Module     string
 	Bot        bool
+	Stranger   bool // its author has not been let in, so it is shown only as a quote
 	Time       time.Time
 	Content    []content.Block
 	ReplyTo    string      // the id of the message that it answers
 	Told       bool        // its author has heard that there is trouble
 	Quoted     *Arrival    // that message, if it is stored
+	ThreadHead *Arrival    // the first message of its thread, if that is stored and is new to the conversation
 	Why        cause.Cause // why a reply was not delivered
 }
 

@@ -104,7 +104,8 @@ func (s *sealer) add(a *conversation.Arrival) bool {
 		h := s.header(a)
 		h.ReplyTo, h.Overheard = a.ReplyTo, !a.Waking
 		e.Kind, blocks = record.EntryMessage, frame(h, blocks)
-		s.quote(a)
+		s.quote(a, a.ThreadHead)
+		s.quote(a, a.Quoted)
 	case conversation.ArrivalPosted:
 		e.Delivery, blocks = 0, notice(append([]content.Block{content.Text(s.postedIntro(a))}, blocks...)...)
 	case conversation.ArrivalClosing:
@@ -132,17 +133,17 @@ func (s *sealer) fit(a *conversation.Arrival, blocks []content.Block, budget int
 	})
 }
 
-// quote seals the message that an arrival replies to. It is an entry of its own, so that it can be withheld alone.
-func (s *sealer) quote(a *conversation.Arrival) {
-	if a.Quoted == nil || s.err != nil {
+// quote seals a message that an arrival refers to. It is an entry of its own, so that it can be withheld alone.
+func (s *sealer) quote(a, quoted *conversation.Arrival) {
+	if quoted == nil || s.err != nil {
 		return
 	}
 	var blocks []content.Block
 	most := max(s.most/4, 2*noteTokens)
-	blocks, s.err = s.fit(a.Quoted, plainWithin(a.Quoted.Content, most), most)
-	h := s.header(a.Quoted)
+	blocks, s.err = s.fit(quoted, plainWithin(quoted.Content, most), most)
+	h := s.header(quoted)
 	h.Overheard, h.Quoted = true, true
-	shown := *a.Quoted
+	shown := *quoted
 	shown.ID, shown.Kind = a.ID, conversation.ArrivalNotice // it takes its place by the reply, and is not itself delivered
 	s.seal(&shown, conversation.Entry{Kind: record.EntryNotice}, frame(h, blocks))
 }
@@ -150,7 +151,7 @@ func (s *sealer) quote(a *conversation.Arrival) {
 func (s *sealer) header(a *conversation.Arrival) header {
 	return header{
 		AuthorName: a.AuthorName, AuthorID: a.AuthorID, Module: a.Module, Bot: a.Bot, Channel: a.Channel, Thread: a.Thread,
-		MessageID: a.MessageID, Time: a.Time.In(s.now.Location()),
+		MessageID: a.MessageID, Time: a.Time.In(s.now.Location()), Stranger: a.Stranger,
 	}
 }
 

@@ -19,6 +19,7 @@ type channelRow struct {
 	id          int64
 	description int64
 	rawID       string // as it was last written; not read back
+	peer        string // the author whom a direct message channel is with; only the writer reads it
 }
 
 var channelKinds = map[mcpl.ChannelKind]wasmabi.ChannelKind{
@@ -51,6 +52,8 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 		if row, found = t.channelByName(server, said.ID); !found {
 			row.Channel = wasmabi.Channel{Server: server, ID: said.ID}
 			row.id = t.insert(`INSERT INTO channels (server, name) VALUES (?, ?)`, server, said.ID)
+		} else {
+			t.row(`SELECT peer FROM channels WHERE id = ?`, row.id)(&row.peer)
 		}
 	}
 	now := row.Channel

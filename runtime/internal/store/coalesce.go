@@ -20,8 +20,8 @@ type occupant struct {
 }
 
 // coalesce picks a version's outcome, and supersedes the versions that it replaces or retracts.
-func (t *tx) coalesce(server string, event int64, e *mcpl.Event) mcpl.Receipt {
-	c := e.Coalesce
+func (t *tx) coalesce(server string, e *entrant) mcpl.Receipt {
+	c, event := e.Coalesce, e.id
 	var subject int64
 	var history, seenEventID string
 	t.row(`INSERT INTO subjects (server, name, history) VALUES (?, ?, iif(?, 'none', 'unknown'))
@@ -37,11 +37,14 @@ func (t *tx) coalesce(server string, event int64, e *mcpl.Event) mcpl.Receipt {
 		}
 	}
 
-	receipt := mcpl.Receipt{Outcome: outcome(e, prior.event != 0, history), PriorEventID: prior.eventID}
+	receipt := mcpl.Receipt{Outcome: outcome(&e.Event, prior.event != 0, history), PriorEventID: prior.eventID}
 	if receipt.Outcome != mcpl.OutcomeFirst {
 		receipt.PriorEventID = cmp.Or(prior.eventID, seenEventID)
 	}
 	state, replaces, batch := "pending", prior.event, int64(0)
+	if e.firstMention { // it asks for an answer, whoever heard the version before
+		replaces = 0
+	}
 	if c.Retract { // its notice, if any, is for those who saw the subject, and replaces nothing
 		state, replaces = "closed", 0
 	} else if c.Deferred {

@@ -49,8 +49,10 @@ func TestRetractionIsToldOnlyToThoseWhoSawTheSubject(t *testing.T) {
 	r.route(version("again", mcpl.Coalesce{}))
 	r.answer(1)
 	shows(t, r.outcome(version("deleted too", mcpl.Coalesce{Retract: true})), "noted")
+	shows(t, len(r.inbox(1).Waking), "0")
+	r.route(event("a", "next"))
 	r.answer(1)
-	shows(t, r.context(1), "again, deleted too")
+	shows(t, r.context(1), "again, deleted too, next")
 }
 
 func TestNoticeDuringARenderOpensANewBatch(t *testing.T) {

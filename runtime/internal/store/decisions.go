@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
@@ -42,18 +43,17 @@ func (r *routingTx) Latest(id routestore.Identity) (routestore.Conversation, boo
 }
 
 func (r *routingTx) Create(event *routestore.Event, c routestore.Conversation, blank bool, seed []byte) int64 {
-	var parent, upto int64
-	if !blank && c.Scope != wasmabi.ScopeTrunk {
-		r.row(`SELECT id, settled FROM conversations WHERE scope = ? AND owner = ? AND live`,
-			int64(wasmabi.ScopeTrunk), c.Agent)(&parent, &upto)
+	var from origin
+	if !blank && c.Scope != wasmabi.ScopeTrunk && (*r.store.sharing.Load())(c.Identity, r.at.Channel) {
+		from = r.fromTrunk(c.Agent)
 	}
 	id := r.insert(`INSERT INTO conversations (scope, owner, key, generation, agent, parent, parent_upto, head,
-			created_ms, last_delivery_ms, last_wake_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?8, ?8)`,
-		int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation), c.Agent, parent, upto, event.NowMS)
+			created_ms, last_delivery_ms, last_wake_ms, inherits) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?8, ?8, ?9)`,
+		int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation), c.Agent, from.trunk, from.upto, event.NowMS, orNull(from.inherits))
 	if len(seed) > 0 {
 		e := conversation.Entry{Kind: record.EntryNotice}
 		decode(&r.conn, seed, &e.Message)
-		r.grow(&branch{conversation: id, head: upto}, &e, r.at.id, "")
+		r.grow(&branch{conversation: id, head: from.upto}, &e, r.at.id, "")
 		r.exec(`UPDATE conversations SET head = ? WHERE id = ?`, e.ID, id)
 	}
 	r.emit(r.about(trace.ConversationSpawned, event, id, c.Agent))
@@ -115,14 +115,14 @@ func (r *routingTx) Reply(event *routestore.Event, reply string) {
 	if wake.FromBot(event.Message.Tags) {
 		r.flushBotCounts()
 		turns := r.number(`SELECT max(c.bot_turns) FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
-			WHERE b.channel = ? AND b.live`, r.at.id)
+			WHERE b.channel = ? AND b.live AND abs(? - c.last_turn_ms) < ?`, r.at.id, r.nowMS, botQuietMS)
 		if limit := r.store.gate.Load().BotLimit(r.botReplies + int(turns)); !limit.IsZero() {
 			r.exec(`INSERT INTO outbox (channel, thread, conversation, turn, event, created_ms, due_ms, text, state, error)
 				VALUES (?, ?, 0, 0, ?, ?, 0, ?, 'discarded', ?)`, r.at.id, event.Message.Thread, event.ID, r.nowMS, reply, limit.String())
 			return
 		}
 		r.botReplies++
-		r.exec(`UPDATE channels SET bot_replies = ? WHERE id = ?`, r.botReplies, r.at.id)
+		r.exec(`UPDATE channels SET bot_replies = ?, bot_reply_ms = ? WHERE id = ?`, r.botReplies, r.nowMS, r.at.id)
 	}
 	r.post(outgoing{channel: r.at.id, thread: event.Message.Thread, event: event.ID, text: reply})
 }
@@ -176,7 +176,8 @@ func reachesSomeone(a wasmabi.Action) bool {
 }
 
 func (r *routingTx) fromHuman(event *routestore.Event) bool {
-	return event.Message != nil && event.Message.Module == "" && !wake.FromBot(event.Message.Tags)
+	return event.Message != nil && event.Message.Module == "" && !wake.FromBot(event.Message.Tags) &&
+		!slices.Contains(event.Message.Tags, tag.ContextOnly)
 }
 
 func (r *routingTx) about(kind trace.Kind, event *routestore.Event, conversation int64, agent string) trace.Event {

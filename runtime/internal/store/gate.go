@@ -14,6 +14,8 @@ import (
 // The gate is passed twice. Its rules apply when a message is delivered, and its limits when a turn is to begin. Here
 // the store gives it what it counts by, and writes down its verdicts.
 
+const botQuietMS = int64(wake.BotQuiet / time.Millisecond)
+
 func (r *routingTx) passRules(event *routestore.Event, c routestore.Conversation, a *wasmabi.Action) wake.Verdict {
 	g := r.store.gate.Load()
 	if !g.HasRules() {
@@ -41,8 +43,9 @@ func (t *tx) extendBursts(conversation int64) {
 // passLimits reports whether a turn may begin for wakes, and whether it counts as one for bots.
 func (t *tx) passLimits(of conversation.Conversation, wakes []*conversation.Arrival, notice string) (begins, forBots bool) {
 	spent, _ := t.spentToday()
-	botAnswers := t.number(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + bot_replies FROM channels WHERE id = ?`,
-		of.ID, wakes[0].ChannelRow)
+	t.exec(`UPDATE conversations SET bot_turns = 0 WHERE id = ? AND bot_turns > 0 AND abs(? - last_turn_ms) >= ?`, of.ID, t.nowMS, botQuietMS)
+	botAnswers := t.number(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + iif(abs(? - bot_reply_ms) < ?, bot_replies, 0)
+		FROM channels WHERE id = ?`, of.ID, t.nowMS, botQuietMS, wakes[0].ChannelRow)
 	admission := t.store.gate.Load().Admit(wakes, spent, int(botAnswers), t.nowMS)
 	for _, held := range admission.Held {
 		t.setWake(held.Wake.ID, held.DueMS, held.Why)

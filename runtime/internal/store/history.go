@@ -8,21 +8,27 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-// History reads the context that ends with an entry.
-func (ts Turns) History(ctx context.Context, head int64) (h conversation.History, err error) {
-	err = ts.s.read(ctx, func(c *conn) { h = c.history(head) })
+// History reads a conversation's context, as it stood at its mark.
+func (ts Turns) History(ctx context.Context, of conversation.Conversation) (h conversation.History, err error) {
+	err = ts.s.read(ctx, func(c *conn) { h = c.history(of.ID, of.Mark.Head) })
 	return h, err
 }
 
-// history follows the path back from an entry, as far as the latest summary on it leaves anything to read.
-func (c *conn) history(head int64) (h conversation.History) {
-	for row := range c.rows(`WITH RECURSIVE path (id, parent, since) AS (
-			SELECT id, parent, since FROM history WHERE id = ?
-			UNION ALL
-			SELECT h.id, h.parent, CASE WHEN p.since = 0 THEN h.since ELSE p.since END
-			FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since)
-		SELECT id, turn, kind, delivery, woke, withheld, upto, since, message FROM history
-		WHERE id IN (SELECT id FROM path) AND hidden = 0 ORDER BY id`, head) {
+// withPath follows the path back from the entry ?1, above the entry ?2, as far as the latest summary on it leaves
+// anything to read.
+const withPath = `WITH RECURSIVE path (id, parent, since) AS (
+	SELECT id, parent, since FROM history WHERE id = ?1 AND id > ?2
+	UNION ALL
+	SELECT h.id, h.parent, CASE WHEN p.since = 0 THEN h.since ELSE p.since END
+	FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since AND p.parent > ?2) `
+
+// history reads the path that ends with head. Of the part that is its trunk's, a fork has only what it inherits.
+func (c *conn) history(of, head int64) (h conversation.History) {
+	var trunkUpto int64
+	inherits := "[]"
+	c.row(`SELECT parent_upto, inherits FROM conversations WHERE id = ? AND inherits IS NOT NULL`, of)(&trunkUpto, &inherits)
+	for row := range c.rows(withPath+`SELECT id, turn, kind, delivery, woke, withheld, upto, since, message FROM history
+		WHERE id IN (SELECT id FROM path UNION ALL SELECT value FROM json_each(?3)) AND hidden = 0 ORDER BY id`, head, trunkUpto, inherits) {
 		var e conversation.Entry
 		var message []byte
 		row(&e.ID, &e.Turn, &e.Kind, &e.Delivery, &e.Woke, &e.Withheld, &e.Upto, &e.Since, &message)

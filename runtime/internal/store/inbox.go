@@ -113,27 +113,37 @@ func (c *conn) arrivals(condition string, args ...any) (arrivals []conversation.
 	return arrivals
 }
 
-// addQuotes gives wakes the messages of their channel that they reply to, unless those are wakes too. A message is
-// read in its latest version, and as the policy worded it for this conversation.
+// addQuotes gives wakes the messages of their channel that they reply to, unless those are wakes too, and gives the first
+// the head of its thread, unless the conversation has had that.
 func (c *conn) addQuotes(in *conversation.Inbox) {
 	shown := map[string]bool{"": true}
 	quotes := 0
 	for i := range in.Waking {
 		a := &in.Waking[i]
-		if shown[a.MessageID] = true; shown[a.ReplyTo] || quotes == maxQuotes {
-			continue
+		shown[a.MessageID] = true
+		if i == 0 && !shown[a.Thread] && c.number(`SELECT 1 FROM journal j JOIN deliveries d ON d.event = j.id
+			WHERE j.message_id = ? AND j.channel = ? AND d.conversation = ? AND d.state IN ('read', 'unread')`, a.Thread, a.ChannelRow, in.Conversation.ID) == 0 {
+			shown[a.Thread], a.ThreadHead = true, c.quoted(in.Conversation.ID, a, a.Thread)
 		}
-		shown[a.ReplyTo], quotes = true, quotes+1
-		quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: a.Channel, ChannelRow: a.ChannelRow}
-		var gone bool
-		if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.erased <> 0 OR j.unroutable IS NOT NULL OR coalesce(v.superseded, 0) <> 0
-				OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event),
-				(SELECT text FROM deliveries WHERE event = j.id AND conversation = ? LIMIT 1), `+fromJournal+`
-			FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? ORDER BY j.id DESC LIMIT 1`,
-			in.Conversation.ID, a.ReplyTo, a.ChannelRow), &quoted, &quoted.Event, orEmpty(&quoted.Thread), &gone); found && !gone {
-			a.Quoted = &quoted
+		if !shown[a.ReplyTo] && quotes < maxQuotes {
+			shown[a.ReplyTo], quotes, a.Quoted = true, quotes+1, c.quoted(in.Conversation.ID, a, a.ReplyTo)
 		}
 	}
+}
+
+// quoted reads a message of an arrival's channel, in its latest version, and as the policy worded it for a conversation.
+// It returns nil if that is not stored, or has been deleted.
+func (c *conn) quoted(of int64, by *conversation.Arrival, id string) *conversation.Arrival {
+	quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: by.Channel, ChannelRow: by.ChannelRow}
+	var gone bool
+	if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.held, j.erased <> 0 OR instr(coalesce(j.tags, ''), 'chat:deleted')
+			OR coalesce(v.superseded, 0) <> 0 OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event),
+			(SELECT text FROM deliveries WHERE event = j.id AND conversation = ? LIMIT 1), `+fromJournal+`
+		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? AND `+isVersion+` ORDER BY j.id DESC LIMIT 1`,
+		of, id, by.ChannelRow), &quoted, &quoted.Event, orEmpty(&quoted.Thread), &quoted.Stranger, &gone); !found || gone {
+		return nil
+	}
+	return &quoted
 }
 
 // postedElsewhere reads the latest of what a conversation's agent has posted on a channel from other conversations.

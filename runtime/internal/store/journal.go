@@ -20,89 +20,106 @@ type Admission struct {
 }
 
 var journalTable = newTable("journal",
-	"channel, description, kind, accepted_ms, variant, unroutable, thread, module, feature_set, blocks",
+	"channel, description, kind, accepted_ms, variant, unroutable, held, thread, module, feature_set, blocks",
 	"id, message_id, event_id, sent_ms, author_id, author_name, tags, metadata, text", "ON CONFLICT DO NOTHING")
 
-// Admit journals a server's events and queues them for routing. A retry of one that is there has no effect.
+// Admit journals a server's events, and queues those that are not a stranger's for routing. A retry of one that is
+// there has no effect.
 func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (admissions []Admission, err error) {
-	err = s.writeEvents(ctx, len(events), func(t *tx) { admissions = t.admit(server, "", events) })
+	err = s.writeEvents(ctx, len(events), func(t *tx) { admissions = t.door(server, "", FromServer).admit(events) })
 	return admissions, err
 }
 
-// admit writes all the events at once, and only if some were skipped asks which. module, if any, emitted them.
-func (t *tx) admit(server, module string, events []mcpl.Event) []Admission {
-	before, skipped := t.lastID, t.skipped
-	admissions, channels := make([]Admission, len(events)), make([]channelRow, len(events))
-	attached := make([]files, len(events))
+// Submit is Admit for an event of the program's own.
+func (s *Store) Submit(ctx context.Context, server string, way Way, event mcpl.Event) (admission Admission, err error) {
+	err = s.write(ctx, func(t *tx) { admission = t.door(server, "", way).admit([]mcpl.Event{event})[0] })
+	return admission, err
+}
+
+// admit writes all the events at once, and only if some were skipped asks which.
+func (d *door) admit(events []mcpl.Event) []Admission {
+	for i := range events { // now, so that no query comes between the rows of the batch
+		d.standing(events[i].AuthorID)
+	}
+	before := d.lastID
+	admissions, entrants := make([]Admission, 0, len(events)), make([]entrant, 0, len(events))
+	skipped := d.skipped
+	settle := func() {
+		d.insertWaiting()
+		for i := len(admissions); i < len(entrants); i++ {
+			admissions = append(admissions, d.settle(&entrants[i], d.skipped == skipped))
+		}
+		skipped = d.skipped
+	}
 	for i := range events {
-		if first := t.retiredTry(server, &events[i]); first != 0 {
-			admissions[i] = Admission{Duplicate: true, Event: first}
+		if first := d.retiredTry(d.server, &events[i]); first != 0 {
+			settle()
+			entrants, admissions = append(entrants, entrant{}), append(admissions, Admission{Duplicate: true, Event: first})
 			continue
 		}
-		admissions[i].Event, channels[i] = t.nextID(), t.channel(server, events[i].Channel)
-		attached[i] = t.journal(admissions[i].Event, channels[i], module, &events[i])
-	}
-	t.insertWaiting()
-	allNew := t.skipped == skipped
-	for i := range events {
-		e, a := &events[i], &admissions[i]
-		if a.Duplicate {
-			continue
+		entrants = append(entrants, entrant{Event: events[i], id: d.nextID(), channel: d.channel(d.server, events[i].Channel)})
+		e := &entrants[i]
+		d.judge(e)
+		if d.journal(e); e.Coalesce != nil { // the next version is compared with this one
+			settle()
 		}
-		if !allNew && e.ID != "" {
-			if first := t.firstTry(channels[i].id, e); first.Event != a.Event {
-				*a = first
-				continue
-			}
-		}
-		t.keepFiles(inJournal, a.Event, attached[i])
-		a.Receipt = t.accept(a.Event, channels[i], module, e)
 	}
-	t.exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL`, before)
+	settle()
+	d.exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL AND held = 0`, before)
 	return admissions
 }
 
-// journal returns the event's files, which are stored only if it turns out to be new.
-func (t *tx) journal(id int64, channel channelRow, module string, e *mcpl.Event) (attached files) {
+// journal keeps back the event's files, which are stored only if it turns out to be new.
+func (d *door) journal(e *entrant) {
 	kind := gate.KindMessage
-	if module != "" {
+	if d.way == fromModule {
 		kind = gate.KindModule
 	} else if e.Lane == mcpl.LanePush {
 		kind = gate.KindPush
 	}
 	var blocks, eventID string
 	if len(e.Content) != 1 || e.Content[0].Type != content.TypeText {
-		blocks = encode(&t.conn, attached.takeFrom(e.Content))
+		blocks = encode(&d.conn, e.attached.takeFrom(e.Content))
 	}
 	if e.EventID != e.ID {
 		eventID = e.EventID
 	}
-	t.insertLater(journalTable, channel.id, channel.description, string(kind), t.queueMS, e.Variant, orNull(e.Unroutable),
-		orNull(e.Thread), orNull(module), orNull(e.FeatureSet), orNull(blocks),
-		id, orNull(e.ID), orNull(eventID), orNull(millis(e.Time)), orNull(e.AuthorID), orNull(e.AuthorName),
+	d.insertLater(journalTable, e.channel.id, e.channel.description, string(kind), d.queueMS, e.Variant, orNull(e.Unroutable), e.held,
+		orNull(e.Thread), orNull(d.module), orNull(e.FeatureSet), orNull(blocks),
+		e.id, orNull(e.ID), orNull(eventID), orNull(millis(e.Time)), orNull(e.AuthorID), orNull(e.AuthorName),
 		orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)), content.JoinText(e.Content))
-	return attached
 }
 
-// accept coalesces, counts and reports an event that is new to the journal.
-func (t *tx) accept(id int64, channel channelRow, module string, e *mcpl.Event) (receipt mcpl.Receipt) {
-	unroutable := e.Unroutable
-	if e.Coalesce != nil {
-		receipt = t.coalesce(channel.Server, id, e)
-		if receipt.Outcome == mcpl.OutcomeRetracted || receipt.Outcome == mcpl.OutcomeConsumed {
-			unroutable = cause.Cause{Code: cause.Retraction}.String()
-			t.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, unroutable, id)
+// settle finds whether an event was a retry, unless it is known to be new. If not, it coalesces, counts and reports it.
+func (d *door) settle(e *entrant, isNew bool) Admission {
+	if !isNew && e.ID != "" {
+		if first := d.firstTry(e.channel.id, &e.Event); first.Event != e.id {
+			return first
 		}
 	}
-	event := trace.Event{Kind: trace.Admitted, Server: channel.Server, Channel: channel.ID, MessageID: e.ID, Module: module}
-	t.emit(event)
-	if unroutable == "" {
-		t.queued(channel)
-	} else {
-		event.Kind, event.Reason = trace.Unrouted, unroutable
-		t.emit(event)
+	d.keepFiles(inJournal, e.id, e.attached)
+	a := Admission{Event: e.id}
+	if e.Coalesce != nil {
+		a.Receipt = d.coalesce(d.server, e)
+		if a.Outcome == mcpl.OutcomeRetracted || a.Outcome == mcpl.OutcomeConsumed {
+			e.Unroutable = cause.Cause{Code: cause.Retraction}.String()
+			d.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, e.Unroutable, e.id)
+		}
 	}
-	return receipt
+	event := trace.Event{Kind: trace.Admitted, Server: d.server, Channel: e.channel.ID, MessageID: e.ID, Module: d.module}
+	d.emit(event)
+	switch event.Kind = trace.Unrouted; {
+	case e.Unroutable != "":
+		event.Reason = e.Unroutable
+		d.emit(event)
+	case e.held:
+		event.Outcome, event.Reason = trace.OutcomeHeld, cause.Held(d.server, e.AuthorID)
+		d.emit(event)
+		d.offerPairing(e)
+	default:
+		d.queued(e.channel)
+	}
+	return a
 }
 
 func (t *tx) firstTry(channel int64, e *mcpl.Event) Admission {

@@ -84,7 +84,7 @@ func (m Modules) Commit(ctx context.Context, module string, change modules.Chang
 			t.fail(fmt.Errorf("%w: a module may have %d timers", modules.ErrQuota, maxModuleTimers))
 		}
 		for _, e := range change.Events {
-			t.admit(ModuleServer(module, e.Place), module, []mcpl.Event{{
+			t.door(ModuleServer(module, e.Place), module, fromModule).admit([]mcpl.Event{{
 				ID: e.ID, Variant: "module/" + module, Channel: mcpl.Channel{ID: e.Place.Channel.ID}, Thread: e.Place.Thread,
 				Content: e.Content, Tags: mcpl.ExpandTags(e.Tags),
 			}})

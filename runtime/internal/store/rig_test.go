@@ -13,6 +13,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/router"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -98,6 +99,8 @@ func start(t testing.TB, opener opener) *rig {
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	r := &rig{Store: s, t: t, opener: opener}
+	must(t, s.People.SetRules(ctx, got(people.Compile([]string{"*"}, nil, nil))))
+	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return true })
 	r.adopt("helper")
 	return r
 }
@@ -189,7 +192,7 @@ func (r *rig) answer(id int64, entries ...conversation.Entry) {
 
 func (r *rig) history(id int64) conversation.History {
 	r.t.Helper()
-	history, err := r.Turns.History(ctx, r.inbox(id).Conversation.Mark.Head)
+	history, err := r.Turns.History(ctx, r.inbox(id).Conversation)
 	must(r.t, err)
 	return history
 }

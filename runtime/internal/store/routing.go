@@ -85,8 +85,8 @@ func (s *Store) Commit(ctx context.Context, change routestore.Change) error {
 	return s.writeEvents(ctx, change.Events, func(t *tx) {
 		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: change.Epoch}
 		var version, inForce int64
-		t.row(`SELECT version, bot_replies, (SELECT max(epoch) FROM policies), coalesce((SELECT max(event) FROM versions), 0)
-			FROM channels WHERE id = ?`, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion)
+		t.row(`SELECT version, iif(abs(? - bot_reply_ms) < ?, bot_replies, 0), (SELECT max(epoch) FROM policies),
+			coalesce((SELECT max(event) FROM versions), 0) FROM channels WHERE id = ?`, t.nowMS, botQuietMS, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion)
 		if version != view.Version || inForce != change.Epoch {
 			t.fail(routestore.ErrConflict)
 			return

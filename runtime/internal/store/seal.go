@@ -70,6 +70,10 @@ func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.
 	switch from.Kind {
 	case conversation.ArrivalMessage:
 		t.consume(from.Event)
+		if head := from.ThreadHead; head != nil { // so that it is shown once
+			t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, turn) VALUES (?, 'message', ?, ?, '', 'read', 0, ?)`,
+				b.conversation, head.Event, from.ChannelRow, b.turn)
+		}
 	case conversation.ArrivalPosted:
 		t.exec(`UPDATE bindings SET seen = ? WHERE conversation = ? AND channel = ?`, from.ID, b.conversation, channel)
 	}

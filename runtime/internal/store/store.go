@@ -24,8 +24,10 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 // ErrLocked is returned when another runtime has the data directory.
@@ -51,12 +53,15 @@ type Store struct {
 	Turns   Turns
 	Outbox  Outbox
 	Modules Modules
+	People  People
 	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
 	Secrets *redact.Set
 
 	lock     *flock.Flock
 	listener Listener
 	gate     atomic.Pointer[wake.Gate]
+	people   atomic.Pointer[people.Rules]
+	sharing  atomic.Pointer[TrunkSharing]
 	backlog  backlog
 	failure  atomic.Pointer[error] // why writes fail
 	// The writer's queueMS and setBackFromMS, as last committed.
@@ -95,7 +100,9 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 		Reader: reader, lock: lock, listener: listener, erasing: make(chan struct{}, 1),
 		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	s.writer.store, s.Turns, s.Outbox, s.Modules = s, Turns{s}, Outbox{s}, Modules{s}
+	s.writer.store, s.Turns, s.Outbox, s.Modules, s.People = s, Turns{s}, Outbox{s}, Modules{s}, People{s}
+	s.people.Store(new(people.Rules))
+	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return false })
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes
 	s.SetGate(open)
 	if err := s.openWriter(ctx); err != nil {

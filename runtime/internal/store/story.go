@@ -39,13 +39,13 @@ func (c *conn) story(event int64) record.Story {
 	var acceptedMS int64
 	var tags string
 	c.row(`SELECT j.message_id, j.event_id, c.server, c.name, d.kind, d.label, j.thread, j.author_id, j.author_name,
-			substr(j.text, 1, 65536), j.tags, j.accepted_ms, j.erased, j.unroutable,
+			substr(j.text, 1, 65536), j.tags, j.accepted_ms, j.erased, j.unroutable, j.held,
 			(SELECT outcome FROM versions WHERE event = j.id),
 			`+isQueued+`
 		FROM journal j JOIN channels c ON c.id = j.channel JOIN descriptions d ON d.id = j.description WHERE j.id = ?`, event)(
 		orEmpty(&s.MessageID), orEmpty(&s.EventID), &s.Channel.Server, &s.Channel.ID, &kind, &s.Channel.Label,
 		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), orEmpty(&s.Text), orEmpty(&tags), &acceptedMS,
-		&s.Erased, orEmpty(&facts.Unroutable), orEmpty(&s.Coalesced), &facts.Queued)
+		&s.Erased, orEmpty(&facts.Unroutable), &facts.Held, orEmpty(&s.Coalesced), &facts.Queued)
 	c.row(`SELECT code, detail FROM parked WHERE kind = 'event' AND item = ?1
 		UNION ALL SELECT code, detail FROM parked WHERE kind = 'input' AND item IN (SELECT id FROM deliveries WHERE event = ?1)`, event)(
 		&facts.Parked.Code, &facts.Parked.Detail)

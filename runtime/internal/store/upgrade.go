@@ -12,6 +12,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 // upgradePage is the most rows that a migration handles between two reports of its progress.
@@ -19,6 +20,8 @@ const upgradePage = 1000
 
 // format1Views have the columns that a [Reader] needs of format 2. Temporary names hide the file's own.
 const format1Views = `
+	CREATE TEMP VIEW journal AS SELECT *, 0 AS held FROM main.journal;
+	CREATE TEMP VIEW people AS SELECT '' AS server, '' AS author, '' AS name, 0 AS standing, '' AS code, 0 AS since_ms WHERE false;
 	CREATE TEMP VIEW history AS SELECT *, '' AS withheld FROM main.history;
 	CREATE TEMP VIEW deliveries AS SELECT *, '' AS code, gate AS detail FROM main.deliveries;
 	CREATE TEMP VIEW counters AS SELECT 0 AS conversation, '' AS key, 0 AS from_ms, 0 AS until_ms WHERE false;
@@ -73,12 +76,31 @@ func (u *upgrade) toFormat2() {
 	u.run(
 		pass{"journal", "id", func(after, last int64) { u.moveBlocks(inJournal, "id", "blocks", after, last) }},
 		pass{"versions", "event", func(after, last int64) { u.moveBlocks(inVersions, "event", "rendered", after, last) }},
+		pass{"journal", "id", u.meetPeople},
 		pass{"history", "id", u.linkEntries},
 		pass{"turns", "id", u.resumeTurns},
+		pass{"turns", "id", u.codeSilences},
 		pass{"conversations", "id", u.setHeads},
 		pass{"deliveries", "id", u.codeDebounces},
 		pass{"parked", "id", u.codeParkedReplies},
 	)
+	u.exec(`UPDATE meta SET announce_people = 1`)
+}
+
+// meetPeople pairs the authors who have had a reply, finds whom direct messages are with, and takes from servers' tags
+// the prefix that is now the host's.
+func (u *upgrade) meetPeople(after, last int64) {
+	const spoken = `FROM journal j JOIN channels c ON c.id = j.channel
+		WHERE j.id > ?1 AND j.id <= ?2 AND j.author_id <> '' AND NOT instr(coalesce(j.tags, ''), 'chat:from-self')`
+	u.exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms)
+		SELECT c.server, j.author_id, coalesce(j.author_name, ''), 1, ?3 `+spoken+` AND c.name <> '' AND EXISTS (
+			SELECT 1 FROM deliveries d JOIN outbox o ON o.turn = d.turn AND o.turn <> 0 WHERE d.event = j.id AND d.due_ms IS NOT NULL)`,
+		after, last, u.nowMS)
+	u.exec(`UPDATE channels SET peer = latest.author_id FROM (SELECT j.channel, j.author_id, max(j.id) `+spoken+`
+		AND (SELECT kind FROM descriptions WHERE id = j.description) = ?3 GROUP BY j.channel) latest WHERE latest.channel = channels.id`,
+		after, last, int(wasmabi.KindDM))
+	u.exec(`UPDATE journal SET tags = substr(replace(char(10) || tags, char(10) || 'host:', char(10) || 'server:'), 2)
+		WHERE id > ? AND id <= ? AND instr(char(10) || tags, char(10) || 'host:')`, after, last)
 }
 
 func (u *upgrade) moveBlocks(by holder, key, name string, after, last int64) {
@@ -159,6 +181,12 @@ func (u *upgrade) resumeTurns(after, last int64) {
 var debounced = regexp.MustCompile(`^the gate's rule (".*") \(debounce\)$`)
 
 const noServer = "its server has been removed or closed for good"
+
+func (u *upgrade) codeSilences(after, last int64) {
+	for sentence, code := range map[string]cause.Code{"the agent chose not to reply": cause.Skipped, "the model wrote no text": cause.NoText} {
+		u.exec(`UPDATE turns SET code = ?, detail = '' WHERE id > ? AND id <= ? AND outcome = 'silent' AND detail = ?`, string(code), after, last, sentence)
+	}
+}
 
 func (u *upgrade) codeDebounces(after, last int64) {
 	const waiting = `id > ?1 AND id <= ?2 AND state = 'unread' AND code = ''`

@@ -9,12 +9,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/glob"
+	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
 	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 // minSpace is the fewest tokens in which tools and a conversation can be had at all.
@@ -39,6 +42,7 @@ type Template struct {
 	EnabledTools  []string
 	DisabledTools []string
 	Home          modules.Channel
+	ShareTrunk    []string
 	Reach         []string
 	RefusalNotice string
 	TroubleNotice string
@@ -77,6 +81,11 @@ func NewAgent(t Template, approve func(context.Context, modules.Turn, string, js
 	if (t.Home.Server == "") != (t.Home.ID == "") {
 		errs = append(errs, errors.New("its home needs both a server and a channel"))
 	}
+	for _, pattern := range t.ShareTrunk {
+		if err := glob.CheckQualified(pattern); err != nil {
+			errs = append(errs, fmt.Errorf("the channels that share its trunk: %w", err))
+		}
+	}
 	for i, err := range errs {
 		errs[i] = fmt.Errorf("agent %s: %w", t.Name, err)
 	}
@@ -84,6 +93,19 @@ func NewAgent(t Template, approve func(context.Context, modules.Turn, string, js
 }
 
 func (t *Template) models() []model.Model { return append([]model.Model{t.Model}, t.Fallback...) }
+
+// SharesTrunk reports whether a conversation that is spawned on a channel starts from its trunk's context. One that other
+// channels can join does so only by a pattern.
+func (s *Settings) SharesTrunk(id routestore.Identity, on wasmabi.Channel) bool {
+	switch a := s.Agents[id.Agent]; {
+	case a == nil:
+		return false
+	case a.ShareTrunk == nil:
+		return id.Scope == wasmabi.ScopeChannel && a.Home == modules.Channel{Server: on.Server, ID: on.ID}
+	default:
+		return glob.Compile(a.ShareTrunk...).Match(on.Server + "/" + on.ID)
+	}
+}
 
 // destination says where a turn's final text goes. The zero place is nowhere.
 func (a *Agent) destination(turn *conversation.Turn) modules.Place {

@@ -170,7 +170,7 @@ func (r *Runner) take(ctx context.Context, claim *claim) (err error) {
 	if kept != nil && kept.mark == claim.before {
 		t.state.History = append(kept.history, claim.entries...)
 	} else {
-		t.state.History, err = r.parts.turns.History(ctx, claim.turn.Conversation.Mark.Head)
+		t.state.History, err = r.parts.turns.History(ctx, claim.turn.Conversation)
 	}
 	if err == nil {
 		err = t.proceed(ctx)

@@ -9,6 +9,9 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 )
 
+// BotQuiet is how long after its last answer to a bot a conversation begins to count those afresh.
+const BotQuiet = 10 * time.Minute
+
 // Spending is what has been used today.
 type Spending struct {
 	Tokens int

@@ -36,6 +36,7 @@ func New(t testing.TB) *Host {
 	h.Env = append(h.Env, "OLLAMA_HOST="+h.Model.URL) // so that init finds none of this machine's
 	h.Set("models.main", Object{"provider": "anthropic", "model": "scripted", "base_url": h.Model.URL, "api_key": "none"})
 	h.Set("agents.assistant", Object{"model": "main", "system": "Be brief."})
+	h.Set("people.allow", []string{"*"})
 	h.Chat = h.AddServer("chat")
 	t.Cleanup(func() {
 		if t.Failed() && h.Process != nil {

@@ -1,0 +1,22 @@
+package config
+
+import (
+	"github.com/ganglion-rt/ganglion/internal/glob"
+	"github.com/ganglion-rt/ganglion/runtime"
+)
+
+func readPeople(root *table) runtime.People {
+	t := root.table("people")
+	return runtime.People{Allow: t.patterns("allow"), Admins: t.patterns("admins"), Channels: t.patterns("channels")}
+}
+
+// patterns reads a list of patterns of the form SERVER/ID.
+func (t *table) patterns(key string) []string {
+	list := t.list(key)
+	for _, pattern := range list {
+		if err := glob.CheckQualified(pattern); err != nil {
+			t.fail(key, "%v", err)
+		}
+	}
+	return list
+}

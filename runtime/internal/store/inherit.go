@@ -1,0 +1,46 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// fileWeight is what a picture or a file counts for among the bytes of an entry.
+const fileWeight = 6 << 10
+
+// TrunkSharing reports whether a conversation that is spawned on a channel starts from its trunk's context.
+type TrunkSharing func(routestore.Identity, wasmabi.Channel) bool
+
+// SetTrunkSharing applies to the conversations that are spawned from now on.
+func (s *Store) SetTrunkSharing(shares TrunkSharing) { s.sharing.Store(&shares) }
+
+// An origin is where a new conversation's history begins. The zero origin is blank.
+type origin struct {
+	trunk, upto int64
+	inherits    string // JSON
+}
+
+// fromTrunk returns the origin of a fork that starts from what its agent's trunk has settled.
+func (c *conn) fromTrunk(agent string) (o origin) {
+	if !c.row(`SELECT id, settled FROM conversations WHERE scope = ? AND owner = ? AND live`, int64(wasmabi.ScopeTrunk), agent)(&o.trunk, &o.upto) {
+		return o
+	}
+	var context []conversation.TrunkEntry
+	for row := range c.rows(withPath+`SELECT h.id, h.turn, h.kind, h.woke, h.upto, coalesce(t.outcome, ''), coalesce(t.code, ''),
+			octet_length(h.message) + ?3 * (SELECT count(*) FROM file_uses WHERE holder = 'history' AND id = h.id)
+		FROM history h LEFT JOIN turns t ON t.id = h.turn WHERE h.id IN (SELECT id FROM path) AND h.hidden = 0 ORDER BY h.id`,
+		o.upto, 0, fileWeight) {
+		var e conversation.TrunkEntry
+		var upto int64
+		if row(&e.ID, &e.Turn, &e.Kind, &e.Woke, &upto, &e.Outcome, &e.Why, &e.Bytes); e.Kind == record.EntrySummary {
+			context = slices.DeleteFunc(context, func(old conversation.TrunkEntry) bool { return old.ID <= upto || old.Kind == e.Kind })
+		}
+		context = append(context, e)
+	}
+	o.inherits = encode(c, conversation.Inherit(context))
+	return o
+}
