@@ -1,6 +1,7 @@
 package mcpl
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -62,6 +63,9 @@ func (ad *admitter) admit(items []item) {
 		} else if refusal == nil {
 			events, a.verdicts = ad.appendIncoming(events, it)
 		}
+		if refusals := a.refusals(refusal); len(refusals) > 0 {
+			ad.keeper.handler.Refused(ad.remote.ctx, ad.remote.id, refusals)
+		}
 		if refusal != nil {
 			ad.remote.refuse(it.req, refusal)
 		} else {
@@ -105,6 +109,24 @@ func (ad *admitter) screen(it item) *jsonrpc.Error {
 	return nil
 }
 
+// refusals lists the messages with an id that are refused for good, by their own verdicts or with their whole request.
+func (a admission) refusals(whole *jsonrpc.Error) (refusals []Refusal) {
+	for i := range a.messages {
+		m := &a.messages[i]
+		r := Refusal{ID: m.ID, Channel: cmp.Or(m.ChannelID, scopeOf(m), m.RawChannel)}
+		switch {
+		case m.ID == "" || whole != nil && whole.Retryable() || whole == nil && a.verdicts[i].Accepted:
+			continue
+		case whole != nil:
+			r.Why = whole.Message
+		default:
+			r.Why = cmp.Or(a.verdicts[i].Detail, "enabled_channels or disabled_channels leaves its channel out")
+		}
+		refusals = append(refusals, r)
+	}
+	return refusals
+}
+
 // answer uses up one receipt for each accepted message, and returns the rest.
 func (a admission) answer(receipts []Receipt) []Receipt {
 	for i := range a.verdicts {
@@ -141,6 +163,11 @@ func (ad *admitter) appendIncoming(events []Event, it item) ([]Event, []verdict)
 		case !ad.remote.settings().allowsChannel(m.ChannelID):
 			v.Reason = "channel_not_permitted"
 			continue // the operator knows
+		case !registered && it.notified(): // its server would never learn of a refusal
+			event := newEvent(LaneIncoming, m, dialect.Descriptor{ID: m.ChannelID}, m.ChannelID)
+			event.Variant, event.Coalesce = "unregistered "+event.Variant, nil // so that it counts if it comes again
+			event.Unroutable, v.Detail = "its server has not registered its channel", fmt.Sprintf("channel %q is not registered", m.ChannelID)
+			v.Accepted, events = true, append(events, event)
 		case !registered:
 			v.Reason, v.Detail = "unknown_channel", fmt.Sprintf("channel %q is not registered", m.ChannelID)
 		default:

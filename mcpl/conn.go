@@ -99,6 +99,9 @@ func (c *conn) run() error {
 }
 
 func (c *conn) connect() error {
+	if err := c.admitter.keeper.handler.Launching(c.remote.ctx, c.remote.id, c.remote.settings().identity()); err != nil {
+		return err
+	}
 	if err := c.open(); err != nil {
 		return err
 	}

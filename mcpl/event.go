@@ -85,6 +85,13 @@ type Receipt struct {
 	PriorEventID string // the version that it displaced, or found read
 }
 
+// A Refusal says why a message or a push did not become an [Event].
+type Refusal struct {
+	ID      string // its messageId, or else its eventId
+	Channel string // as the server named it, if it did
+	Why     string
+}
+
 // CoalesceOutcome says what a coalesced event did to its subject.
 type CoalesceOutcome string
 

@@ -16,6 +16,11 @@ type Handler struct {
 	// AwaitRoom may block before Admit, to slow a server down. It must return when ctx ends, as it does once a
 	// notification waits: that cannot be refused, and so is admitted past any limit.
 	AwaitRoom func(ctx context.Context, server string)
+	// Refused is told of messages that are refused for good, before their server is.
+	Refused func(ctx context.Context, server string, refusals []Refusal)
+	// Launching is called before each connection, when the one before it has ended. The endpoint differs from the last
+	// if the server's command, arguments or URL do, and may hold a secret. An error fails the attempt.
+	Launching func(ctx context.Context, server, endpoint string) error
 	// WantOpen says which of the channels that a server has just registered should be opened, besides those of
 	// [Server.Subscribe].
 	WantOpen func(ctx context.Context, server string, channels []string) ([]string, error)
@@ -45,6 +50,12 @@ func (h Handler) withDefaults() Handler {
 	}
 	if h.AwaitRoom == nil {
 		h.AwaitRoom = func(context.Context, string) {}
+	}
+	if h.Refused == nil {
+		h.Refused = func(context.Context, string, []Refusal) {}
+	}
+	if h.Launching == nil {
+		h.Launching = func(context.Context, string, string) error { return nil }
 	}
 	if h.WantOpen == nil {
 		h.WantOpen = func(context.Context, string, []string) ([]string, error) { return nil, nil }

@@ -109,3 +109,9 @@ func (s Server) sameLaunch(other Server) bool {
 	return s.Command == other.Command && slices.Equal(s.Args, other.Args) && maps.Equal(s.Env, other.Env) &&
 		s.Dir == other.Dir && s.URL == other.URL && maps.Equal(s.Headers, other.Headers) && s.Protocol == other.Protocol
 }
+
+// identity names what the server is. It leaves out the environment, the headers and a URL's query, where tokens change.
+func (s Server) identity() string {
+	address, _, _ := strings.Cut(s.URL, "?")
+	return fmt.Sprintf("%q", append([]string{address, s.Command}, s.Args...))
+}

@@ -29,7 +29,7 @@ turn and the reply. It takes a server's messageId or eventId, and shows every ma
 				return err
 			}
 			if len(stories) == 0 {
-				return fmt.Errorf(`no message has the id %q: its server never sent it, it was refused, or it has been erased
+				return fmt.Errorf(`no message has the id %q: its server never sent it, or it has been erased
 "ganglion servers" shows whether the server is connected and what it may send, and "ganglion tail" what arrives`, args[0])
 			}
 			return a.report(stories, func() {

@@ -52,12 +52,13 @@ const (
 
 // Why something was parked, or a conversation stopped.
 const (
-	NoAgent    Code = "no_agent" // detail: the agent
-	Refused    Code = "refused"  // detail: the provider's error
-	Overgrown  Code = "overgrown"
-	NoServer   Code = "no_server"
-	Forgotten  Code = "forgotten"
-	Retraction Code = "retraction"
+	NoAgent       Code = "no_agent" // detail: the agent
+	Refused       Code = "refused"  // detail: the provider's error
+	Overgrown     Code = "overgrown"
+	NoServer      Code = "no_server"
+	Forgotten     Code = "forgotten"
+	Retraction    Code = "retraction"
+	RefusedAtEdge Code = "refused_at_edge" // detail: what its server was told
 )
 
 // Why a reply was parked that its channel may be showing. The detail is the error of its last publish.
@@ -102,12 +103,13 @@ var sentences = map[Code]string{
 	AnswerErased:  "its turn's answer was erased, with something that was forgotten",
 	Resealed:      "its messages did not fit the model's real context, and get a new turn",
 
-	NoAgent:    "its agent, %s, is no longer configured",
-	Refused:    "the model's provider refuses it: %s",
-	Overgrown:  "its history has far outgrown the context, and the model writes no usable summary of it",
-	NoServer:   "its server has been removed or closed for good",
-	Forgotten:  "it was forgotten",
-	Retraction: "it is a retraction that leaves nothing to tell",
+	NoAgent:       "its agent, %s, is no longer configured",
+	Refused:       "the model's provider refuses it: %s",
+	Overgrown:     "its history has far outgrown the context, and the model writes no usable summary of it",
+	NoServer:      "its server has been removed or closed for good",
+	Forgotten:     "it was forgotten",
+	Retraction:    "it is a retraction that leaves nothing to tell",
+	RefusedAtEdge: "the host refused it, and kept only its id: %s",
 
 	Unconfirmed:  "the channel may be showing it, so it is not sent again: %s",
 	PostedInPart: "its start was posted, and the rest was not: %s",

@@ -16,13 +16,13 @@ type TrunkEntry struct {
 	Kind     record.EntryKind
 	Woke     bool
 	Bytes    int
-	Outcome  record.TurnOutcome // of its turn, if it has one
+	Outcome  record.TurnOutcome // of its turn, if that has not expired
 	Why      cause.Code         // why that posted no reply
 }
 
-// spoke reports whether the entry's turn came to an answer, wherever that went.
+// spoke reports whether the turn that ends with the entry came to an answer, wherever that went.
 func (e *TrunkEntry) spoke() bool {
-	return e.Turn == 0 || e.Outcome == record.TurnReplied ||
+	return e.Turn == 0 || e.Outcome == record.TurnReplied || e.Outcome == "" && e.Kind == record.EntryAssistant ||
 		e.Outcome == record.TurnSilent && slices.Contains([]cause.Code{cause.Stated, cause.NoChannel, cause.AlreadyPosted}, e.Why)
 }
 
@@ -50,7 +50,6 @@ func Inherit(context []TrunkEntry) []int64 {
 		switch last := len(turns) - 1; {
 		case e.Kind == record.EntrySummary:
 			take(context[i : i+1])
-		case !e.spoke():
 		case last >= 0 && turns[last][0].Turn == e.Turn:
 			turns[last] = append(turns[last], e)
 		default:
@@ -59,7 +58,9 @@ func Inherit(context []TrunkEntry) []int64 {
 	}
 	for _, turn := range slices.Backward(turns) {
 		answer := turn[len(turn)-1:]
-		if answer[0].Kind != record.EntryAssistant {
+		if !answer[0].spoke() {
+			continue
+		} else if answer[0].Kind != record.EntryAssistant {
 			answer = nil
 		}
 		wakes := slices.DeleteFunc(slices.Clone(turn), func(e TrunkEntry) bool { return !e.Woke })

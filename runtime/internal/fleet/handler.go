@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"go.uber.org/zap"
+
 	"github.com/ganglion-rt/ganglion/mcpl"
-	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
@@ -15,16 +16,15 @@ func (f *Fleet) handler() mcpl.Handler {
 	host, s := f.opts.Host, f.opts.Store
 	return mcpl.Handler{
 		Admit: f.admitForReceipts, AwaitRoom: f.awaitRoom, Changed: f.changed, Infer: host.Infer, Model: host.Model,
-		WantOpen: s.WantOpen, FindChannels: s.FindChannels, LoadState: s.ServerState, SaveState: s.SetServerState,
+		WantOpen: s.WantOpen, FindChannels: s.FindChannels, Refused: f.refused, Launching: s.SetEndpoint,
+		LoadState: s.ServerState, SaveState: s.SetServerState,
 	}
 }
 
-// Admit stores a server's events, once its backlog has room.
-func (f *Fleet) Admit(ctx context.Context, server string, events []mcpl.Event) ([]store.Admission, error) {
-	if err := f.opts.Store.AwaitRoom(ctx, server, f.opts.Host.Backlog()); err != nil {
-		return nil, fmt.Errorf("the backlog of server %s is full: %w", server, err)
+func (f *Fleet) refused(ctx context.Context, server string, refusals []mcpl.Refusal) {
+	if err := f.opts.Store.NoteRefusals(ctx, server, refusals); err != nil {
+		f.opts.Log.Debug("refusals were not recorded", zap.String("server", server), zap.Error(err))
 	}
-	return f.opts.Store.Admit(ctx, server, events)
 }
 
 func (f *Fleet) awaitRoom(ctx context.Context, server string) {

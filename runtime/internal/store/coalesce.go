@@ -20,13 +20,13 @@ type occupant struct {
 }
 
 // coalesce picks a version's outcome, and supersedes the versions that it replaces or retracts.
-func (t *tx) coalesce(server string, e *entrant) mcpl.Receipt {
+func (t *tx) coalesce(server, name string, e *entrant) mcpl.Receipt {
 	c, event := e.Coalesce, e.id
 	var subject int64
 	var history, seenEventID string
 	t.row(`INSERT INTO subjects (server, name, history) VALUES (?, ?, iif(?, 'none', 'unknown'))
 		ON CONFLICT DO UPDATE SET history = history RETURNING id, history, seen_event_id`,
-		server, c.Subject, c.Initial)(&subject, &history, &seenEventID)
+		server, name, c.Initial)(&subject, &history, &seenEventID)
 
 	var prior occupant
 	for _, o := range t.occupants(subject) {

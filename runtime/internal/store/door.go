@@ -27,6 +27,7 @@ type door struct {
 	server, module string
 	way            Way
 	rules          *people.Rules
+	since          int64 // the last event before the server's endpoint changed, or 0
 	standings      map[string]people.Standing
 }
 
@@ -42,7 +43,10 @@ type entrant struct {
 }
 
 func (t *tx) door(server, module string, way Way) *door {
-	return &door{tx: t, server: server, module: module, way: way, rules: t.store.people.Load(), standings: map[string]people.Standing{}}
+	return &door{
+		tx: t, server: server, module: module, way: way, rules: t.store.people.Load(),
+		since: t.number(`SELECT since FROM endpoints WHERE server = ?`, server), standings: map[string]people.Standing{},
+	}
 }
 
 // standing is the higher of what an author has by the patterns and by pairing.

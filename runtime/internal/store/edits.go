@@ -44,7 +44,7 @@ func (d *door) compare(e *entrant) edit {
 	}
 	edited, addressed := slices.Contains(e.Tags, tag.Edited), slices.Contains(e.Tags, tag.Addressed)
 	latest, found := d.latestVersion(e)
-	if !found {
+	if !found || latest.id <= d.since && !change {
 		return edit{answered: edited && !addressed, ofUnknown: edited}
 	}
 	e.Thread = cmp.Or(e.Thread, latest.thread)
@@ -81,7 +81,7 @@ func (d *door) keepMessageID(e *entrant) {
 	if !d.row(`SELECT message_id FROM journal WHERE event_id = ? AND channel = ?`, e.EventID, e.channel.id)(orEmpty(&id)) {
 		d.row(`SELECT iif(j.event_id IS NULL OR j.channel <> ?, NULL, j.message_id) FROM subjects s
 			JOIN versions v ON v.subject = s.id JOIN journal j ON j.id = v.event
-			WHERE s.server = ? AND s.name = ? ORDER BY v.event DESC LIMIT 1`, e.channel.id, d.server, e.Coalesce.Subject)(orEmpty(&id))
+			WHERE s.server = ? AND s.name = ? ORDER BY v.event DESC LIMIT 1`, e.channel.id, d.server, d.subject(e))(orEmpty(&id))
 	}
 	e.ID = cmp.Or(id, e.ID)
 }
@@ -102,7 +102,7 @@ func (d *door) keepApartFromRetries(e *entrant) {
 		e.Variant = variant
 		return
 	}
-	if !d.row(`SELECT variant FROM journal WHERE message_id = ? AND channel = ? AND coalesce(event_id, '') = ?
+	if !d.row(`SELECT variant FROM journal WHERE message_id = ? AND channel = ? AND coalesce(event_id, '') = ? AND unroutable IS NULL
 		ORDER BY id DESC LIMIT 1`, e.ID, e.channel.id, eventID)(&variant) {
 		return
 	}

@@ -35,7 +35,7 @@ func (r *rig) answerAloud(id int64, channel, text string) int64 {
 func TestForgottenMessageTakesItsEditsAndItsAnswerAndNothingElse(t *testing.T) {
 	r := open(t)
 	edit := by("u", "a", "m", "wake edited")
-	edit.Variant = "2"
+	edit.Variant, edit.Tags = "2", []string{"chat:addressed"}
 	for _, e := range []mcpl.Event{by("u", "a", "l", "before"), by("u", "a", "m", "wake"), edit, by("u", "a", "n", "after")} {
 		r.route(e)
 		r.answer(1, said(record.EntryAssistant, "re: "+e.Content[0].Text))

@@ -30,14 +30,16 @@ func (c *conn) fromTrunk(agent string) (o origin) {
 		return o
 	}
 	var context []conversation.TrunkEntry
-	for row := range c.rows(withPath+`SELECT h.id, h.turn, h.kind, h.woke, h.upto, coalesce(t.outcome, ''), coalesce(t.code, ''),
+	for row := range c.rows(withPath+`SELECT h.id, h.turn, h.kind, h.woke, h.upto, h.since, coalesce(t.outcome, ''), coalesce(t.code, ''),
 			octet_length(h.message) + ?3 * (SELECT count(*) FROM file_uses WHERE holder = 'history' AND id = h.id)
 		FROM history h LEFT JOIN turns t ON t.id = h.turn WHERE h.id IN (SELECT id FROM path) AND h.hidden = 0 ORDER BY h.id`,
 		o.upto, 0, fileWeight) {
 		var e conversation.TrunkEntry
-		var upto int64
-		if row(&e.ID, &e.Turn, &e.Kind, &e.Woke, &upto, &e.Outcome, &e.Why, &e.Bytes); e.Kind == record.EntrySummary {
-			context = slices.DeleteFunc(context, func(old conversation.TrunkEntry) bool { return old.ID <= upto || old.Kind == e.Kind })
+		var upto, since int64
+		if row(&e.ID, &e.Turn, &e.Kind, &e.Woke, &upto, &since, &e.Outcome, &e.Why, &e.Bytes); e.Kind == record.EntrySummary {
+			context = slices.DeleteFunc(context, func(old conversation.TrunkEntry) bool {
+				return old.Kind == e.Kind || old.ID <= upto && (old.ID < since || !old.Woke)
+			})
 		}
 		context = append(context, e)
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
@@ -94,13 +95,18 @@ func (d *door) journal(e *entrant) {
 func (d *door) settle(e *entrant, isNew bool) Admission {
 	if !isNew && e.ID != "" {
 		if first := d.firstTry(e.channel.id, &e.Event); first.Event != e.id {
-			return first
+			if !d.collides(e, first.Event) {
+				return first
+			}
+			e.Variant += repeatMark + "since " + strconv.FormatInt(d.since, 10)
+			d.journal(e)
+			return d.settle(e, false)
 		}
 	}
 	d.keepFiles(inJournal, e.id, e.attached)
 	a := Admission{Event: e.id}
 	if e.Coalesce != nil {
-		a.Receipt = d.coalesce(d.server, e)
+		a.Receipt = d.coalesce(d.server, d.subject(e), e)
 		if a.Outcome == mcpl.OutcomeRetracted || a.Outcome == mcpl.OutcomeConsumed {
 			e.Unroutable = cause.Cause{Code: cause.Retraction}.String()
 			d.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, e.Unroutable, e.id)

@@ -179,3 +179,16 @@ func (c *conn) people(condition string, limit int) (list []record.Person) {
 	}
 	return list
 }
+
+func (c *conn) knowsPerson(who string) bool {
+	server, author, _ := strings.Cut(who, "/")
+	return c.number(`SELECT 1 FROM people WHERE server = ? AND author = ?`, server, author) == 1
+}
+
+// forgetPerson also ends a pairing, since that cannot be kept without the author's id.
+func (t *tx) forgetPerson(who string) {
+	server, author, _ := strings.Cut(who, "/")
+	t.exec(`DELETE FROM people WHERE server = ? AND author = ?`, server, author)
+	t.exec(`UPDATE channels SET peer = '' WHERE server = ? AND peer = ?`, server, author)
+	clear(t.channels)
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -125,6 +126,12 @@ var expiredRows = []sweep{
 	{
 		`SELECT DISTINCT unixepoch(day) FROM shares WHERE day < date(?2 / 1000, 'unixepoch') AND unixepoch(day) > ?1`,
 		func(t *tx, day int64) { t.exec(`DELETE FROM shares WHERE day = date(?, 'unixepoch')`, day) },
+	},
+	{ // Strangers, though not while they may be sent no code.
+		`SELECT DISTINCT since_ms FROM people WHERE standing = 0 AND since_ms > ?1 AND since_ms < ?2`,
+		func(t *tx, ms int64) {
+			t.exec(`DELETE FROM people WHERE standing = 0 AND since_ms = ? AND told_ms < ?`, ms, t.nowMS-people.CodePeriod.Milliseconds())
+		},
 	},
 	{
 		`SELECT DISTINCT until_ms FROM counters WHERE until_ms > ?1 AND until_ms < min(?2, unixepoch() * 1000)`,

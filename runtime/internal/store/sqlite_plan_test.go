@@ -17,7 +17,7 @@ var (
 	// unbounded matches a step of a plan that reads a table, or all of it on one side of a row.
 	unbounded = regexp.MustCompile(`^SCAN |AUTOMATIC|\(rowid[<>]\?\)`)
 	// bounded matches those that read a row, a query's own rows, what is parked, or an index of only what is in progress.
-	bounded = regexp.MustCompile(`^SCAN (CONSTANT ROW|meta|p|path|parked)$|INDEX (turns_running|turns_waiting)$|^SEARCH journal .*\(rowid>\?\)`)
+	bounded = regexp.MustCompile(`^SCAN json_each |^SCAN (CONSTANT ROW|meta|p|path|parked)$|INDEX (turns_running|turns_waiting)$|^SEARCH journal .*\(rowid>\?\)`)
 )
 
 func TestQueriesOfATurnScanNoTable(t *testing.T) {

@@ -203,9 +203,6 @@ func (p *plan) news(c *conn) (events []trace.Event) {
 	return events
 }
 
-func (c *conn) knowsPerson(string) bool { return false }
-func (t *tx) forgetPerson(string)       {}
-
 // soughtID returns the id that names the target in other people's words, if there is one.
 func (p *plan) soughtID() string {
 	if _, author, found := strings.Cut(p.Author, "/"); found || p.Message != "" {

@@ -28,3 +28,10 @@ ALTER TABLE channels ADD COLUMN bot_reply_ms INTEGER NOT NULL DEFAULT 0;
 
 -- JSON: the entries up to parent_upto that are in a fork's context. NULL stands for the whole path.
 ALTER TABLE conversations ADD COLUMN inherits TEXT;
+
+-- What each server's id stands for. Events up to since came from another endpoint.
+CREATE TABLE endpoints (
+    server TEXT    PRIMARY KEY,
+    digest INTEGER NOT NULL,
+    since  INTEGER NOT NULL
+) WITHOUT ROWID;

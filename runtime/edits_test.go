@@ -1,0 +1,109 @@
+package runtime_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+func edited(channel, id, text string, tags ...string) object {
+	return with(incoming(channel, text), "messageId", id, "author", nil, "tags", append(tags, "chat:edited"))
+}
+
+func pushed(eventID, text string, more ...any) object {
+	return with(object{"featureSet": "chat", "eventId": eventID, "payload": object{"content": textBlocks(text)}}, more...)
+}
+
+func TestChangesAndNoticesAreContextAndWakeNoOne(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	r.start()
+	chat.say("dm1", "hello")
+	chat.reply("hello")
+	for _, tag := range []string{"reaction", "reaction-remove", "system", "edited", "deleted"} {
+		m := with(incoming("dm1", "was "+tag), "tags", []string{"chat:" + tag, "chat:mention"})
+		if tag != "system" {
+			m["messageId"] = "hello"
+		}
+		chat.deliver(m, with(incoming("dm2", "none "+tag), "tags", []string{"chat:deleted"}))
+	}
+	chat.say("dm1", "next")
+	chat.reply("next")
+	holds(t, r.seen(), "was reaction\n", "was reaction-remove", "was system", "was edited", "was deleted", "next")
+	equal(t, strings.Count(r.seen(), `overheard="true"`), 5)
+	equal(t, fmt.Sprint(r.count(trace.TurnStarted), r.count(trace.ConversationSpawned)), "2 1")
+}
+
+func TestEditIsComparedOnlyWithTheLatestVersion(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	r.start()
+	chat.deliver(with(incoming("general", "A"), "messageId", "m", "threadId", "t"))
+	for _, text := range []string{"A", "B", "B", "C", "B", "B", "C"} {
+		chat.deliver(edited("general", "m", text))
+	}
+	stories, err := r.records().Explain(background, "m")
+	must(t, err)
+	var versions []string
+	for _, s := range stories {
+		versions = append(versions, s.Text+s.AuthorID+s.Thread)
+	}
+	same(t, versions, "Au1t", "Bu1t", "Cu1t", "Bu1t", "Cu1t")
+}
+
+func TestEditIsAnsweredOnlyIfItAddsTheFirstMention(t *testing.T) {
+	for _, coalesced := range []bool{false, true} {
+		t.Run(fmt.Sprint("coalesced ", coalesced), func(t *testing.T) {
+			r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+			r.start()
+			send := func(m object) {
+				if coalesced {
+					m = with(m, "eventId", fmt.Sprint(m["content"]), "coalesce", object{"key": "message:m"})
+				}
+				chat.deliver(m)
+			}
+			send(with(incoming("general", "plain"), "messageId", "m", "threadId", "t"))
+			r.await(1, trace.Unrouted)
+			send(edited("general", "m", "with a mention", "chat:mention"))
+			chat.reply("with a mention")
+			equal(t, chat.await(1, "channels/publish").Get("threadId").Str, "t")
+			send(edited("general", "m", "again", "chat:mention"))
+			send(edited("general", "m", "and again", "chat:mention"))
+			r.await(3, trace.Routed)
+			chat.say("general", "@next")
+			chat.reply("@next")
+			equal(t, r.count(trace.TurnStarted), 2)
+		})
+	}
+}
+
+func TestReplacementOfAnUnreadMessageKeepsItsWakeItsIDAndItsThread(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	r.start()
+	must(t, r.Quiesce(background))
+	chat.deliver(with(incoming("dm1", "draft"), "messageId", "m", "threadId", "t", "eventId", "e1", "coalesce", object{"key": "k"}))
+	for range 2 {
+		edit := pushed("e2", "final", "tags", []string{"chat:edited"}, "coalesce", object{"key": "k", "channelId": "dm1"})
+		equal(t, chat.accepted("push/event", edit).Get("coalesce.outcome").Str, "replaced")
+	}
+	must(t, r.Resume(background))
+	chat.reply("final")
+	holds(t, r.seen(), `from_id="u1"`, `thread="t" id="m"`, "final", "!draft")
+}
+
+func TestEditWithNoAuthorHasTheStandingOfItsMessage(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	r.start()
+	chat.deliver(with(incoming("general", "@hello"), "messageId", "ours"), with(from("u2", "general", "aside"), "messageId", "theirs"))
+	chat.reply("hello")
+	for _, id := range []string{"ours", "theirs", "unknown"} {
+		chat.accepted("push/event", pushed("discord_edit_"+id, "[message edited] of "+id, "origin", object{"mcplChannelId": "general"}))
+	}
+	chat.deliver(with(edited("general", "ours", "by another"), "author", object{"id": "u2"}))
+	chat.say("general", "@next")
+	chat.reply("@next")
+	holds(t, r.seen(), "of ours", "!of theirs", "!of unknown", "!by another")
+	equal(t, r.story("unknown").Outcome, record.OutcomeUnrouted)
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+)
+
+// An operator may give a server's id to another endpoint, whose keys and ids then mean other things. Since the change
+// may also be no more than a new version of the same server, a message that is the same in all is still a retry.
+
+// SetEndpoint records what a server's id stands for. After a change, the old endpoint's unread events can no longer be
+// replaced, and its deferred batches get their fallbacks.
+func (s *Store) SetEndpoint(ctx context.Context, server, endpoint string) error {
+	digest := s.digest(server, endpoint)
+	var stored int64
+	err := s.read(ctx, func(c *conn) { stored = c.number(`SELECT digest FROM endpoints WHERE server = ?`, server) })
+	if err != nil || stored == digest {
+		return err
+	}
+	return s.write(ctx, func(t *tx) {
+		t.exec(`INSERT INTO endpoints VALUES (?, ?, 0) ON CONFLICT (server) DO UPDATE SET digest = excluded.digest, since = ?`, server, digest, t.lastID)
+		if stored != 0 {
+			t.exec(`UPDATE versions INDEXED BY versions_open SET state = 'rendered' WHERE state <> 'closed' AND batch <> 0
+				AND (SELECT server FROM subjects WHERE id = subject) = ?`, server)
+		}
+	})
+}
+
+// subject returns the name under which the subject of a coalesced event is stored.
+func (d *door) subject(e *entrant) string {
+	if d.since == 0 {
+		return e.Coalesce.Subject
+	}
+	return strconv.FormatInt(d.since, 10) + " " + e.Coalesce.Subject
+}
+
+// collides reports whether an event only shares its id with one that an earlier endpoint sent.
+func (d *door) collides(e *entrant, with int64) bool {
+	return with <= d.since && d.number(`SELECT 1 FROM journal WHERE id = ? AND (erased OR text = ?) AND (NOT erased OR sent_ms IS ?)`,
+		with, content.JoinText(e.Content), orNull(millis(e.Time))) == 0
+}

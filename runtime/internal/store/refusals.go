@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/text"
+)
+
+// maxRefusals is how many of a request's refusals are recorded.
+const maxRefusals = 1000
+
+// NoteRefusals journals why messages were refused, without their authors or content, so that each has a story. One that
+// is sent again and accepted is no retry of that. A channel that the store does not know gets no row by it.
+func (s *Store) NoteRefusals(ctx context.Context, server string, refusals []mcpl.Refusal) error {
+	refusals = refusals[:min(len(refusals), maxRefusals)]
+	return s.writeEvents(ctx, len(refusals), func(t *tx) {
+		for _, r := range refusals {
+			why := r.Why
+			on, known := t.channelByName(server, r.Channel)
+			if !known {
+				if on = t.channel(server, mcpl.Channel{}); r.Channel != "" {
+					why += " (on " + server + "/" + text.Clip(r.Channel, maxField) + ")"
+				}
+			}
+			t.exec(`INSERT OR IGNORE INTO journal (id, channel, description, kind, accepted_ms, message_id, variant, unroutable)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, t.nextID(), on.id, on.description, string(gate.KindMessage), t.queueMS, r.ID,
+				"refused "+t.hashedID(r.ID, why), cause.RefusedAtEdge.With(why).String())
+		}
+	})
+}
