@@ -14,7 +14,7 @@ func edited(channel, id, text string, tags ...string) object {
 	return with(incoming(channel, text), "messageId", id, "author", nil, "tags", append(tags, "chat:edited"))
 }
 
-func pushed(eventID, text string, more ...any) object {
+func pushOf(eventID, text string, more ...any) object {
 	return with(object{"featureSet": "chat", "eventId": eventID, "payload": object{"content": textBlocks(text)}}, more...)
 }
 
@@ -85,7 +85,7 @@ func TestReplacementOfAnUnreadMessageKeepsItsWakeItsIDAndItsThread(t *testing.T)
 	must(t, r.Quiesce(background))
 	chat.deliver(with(incoming("dm1", "draft"), "messageId", "m", "threadId", "t", "eventId", "e1", "coalesce", object{"key": "k"}))
 	for range 2 {
-		edit := pushed("e2", "final", "tags", []string{"chat:edited"}, "coalesce", object{"key": "k", "channelId": "dm1"})
+		edit := pushOf("e2", "final", "tags", []string{"chat:edited"}, "coalesce", object{"key": "k", "channelId": "dm1"})
 		equal(t, chat.accepted("push/event", edit).Get("coalesce.outcome").Str, "replaced")
 	}
 	must(t, r.Resume(background))
@@ -99,7 +99,7 @@ func TestEditWithNoAuthorHasTheStandingOfItsMessage(t *testing.T) {
 	chat.deliver(with(incoming("general", "@hello"), "messageId", "ours"), with(from("u2", "general", "aside"), "messageId", "theirs"))
 	chat.reply("hello")
 	for _, id := range []string{"ours", "theirs", "unknown"} {
-		chat.accepted("push/event", pushed("discord_edit_"+id, "[message edited] of "+id, "origin", object{"mcplChannelId": "general"}))
+		chat.accepted("push/event", pushOf("discord_edit_"+id, "[message edited] of "+id, "origin", object{"mcplChannelId": "general"}))
 	}
 	chat.deliver(with(edited("general", "ours", "by another"), "author", object{"id": "u2"}))
 	chat.say("general", "@next")

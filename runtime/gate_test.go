@@ -1,7 +1,10 @@
 package runtime_test
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -52,6 +55,24 @@ func TestBotsGetTenTurnsInARow(t *testing.T) {
 	holds(t, r.wait(r.post(bot), record.OutcomeSkipped).Why, "10 answers in a row to bots")
 	r.send("#general", "a human passes by")
 	r.wait(r.post(bot), record.OutcomeReplied)
+}
+
+func TestBotsAreAnsweredAgainAfterTenQuietMinutes(t *testing.T) {
+	r := newRig(t)
+	r.config.Gate.MaxBotTurns = 1
+	bot := message("#general", "@alert")
+	bot.Tags = []string{"chat:from-bot"}
+	r.start()
+	r.wait(r.post(bot), record.OutcomeReplied)
+	for _, want := range []record.Outcome{record.OutcomeSkipped, record.OutcomeReplied, record.OutcomeSkipped} {
+		must(t, r.Stop(background))
+		db, err := sql.Open("sqlite", filepath.Join(r.config.Dir, "ganglion.db"))
+		must(t, err)
+		_, err = db.Exec(`UPDATE conversations SET last_turn_ms = last_turn_ms - ?`, (6 * time.Minute).Milliseconds())
+		must(t, errors.Join(err, db.Close()))
+		r.start()
+		r.wait(r.post(bot), want)
+	}
 }
 
 func TestAnotherAgentCountsAsABot(t *testing.T) {

@@ -184,9 +184,9 @@ func TestSendToAMisspeltChannelNamesTheNearest(t *testing.T) {
 	chat.link()
 	_, err := r.Send(background, "chat", message("genral", "@hi"))
 	holds(t, fmt.Sprint(err), `no channel "genral"`, "chat/general")
-	_, err = r.Send(background, "chat", message("general", "@hi"))
+	_, err = r.Send(background, "chat", message("dm1", "hi"))
 	must(t, err)
-	chat.reply("re: @hi")
+	chat.reply("re: hi")
 }
 
 func TestMessageThatIsRefusedHasAStoryAndMayComeAgain(t *testing.T) {
@@ -203,7 +203,7 @@ func TestMessageThatIsRefusedHasAStoryAndMayComeAgain(t *testing.T) {
 	holds(t, r.story("@bad").Why, "refused", "content")
 	equal(t, r.story("@off").Text, "")
 	chat.say("general", "@bad")
-	chat.reply("re: known")
+	chat.reply("@bad")
 }
 
 func TestIDThatIsGivenToAnotherEndpointReplacesNothingOfTheOld(t *testing.T) {

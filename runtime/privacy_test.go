@@ -23,6 +23,7 @@ func TestOnlyTheHomeStartsFromTheTrunk(t *testing.T) {
 			r := newRig(t)
 			r.agent.Home = runtime.Channel{Server: "app", ID: "home"}
 			r.policy(`{"scope":"` + scope + `"}`)
+			r.script(scripted.Say("noted"))
 			r.start().say("", "the mail")
 			r.say("home", "hello")
 			holds(t, r.seen(), want)
@@ -64,7 +65,7 @@ func TestForkInheritsABoundedPartOfTheTurnsThatCameToAnAnswer(t *testing.T) {
 // A word says where it was written, and whether by a stranger.
 var (
 	privateWord = regexp.MustCompile(`w\d+-(\w+-\w+|trunk)-(known|stranger)`)
-	framedText  = regexp.MustCompile(`(?s)<message([^>]*)>(.*?)</message>`)
+	framedText  = regexp.MustCompile(`(?s)<message( [^>]*)>(.*?)</message>`)
 	placeOf     = regexp.MustCompile(`server="(\w+)"(?: channel="(\w+)")?`)
 )
 
@@ -122,10 +123,10 @@ func talkAtRandom(random *rand.Rand, servers []*fake) map[string]bool {
 		m := with(from(author, channel, []string{"", "@"}[random.IntN(2)]+word), "messageId", id)
 		switch kind := random.IntN(8); {
 		case kind == 0:
-			server.accepted("push/event", pushed(word, fmt.Sprintf("w%d-trunk-known", n)))
+			server.accepted("push/event", pushOf(fmt.Sprint("beat-", n), fmt.Sprintf("w%d-trunk-known", n)))
 			continue
 		case exists && kind < 4:
-			server.accepted("push/event", pushed("edit_"+id, "[message edited] "+word, "origin", object{"mcplChannelId": channel}))
+			server.accepted("push/event", pushOf("edit_"+id, "[message edited] "+word, "origin", object{"mcplChannelId": channel}))
 			continue
 		case exists:
 			m = edited(channel, id, word, "chat:mention")

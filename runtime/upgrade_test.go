@@ -3,17 +3,22 @@ package runtime_test
 import (
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 )
 
-func TestTurnsThatTheReleaseLeftRunningAreFinished(t *testing.T) {
+// upgrading returns a rig on a store that the first release wrote.
+func upgrading(t *testing.T) *rig {
 	r := newRig(t)
 	packed, err := os.Open("internal/store/testdata/release1.db.gz")
 	must(t, err)
@@ -25,6 +30,24 @@ func TestTurnsThatTheReleaseLeftRunningAreFinished(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(r.config.Dir, "ganglion.db"), data, 0o600))
 	r.agent.Name = "assistant"
 	r.policy(`{"idle_ttl":"876000h"}`)
+	return r
+}
+
+func TestUpgradePairsThoseWhoHadAReplyAndSaysSoOnce(t *testing.T) {
+	r := upgrading(t)
+	core, logs := observer.New(zap.WarnLevel)
+	r.config.Logger, r.config.People = zap.New(core), runtime.People{}
+	r.start().restart()
+	told := logs.FilterMessageSnippet("ganglion pair").All()
+	equal(t, len(told), 1)
+	holds(t, fmt.Sprint(told[0].ContextMap()["people"]), "chat/u1")
+	for _, who := range r.people() {
+		equal(t, who.Paired && !who.Admin, true)
+	}
+}
+
+func TestTurnsThatTheReleaseLeftRunningAreFinished(t *testing.T) {
+	r := upgrading(t)
 	var ran tape[string]
 	for _, name := range []string{"quick", "slow"} {
 		r.tool(name, func(context.Context) (string, error) { ran.add(name); return "again", nil })

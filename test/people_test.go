@@ -1,0 +1,35 @@
+package test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/test/internal/harness"
+)
+
+func TestOwnerGetsAFirstAnswerWithTheCommandThatTheLogShows(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Set("people", nil)
+	h.Start()
+	id := h.Chat.Say("dm1", "hello")
+	h.AwaitLog("ganglion pair --admin")
+	command := regexp.MustCompile(`ganglion (pair --admin (\w+))`).FindStringSubmatch(h.Process.Stderr.String())
+	h.Chat.Reply("dm1", "ganglion pair "+command[2])
+	for _, args := range [][]string{{"people"}, {"explain", id}, strings.Fields(command[1])} {
+		if out := h.Do(args...); !strings.Contains(out, "chat/u1") {
+			t.Errorf("%s printed %s", args, out)
+		}
+	}
+	h.Chat.Reply("dm1", "hello")
+	h.Do("unpair", "chat/u1")
+	if out := h.Refuse("unpair", "chat/u1"); !strings.Contains(out, "is not paired") {
+		t.Error(out)
+	}
+	h.Do("pair", "chat/u2")
+	h.Stop()
+	if people := h.JSON("people").Get("#.id").Raw; people != `["u2"]` {
+		t.Errorf("with no host, the people are %s", people)
+	}
+}
