@@ -51,7 +51,7 @@ func TestAFileThatWouldCostTooMuchIsRefusedWithItsCause(t *testing.T) {
 }
 
 func mistakes(n int) []byte {
-	return []byte(least + numbered("[[gate.rules]]\naction = 'skip'\nnmae = 'r#'\n", n))
+	return []byte(least + numbered("[[gate.rules]]\naction = 'skip'\ntitle = 'r#'\n", n))
 }
 
 func TestEachOfThousandsOfMistakesHasItsLine(t *testing.T) {
@@ -61,7 +61,7 @@ func TestEachOfThousandsOfMistakesHasItsLine(t *testing.T) {
 	equal(t, len(problems), 20_001)
 	equal(t, problems[20_000].Message, "and 1000 more mistakes")
 	for _, p := range problems[:20_000] {
-		if want := fmt.Sprintf("gate.rules[%d].nmae", p.Line/3-1); p.Key != want {
+		if want := fmt.Sprintf("gate.rules[%d].title", p.Line/3-1); p.Key != want {
 			t.Fatalf("got %v, want %s", p, want)
 		}
 	}
