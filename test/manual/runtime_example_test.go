@@ -90,7 +90,8 @@ func Example_whileItRuns() {
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir)
 	config := runtime.Config{
-		Dir: dir, CacheDir: "", Logger: zap.NewNop(), Version: "1.0", Servers: []mcpl.Server{},
+		Secrets: []string{"the database's password"},
+		Dir:     dir, CacheDir: "", Logger: zap.NewNop(), Version: "1.0", Servers: []mcpl.Server{},
 		Agents: []runtime.Agent{{Name: "helper", Model: scripted.Always(scripted.Say("Done."))}},
 		ApproveTool: func(_ context.Context, call runtime.ToolCall) error {
 			return fmt.Errorf("%s is not allowed", call.Name)
