@@ -79,15 +79,20 @@ func (s *Store) expireEntries(ctx context.Context, cutoff int64) error {
 	})
 }
 
-// contextsOf follows the paths that conn.history does, from each of some conversations' heads, and from where a new fork
-// would begin. What several paths share is read once.
-const contextsOf = `WITH RECURSIVE path (id, parent, since) AS (
-		SELECT h.id, h.parent, h.since FROM json_each(?) j CROSS JOIN conversations c ON c.id = j.value
-			CROSS JOIN history h ON h.id IN (c.head, c.settled)
+// contextsOf reads what conn.history does, from each of some conversations' heads, and from where a new fork would
+// begin. A path ends at floor if its fork has a list of what it inherits, which counts unless a summary stands in for it.
+const contextsOf = `WITH RECURSIVE
+	starts AS (SELECT head, settled, iif(inherits IS NULL, 0, parent_upto) AS floor, iif(inherits IS NULL, 0, c.id) AS fork
+		FROM json_each(?) j CROSS JOIN conversations c ON c.id = j.value),
+	path (id, parent, since, floor, fork) AS (
+		SELECT h.id, h.parent, h.since, floor, fork FROM starts CROSS JOIN history h ON h.id IN (head, settled) WHERE h.id > floor
 		UNION
-		SELECT h.id, h.parent, CASE WHEN p.since = 0 THEN h.since ELSE p.since END
-		FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since)
-	SELECT id FROM path`
+		SELECT h.id, h.parent, CASE WHEN p.since = 0 THEN h.since ELSE p.since END, floor, fork
+		FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since AND p.parent > floor)
+	SELECT id FROM path
+	UNION ALL
+	SELECT i.value FROM (SELECT fork FROM starts WHERE head <= floor UNION SELECT fork FROM path WHERE parent <= floor AND since <= floor)
+		CROSS JOIN conversations c ON c.id = fork CROSS JOIN json_each(c.inherits) i`
 
 var expiredRows = []sweep{
 	{ // A stored text stays while its conversation can read it: while an entry of its turn is in use.
@@ -109,7 +114,12 @@ var expiredRows = []sweep{
 			t.exec(`DELETE FROM conversations WHERE id = ?`, id)
 		},
 	},
-	{`SELECT id FROM turns WHERE id > ?1 AND outcome <> 'running' AND ended_ms < ?2`, deleteFrom("turns")},
+	{ // Turns, but for those in a trunk's context, whose outcomes say what a new fork inherits.
+		`SELECT id FROM turns x WHERE id > ?1 AND outcome <> 'running' AND ended_ms < ?2 AND NOT (
+			EXISTS (SELECT 1 FROM conversations WHERE id = x.conversation AND live AND scope = ` + strconv.Itoa(int(wasmabi.ScopeTrunk)) + `)
+			AND EXISTS (SELECT 1 FROM history WHERE turn = x.id))`,
+		deleteFrom("turns"),
+	},
 	{ // Notices and closing prompts whose turn or conversation has gone.
 		`SELECT d.id FROM deliveries d LEFT JOIN conversations c ON c.id = d.conversation WHERE d.event = 0 AND d.id > ?1
 			AND (c.id IS NULL OR ` + finished + ` OR d.state <> 'unread' AND NOT EXISTS (SELECT 1 FROM turns WHERE id = d.turn))`,

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -80,4 +82,19 @@ func TestExpirySparesTheTextsAndPostsThatALiveConversationCanRead(t *testing.T) 
 	r.route(event("a", "stop"))
 	r.expireAll()
 	shows(t, r.copiesOf("WHOLE", "POSTED"), "[0 0]")
+}
+
+func TestExpiryKeepsOfATrunkOnlyWhatItsForksInherit(t *testing.T) {
+	r := open(t)
+	r.route(event("", "skipped"))
+	skip := conversation.Step{End: conversation.End{Outcome: record.TurnSilent, Why: cause.Cause{Code: cause.Skipped}}}
+	must(t, r.Turns.Commit(ctx, r.begin(r.inbox(1)), &skip))
+	r.route(event("", "inherited"))
+	r.answer(1)
+	r.expireAll()
+	r.route(event("a", "chatter unread"), event("b", "own"))
+	r.route(event("", "later"))
+	r.answer(1, summary("summary", 2))
+	r.expireAll()
+	shows(t, []any{r.context(2), r.context(3), r.entries(1)}, "[inherited inherited 3]")
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
@@ -19,6 +20,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -186,6 +188,25 @@ func TestExpiryLeavesNoByteOfAChannelThatIsOver(t *testing.T) {
 	shows(t, inFiles(dir, append(personal, "KEPT")...), "[KEPT]")
 	shows(t, r.admit(e)[0].Duplicate, "true")
 	shows(t, inFiles(dir, personal...), "[]")
+}
+
+func TestStrangerIsForgottenOrExpiresWithTheirWaitingMessage(t *testing.T) {
+	for _, erase := range []func(*rig){
+		func(r *rig) { got(r.Forget(ctx, store.Target{Author: "chat/PERSON"})) },
+		func(r *rig) { time.Sleep(2 * time.Hour); r.expireAll() },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			dir := t.TempDir()
+			r := start(t, inDir(dir))
+			must(t, r.People.SetRules(ctx, got(people.Compile(nil, nil, nil))))
+			e := by("PERSON", "a", "m", "wake WORDS")
+			e.AuthorName, e.Tags = "NAME", []string{"chat:addressed"}
+			r.admit(e)
+			shows(t, got(r.Reader.People(ctx))[0].Waiting, "1")
+			erase(r)
+			shows(t, inFiles(dir, personal...), "[]")
+		})
+	}
 }
 
 func TestReaderThatKeepsTheLogDelaysTheScrubButNoWrite(t *testing.T) {
