@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector makes SQLite far slower, and changes no count.
+
 package store_test
 
 import (
@@ -11,13 +15,8 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
-	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
-
-func (r *rig) rule(rule gate.Rule) {
-	r.SetGate(got(wake.Compile(gate.Config{Rules: []gate.Rule{rule}})))
-}
 
 // crowd returns n messages of n authors, over so many channels.
 func crowd(n, channels int) (events []mcpl.Event) {

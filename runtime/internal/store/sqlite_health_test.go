@@ -17,6 +17,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -36,6 +37,10 @@ func TestFullDiskShowsUntilThereIsRoomAgain(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		must(t, r.WriteFailure())
 	})
+}
+
+func (r *rig) rule(rule gate.Rule) {
+	r.SetGate(got(wake.Compile(gate.Config{Rules: []gate.Rule{rule}})))
 }
 
 // inYear runs a test whose clock starts at a year.
