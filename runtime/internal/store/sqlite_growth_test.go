@@ -1,7 +1,3 @@
-//go:build !race
-
-// The race detector makes SQLite far slower, and changes no count.
-
 package store_test
 
 import (
