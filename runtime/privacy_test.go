@@ -62,6 +62,23 @@ func TestForkInheritsABoundedPartOfTheTurnsThatCameToAnAnswer(t *testing.T) {
 	r.checkRequests()
 }
 
+func TestServersOwnToolReadsOnlyChannelsWithinReach(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"*"}})
+	r.agent.Reach = []string{"chat/general"}
+	chat.answer("tools/list", object{"tools": []object{{"name": "history", "inputSchema": object{"type": "object"}}}})
+	chat.answer("tools/call", object{"content": textBlocks("what was said")})
+	r.start()
+	for i, c := range [][2]string{
+		{`{"channelId":"dm2"}`, "outside this conversation's reach"}, {`{"channels":["dm1","random"]}`, "outside this conversation's reach"},
+		{`{"channelId":"dm1"}`, "what was said"}, {`{"channelId":"general"}`, "what was said"}, {`{"query":"dm2"}`, "what was said"},
+	} {
+		r.script(calling("chat--history", c[0]))
+		chat.say("dm1", c[0])
+		holds(t, chat.await(i+1, "channels/publish").Raw, c[1])
+	}
+	equal(t, chat.count("tools/call"), 3)
+}
+
 // A word says where it was written, and whether by a stranger.
 var (
 	privateWord = regexp.MustCompile(`w\d+-(\w+-\w+|trunk)-(known|stranger)`)

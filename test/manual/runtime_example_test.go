@@ -170,3 +170,20 @@ func Example_forget() {
 		}
 	}
 }
+
+func Example_people() {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "example")
+	must(err)
+	defer os.RemoveAll(dir)
+	rt, err := runtime.New(runtime.Config{
+		Dir: dir, Agents: []runtime.Agent{{Name: "helper", Model: echo.New()}},
+		People: runtime.People{Allow: []string{"slack/*"}}, Secrets: []string{"a value to keep in"},
+	})
+	must(err)
+	must(rt.Start(ctx))
+	defer func() { must(rt.Stop(ctx)) }()
+	_, err = rt.Pair(ctx, "7KQ2M9XW", false)
+	fmt.Println(errors.Is(err, record.ErrNotFound), errors.Is(rt.Unpair(ctx, "discord/42"), record.ErrNotFound))
+	// Output: true true
+}

@@ -102,11 +102,11 @@ func (tb *Toolbox) check(ctx context.Context, c *Caller, call *conversation.Call
 	if json.Valid(call.Input) {
 		call.Input = t.schema.arguments(call.Input)
 	}
-	switch {
-	case !bytes.HasPrefix(bytes.TrimSpace(call.Input), []byte("{")):
+	if !bytes.HasPrefix(bytes.TrimSpace(call.Input), []byte("{")) {
 		return t, errors.New("the arguments are not a whole JSON object")
-	case rules.Approve == nil:
-		return t, nil
+	}
+	if err := tb.confine(ctx, c, t, call.Input); err != nil || rules.Approve == nil {
+		return t, err
 	}
 	err := tb.opts.Callbacks.Do(ctx, callback.Turn, "the approval of tool "+t.Name, rules.Timeout,
 		func(ctx context.Context) error { return rules.Approve(ctx, c.About, t.Name, call.Input) })

@@ -20,7 +20,7 @@ type reachable struct {
 	open        bool
 }
 
-func (c *builtinCall) reaches(channel modules.Channel) bool {
+func (c *Caller) reaches(channel modules.Channel) bool {
 	return c.Turn.Conversation.Trunk || c.Kit.reach.Match(channel.Server+"/"+channel.ID)
 }
 
