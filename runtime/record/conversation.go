@@ -63,5 +63,5 @@ type Entry struct {
 	Author  string        `json:"author,omitempty"`
 	Text    string        `json:"text"`             // for people: a message without its frame, or a result's text
 	Message model.Message `json:"message"`          // as the model is given it, less the bytes of images
-	Hidden  bool          `json:"hidden,omitempty"` // the provider refused it, and it is left out of requests
+	Hidden  bool          `json:"hidden,omitempty"` // it is left out of requests: a hide took it out, or the provider refused it
 }

@@ -22,8 +22,10 @@ type Reader interface {
 	Explain(ctx context.Context, id string) ([]Story, error)
 	// Conversations lists conversations, the newest first.
 	Conversations(ctx context.Context, filter ConversationFilter) ([]Conversation, error)
-	// History lists a page of a conversation's own entries, the oldest first.
+	// History lists a page of a conversation's own entries on its present branch, the oldest first.
 	History(ctx context.Context, conversation int64, page Page) ([]Entry, error)
+	// Branches lists a conversation's branches, the oldest first: the present one, and the newest 1,000.
+	Branches(ctx context.Context, conversation int64) ([]Branch, error)
 	// Parked lists a page of what is parked, the oldest first.
 	Parked(ctx context.Context, page Page) ([]Parked, error)
 	// People lists the strangers who wait and then those who are paired, the latest first, and at most 10,000 of each.

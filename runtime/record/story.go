@@ -37,7 +37,8 @@ type Story struct {
 
 	Decisions  []Decision `json:"decisions"` // more than one when it was parked and retried
 	Deliveries []Delivery `json:"deliveries"`
-	Replies    []Reply    `json:"replies"` // the policy's own, and those of the turns that it woke
+	Replies    []Reply    `json:"replies"`         // the policy's own, and those of the turns that it woke
+	Moves      []Moved    `json:"moves,omitempty"` // that took it out of a context or brought it back, the oldest first
 }
 
 // A Decision is a policy's answer about a message.
@@ -61,6 +62,7 @@ const (
 	DeliverySuperseded DeliveryState = "superseded" // it was replaced or retracted first
 	DeliveryWithheld   DeliveryState = "withheld"   // it replaces a version that the conversation was never given
 	DeliveryParked     DeliveryState = "parked"
+	DeliveryHidden     DeliveryState = "hidden" // a hide took it out before it was read
 )
 
 // A Delivery is a message's arrival in one conversation.

@@ -55,6 +55,12 @@ const (
 	Forgotten      Kind = "forgotten"
 )
 
+// What people take back.
+const (
+	Moved      Kind = "moved"       // Outcome is undo, redo, checkout or hide, and Reason says who asked
+	MarkFailed Kind = "mark_failed" // an awareness mark was given up; Outcome is failed, or unknown if it may still land
+)
+
 // Who is let in. Each names the author.
 const (
 	StrangerWaits Kind = "stranger_waits" // they have been sent a pairing code; Reason has the command that lets them in
@@ -73,6 +79,7 @@ func Kinds() []Kind {
 		PolicyFaulted, ConversationSpawned, ConversationStopped, SpawnFailed, WakeDelayed, WakeRefused, TurnStarted,
 		TurnText, ModelAnswered, ModelFailed, ToolCalled, Compacted, TurnDelayed, TurnWarning, TurnEnded, ReplyDelivered,
 		Parked, Forgotten, StrangerWaits, Paired, Unpaired,
+		Moved, MarkFailed,
 	}
 }
 

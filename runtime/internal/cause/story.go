@@ -81,6 +81,8 @@ func aboutDelivery(d record.Delivery, tags []string) finding {
 	switch {
 	case d.State == record.DeliverySuperseded:
 		return skipped("it was replaced or retracted before the agent read it")
+	case d.State == record.DeliveryHidden:
+		return skipped("it was hidden before the agent read it")
 	case d.State == record.DeliveryWithheld:
 		return finding{record.OutcomeUnrouted, "it replaces a version that this conversation was never given"}
 	case !d.Asked && slices.Contains(tags, tag.ContextOnly):

@@ -60,31 +60,47 @@ func (r *Reader) History(ctx context.Context, conversation int64, page record.Pa
 	before, limit := bounds(page)
 	err := r.read(ctx, func(c *conn) {
 		c.mustHaveConversation(conversation)
-		var agent string
-		c.row(`SELECT agent FROM conversations WHERE id = ?`, conversation)(&agent)
-		for row := range c.rows(`SELECT id, turn, kind, at_ms, author, hidden <> 0 OR withheld = 'all', message FROM history
-			WHERE conversation = ? AND id < ? AND kind <> 'erased' ORDER BY id DESC LIMIT ?`, conversation, before, limit) {
-			var e record.Entry
-			var atMS int64
-			var message []byte
-			row(&e.ID, &e.Turn, &e.Kind, &atMS, &e.Author, &e.Hidden, &message)
-			decode(c, message, &e.Message)
-			e.Time, e.Text = timeOf(atMS), e.Message.Text()
-			if e.Kind == record.EntryAssistant {
-				e.Author = agent
-			} else {
-				e.Text = prompt.Strip(e.Text)
-			}
-			dropBytes(e.Message.Content)
-			for _, result := range e.Message.Results {
-				e.Text += content.JoinText(result.Content)
-				dropBytes(result.Content)
-			}
-			list = append(list, e)
+		for _, id := range c.ownEntries(conversation, before, limit) {
+			list = append(list, c.entry(id))
 		}
 	})
 	slices.Reverse(list)
 	return list, err
+}
+
+// ownEntries lists a page of a conversation's present branch, the newest first.
+func (c *conn) ownEntries(of, before int64, limit int) (ids []int64) {
+	if c.number(`SELECT 1 FROM branches WHERE conversation = ?`, of) == 0 {
+		return column[int64](c, `SELECT id FROM history WHERE conversation = ? AND id < ? AND kind <> 'erased' ORDER BY id DESC LIMIT ?`, of, before, limit)
+	}
+	at := c.number(`SELECT head FROM conversations WHERE id = ?`, of)
+	if n, found := c.node(before); found && n.conversation == of && before <= at { // the page before ended there
+		at = n.parent
+	}
+	for n, found := c.node(at); found && n.conversation == of && len(ids) < limit; n, found = c.node(n.parent) {
+		if n.id < before && n.kind != "erased" {
+			ids = append(ids, n.id)
+		}
+	}
+	return ids
+}
+
+// entry reads an entry as people are shown it.
+func (c *conn) entry(id int64) (e record.Entry) {
+	var atMS int64
+	var message []byte
+	c.row(`SELECT id, turn, kind, at_ms, iif(kind = 'assistant', (SELECT agent FROM conversations WHERE id = h.conversation), author),
+		hidden <> 0 OR withheld = 'all', message FROM history h WHERE id = ?`, id)(&e.ID, &e.Turn, &e.Kind, &atMS, orEmpty(&e.Author), &e.Hidden, &message)
+	decode(c, message, &e.Message)
+	if e.Time, e.Text = timeOf(atMS), e.Message.Text(); e.Kind != record.EntryAssistant {
+		e.Text = prompt.Strip(e.Text)
+	}
+	dropBytes(e.Message.Content)
+	for _, result := range e.Message.Results {
+		e.Text += content.JoinText(result.Content)
+		dropBytes(result.Content)
+	}
+	return e
 }
 
 func (c *conn) mustHaveConversation(id int64) {

@@ -39,7 +39,7 @@ type migration struct {
 }
 
 // migrations[n] takes a store from format n to format n+1.
-var migrations = []migration{{schema: format1}, {schema: joinScripts(format2), rows: (*upgrade).toFormat2, views: format1Views}}
+var migrations = []migration{{schema: format1}, {schema: joinScripts(format2), rows: (*upgrade).toFormat2, views: format1MoveViews + format1Views}}
 
 // A formatError says that a file is not a store that this release can open.
 type formatError string

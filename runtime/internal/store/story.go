@@ -33,7 +33,7 @@ func (r *Reader) Story(ctx context.Context, event int64) (story record.Story, er
 }
 
 func (c *conn) story(event int64) record.Story {
-	s := record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event)}
+	s := record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event), Moves: c.movesOf(event)}
 	var facts cause.Facts
 	var kind wasmabi.ChannelKind
 	var acceptedMS int64
