@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func (t *Totals) add(message *wasmabi.Message, o router.Outcome) {
 	t.Conversations, t.Stops, t.Replies = t.Conversations+len(o.Spawned), t.Stops+len(o.Stopped), t.Replies+len(o.Replies)
 }
 
-func routed(o router.Outcome) bool { return len(o.Deliveries)+len(o.Replies) > 0 }
+func routed(o router.Outcome) bool { return len(o.Deliveries)+len(o.Replies)+len(o.Controls) > 0 }
 
 func classify(message *wasmabi.Message, recorded, candidate router.Outcome) DifferenceKind {
 	differ := func(aspect func(router.Delivery) string) bool {
@@ -106,9 +107,28 @@ func verdict(o router.Outcome) Verdict {
 }
 
 func lifecycle(o router.Outcome) []string {
-	return append(
+	return slices.Concat(
+		words(o.Controls, describeControl),
 		words(o.Stopped, func(s router.Stopped) string { return "stop " + name(s.Conversation) }),
-		words(o.Spawned, func(c routestore.Conversation) string { return "spawn " + name(c) })...)
+		words(o.Spawned, func(c routestore.Conversation) string { return "spawn " + name(c) + describeStart(o.Starts[c.ID]) }))
+}
+
+func describeControl(c router.Control) string {
+	s := c.Action.Kind.String() + " " + cmp.Or(name(c.Conversation), "nothing")
+	if c.Action.Turns > 1 {
+		s += fmt.Sprintf(" by %d turns", c.Action.Turns)
+	}
+	return s
+}
+
+func describeStart(start routestore.Start) (s string) {
+	if start.From.ID != 0 {
+		s = " from " + name(start.From)
+	}
+	if start.NoteFrom.ID != 0 {
+		s += " with the note of " + name(start.NoteFrom)
+	}
+	return s
 }
 
 func describeDelivery(d router.Delivery) string {

@@ -176,7 +176,7 @@ func (p *replay) fireTimers(ctx context.Context, next *record.Routing) error {
 		case p.sharesTimer(t.Channel, t.Name):
 			p.deferred[key] = append(p.deferred[key], t)
 		default:
-			firing := record.Routing{Channel: t.Channel, NowMS: t.DueMS, Seed: routestore.EventSeed(0, t.DueMS), Timer: &wasmabi.Timer{Name: t.Name}}
+			firing := record.Routing{Channel: t.Channel, NowMS: t.DueMS, Seed: routestore.EventSeed(0, t.DueMS), Timer: &wasmabi.Timer{Name: t.Name}, Data: next.Data}
 			outcome, err := p.candidate.ask(ctx, p.policy, &firing)
 			if err != nil {
 				return err

@@ -26,9 +26,10 @@ func (w world) follow(ctx context.Context, r *record.Routing) (router.Outcome, e
 // ask has a policy decide a recorded event.
 func (w world) ask(ctx context.Context, policy router.Policy, r *record.Routing) (router.Outcome, error) {
 	w.SetPolicy(policy)
+	w.SetData(r.Data)
 	return w.Route(ctx, r.Channel, eventOf(r))
 }
 
 func eventOf(r *record.Routing) routestore.Event {
-	return routestore.Event{NowMS: r.NowMS, Seed: r.Seed, Message: r.Message, Timer: r.Timer}
+	return routestore.Event{NowMS: r.NowMS, Seed: r.Seed, Message: r.Message, Timer: r.Timer, Handover: r.Handover, Lapsed: r.Lapsed}
 }

@@ -49,6 +49,8 @@ type Change struct {
 	Writes []Write
 	Timers []Timer
 	Events []Event
+	// PolicyData, unless nil, replaces the policy's outside data: JSON of at most 256 KiB, or empty for none.
+	PolicyData *[]byte
 	// Quota, unless 0, is the most bytes that the module's keys, values and timers may hold afterwards, in all scopes.
 	// A change that frees space is never refused.
 	Quota int64

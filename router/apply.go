@@ -14,6 +14,7 @@ const minRearmMS = 1000
 type applier struct {
 	tx       routestore.Tx
 	bindings []routestore.Binding
+	stopped  []routestore.Binding
 	outdated []int64 // conversations that another channel has delivered to since the policy looked
 }
 
@@ -77,6 +78,7 @@ func (a *applier) action(s *step, index int) error {
 			return routestore.ErrConflict
 		}
 		a.tx.Stop(s.event, c, action.Text)
+		a.stopped = append(a.stopped, a.bindings[at])
 		a.bindings = slices.Delete(a.bindings, at, at+1)
 	case wasmabi.ActionSetTimer:
 		dueMS := action.AtMS
@@ -86,6 +88,12 @@ func (a *applier) action(s *step, index int) error {
 		a.tx.SetTimer(action.Name, action.AtMS, dueMS)
 	case wasmabi.ActionReply:
 		a.tx.Reply(s.event, action.Text)
+	case wasmabi.ActionAbort, wasmabi.ActionUndo:
+		var c routestore.Conversation
+		if bound {
+			c = a.bindings[at].Conversation
+		}
+		a.tx.Control(s.event, c, action)
 	}
 	return nil
 }
@@ -100,10 +108,26 @@ func (a *applier) spawn(s *step, index, at int) error {
 		if !ready { // the conversation that it meant to join has just been stopped
 			return routestore.ErrConflict
 		}
+		start := a.start(action, seed)
 		c = routestore.Conversation{Identity: id, Generation: c.Generation + 1}
-		c.ID = a.tx.Create(s.event, c, action.Blank, seed)
+		c.HandedOver = s.event.Handover != nil || start.From.HandedOver && start.From.Agent == id.Agent
+		c.ID = a.tx.Create(s.event, c, start)
 	}
 	a.tx.Bind(action.Key, c)
 	a.bindings = slices.Insert(a.bindings, at, routestore.Binding{Key: action.Key, Conversation: c})
 	return nil
+}
+
+func (a *applier) start(spawn *wasmabi.Action, seed []byte) routestore.Start {
+	start := routestore.Start{Blank: spawn.Blank, Seed: seed}
+	if spawn.HasFrom {
+		start.From, _ = source(a.bindings, a.stopped, spawn.From)
+	}
+	if spawn.HasNoteFrom {
+		// The scope is the spawn's own, so a channel's note cannot reach a conversation that others share.
+		if c, live := a.tx.Latest(routestore.Identity{Scope: spawn.Scope, Agent: spawn.Agent, Key: spawn.NoteFrom}); !live {
+			start.NoteFrom = c
+		}
+	}
+	return start
 }

@@ -60,7 +60,7 @@ func (r *Router) routeBatch(ctx context.Context, queue routestore.Queue) (more b
 			return more, b.spawn(ctx, s)
 		}
 		b.add(s)
-		if s.plan.stops || time.Since(start) > batchTime {
+		if s.plan.endsBatch || time.Since(start) > batchTime {
 			break
 		}
 	}
@@ -71,6 +71,9 @@ func (r *Router) routeBatch(ctx context.Context, queue routestore.Queue) (more b
 func (b *batch) decide(ctx context.Context, event *routestore.Event) (step, error) {
 	if stale(&b.view, event) {
 		return step{event: event}, nil
+	}
+	if lapsed(&b.view, event) {
+		return step{event: event, decision: &wasmabi.Decision{Reason: "the conversation that asked for the handover has been stopped or has moved on"}}, nil
 	}
 	describe(&b.view, event, &b.route)
 	var fault error

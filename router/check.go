@@ -14,8 +14,8 @@ const maxName = 1024 // bytes of a key, a timer's name or a thread
 
 // A plan is what a valid decision does to the bindings.
 type plan struct {
-	spawns []plannedSpawn
-	stops  bool
+	spawns    []plannedSpawn
+	endsBatch bool // it stops, aborts or undoes, which the view cannot follow
 }
 
 // A plannedSpawn is a spawn of a key that is not bound when its turn comes.
@@ -32,7 +32,7 @@ type checker struct {
 	event    *routestore.Event
 	bindings []routestore.Binding
 	timers   []routestore.Timer
-	stopped  []routestore.Identity
+	stopped  []routestore.Binding
 	plan     plan
 }
 
@@ -67,7 +67,7 @@ func check(policy *Policy, view *routestore.View, event *routestore.Event, d *wa
 }
 
 func (c *checker) action(index int, a *wasmabi.Action) error {
-	if n := max(len(a.Key), len(a.Name), len(a.Thread)); n > maxName {
+	if n := max(len(a.Key), len(a.Name), len(a.Thread), len(a.From), len(a.NoteFrom)); n > maxName {
 		return fmt.Errorf("a key, name or thread has %d bytes, and the limit is %d", n, maxName)
 	}
 	switch a.Kind {
@@ -81,7 +81,15 @@ func (c *checker) action(index int, a *wasmabi.Action) error {
 		c.timers = setTimer(slices.Clone(c.timers), a.Name, a.AtMS)
 		return nil
 	case wasmabi.ActionReply:
-		return c.reply(a)
+		if err := c.mayReply(); err != nil || strings.TrimSpace(a.Text) != "" {
+			return err
+		}
+		return errors.New("the reply has no text")
+	case wasmabi.ActionAbort, wasmabi.ActionUndo:
+		if c.plan.endsBatch = true; a.Report {
+			return c.mayReply()
+		}
+		return nil
 	}
 	return errors.New("this host does not know the action")
 }
@@ -102,9 +110,19 @@ func (c *checker) spawn(index int, a *wasmabi.Action) error {
 	if bound {
 		return nil
 	}
+	if a.HasFrom {
+		switch from, found := source(c.bindings, c.stopped, a.From); {
+		case !found:
+			return fmt.Errorf("it is to start from key %q, which is not bound", a.From)
+		case a.Scope != wasmabi.ScopeChannel:
+			return errors.New("only a conversation of this channel alone can start from another's context")
+		case from.Scope == wasmabi.ScopeTrunk:
+			return errors.New("only the agent's share_trunk lets a conversation start from a trunk")
+		}
+	}
 	id := identity(a)
 	c.bindings = slices.Insert(slices.Clone(c.bindings), at, routestore.Binding{Key: a.Key, Conversation: routestore.Conversation{Identity: id}})
-	fresh := id.Scope == wasmabi.ScopeChannel || slices.Contains(c.stopped, id)
+	fresh := id.Scope == wasmabi.ScopeChannel || slices.ContainsFunc(c.stopped, func(b routestore.Binding) bool { return b.Conversation.Identity == id })
 	c.plan.spawns = append(c.plan.spawns, plannedSpawn{action: index, id: id, fresh: fresh})
 	return nil
 }
@@ -128,22 +146,33 @@ func (c *checker) stop(a *wasmabi.Action) error {
 	if id.Scope == wasmabi.ScopeTrunk {
 		return errors.New("a trunk cannot be stopped")
 	}
+	c.stopped = append(c.stopped, c.bindings[at])
 	c.bindings = slices.Delete(slices.Clone(c.bindings), at, at+1)
-	c.stopped = append(c.stopped, id)
-	c.plan.stops = true
+	c.plan.endsBatch = true
 	return nil
 }
 
-func (c *checker) reply(a *wasmabi.Action) error {
+func (c *checker) mayReply() error {
 	switch {
 	case c.event.Timer != nil:
 		return errors.New("a timer has no message to reply to")
 	case c.channel.Kind == wasmabi.KindNone:
 		return errors.New("an event of no channel has nowhere to reply to")
-	case strings.TrimSpace(a.Text) == "":
-		return errors.New("the reply has no text")
 	}
 	return nil
+}
+
+// source finds the conversation that a key points at, or did until the decision stopped it.
+func source(bindings, stopped []routestore.Binding, key string) (routestore.Conversation, bool) {
+	if at, bound := findBinding(bindings, key); bound {
+		return bindings[at].Conversation, true
+	}
+	for _, b := range slices.Backward(stopped) {
+		if b.Key == key {
+			return b.Conversation, true
+		}
+	}
+	return routestore.Conversation{}, false
 }
 
 // identity returns what a checked spawn asks for.

@@ -26,6 +26,14 @@ type Outcome struct {
 	Deliveries []Delivery
 	Stopped    []Stopped
 	Replies    []string
+	Starts     map[int64]routestore.Start // by ID, for those of Spawned that start from other conversations
+	Controls   []Control
+}
+
+// A Control is an abort or an undo. Its conversation is zero if its key was not bound.
+type Control struct {
+	Conversation routestore.Conversation
+	Action       wasmabi.Action
 }
 
 // A Delivery is an event's arrival in a conversation.
@@ -60,6 +68,9 @@ func NewMemory(policy Policy) *Memory {
 
 // SetPolicy swaps the policy. Bindings, state and timers stay.
 func (m *Memory) SetPolicy(policy Policy) { m.router.SetPolicy(policy) }
+
+// SetData replaces the outside data.
+func (m *Memory) SetData(json string) { m.store.data.JSON = json }
 
 // ClearState drops every channel's state and timers, as a live host does for a policy of another name.
 func (m *Memory) ClearState() {

@@ -17,6 +17,7 @@ type memoryStore struct {
 	events        int64
 	conversations int64
 	timers        int64
+	data          routestore.Data
 
 	at      *memoryChannel // where event is
 	event   routestore.Event
@@ -77,7 +78,7 @@ func (s *memoryStore) identify(id routestore.Identity) memoryIdentity {
 }
 
 func (s *memoryStore) Next(context.Context, routestore.Queue, int) (routestore.View, []routestore.Event, error) {
-	view := routestore.View{Channel: s.at.channel, Bindings: s.Bindings(), State: s.at.state, Timers: slices.Clone(s.at.timers)}
+	view := routestore.View{Channel: s.at.channel, Bindings: s.Bindings(), State: s.at.state, Timers: slices.Clone(s.at.timers), Data: s.data}
 	return view, []routestore.Event{s.event}, nil
 }
 
@@ -112,12 +113,18 @@ func (s *memoryStore) Latest(id routestore.Identity) (routestore.Conversation, b
 	return routestore.Conversation{}, false
 }
 
-func (s *memoryStore) Create(cause *routestore.Event, c routestore.Conversation, _ bool, _ []byte) int64 {
+func (s *memoryStore) Create(cause *routestore.Event, c routestore.Conversation, start routestore.Start) int64 {
 	s.conversations++
 	c.ID = s.conversations
 	binding := routestore.Binding{Conversation: c, LastDeliveryMS: cause.NowMS, LastWakeMS: cause.NowMS}
 	s.latest[s.identify(c.Identity)] = &memoryConversation{Binding: binding, live: true}
 	s.outcome.Spawned = append(s.outcome.Spawned, c)
+	if start.From.ID != 0 || start.NoteFrom.ID != 0 {
+		if s.outcome.Starts == nil {
+			s.outcome.Starts = map[int64]routestore.Start{}
+		}
+		s.outcome.Starts[c.ID] = start
+	}
 	return c.ID
 }
 
@@ -144,6 +151,10 @@ func (s *memoryStore) Stop(_ *routestore.Event, c routestore.Conversation, closi
 
 func (s *memoryStore) Reply(_ *routestore.Event, text string) {
 	s.outcome.Replies = append(s.outcome.Replies, text)
+}
+
+func (s *memoryStore) Control(_ *routestore.Event, c routestore.Conversation, a *wasmabi.Action) {
+	s.outcome.Controls = append(s.outcome.Controls, Control{c, *a})
 }
 
 func (s *memoryStore) SetTimer(name string, atMS, dueMS int64) {

@@ -25,16 +25,25 @@ func stale(v *routestore.View, event *routestore.Event) bool {
 	return !armed || v.Timers[i].Fired != event.ID
 }
 
+// lapsed reports whether an event is a handover that its conversation is no longer there to make.
+func lapsed(v *routestore.View, event *routestore.Event) bool {
+	if event.Handover == nil {
+		return false
+	}
+	_, bound := findBinding(v.Bindings, event.Handover.Key)
+	return event.Lapsed || !bound
+}
+
 // describe fills route with all that the policy may know about an event.
 func describe(v *routestore.View, event *routestore.Event, route *wasmabi.Route) {
 	*route = wasmabi.Route{
-		NowMS: event.NowMS, Seed: event.Seed, Message: event.Message, Timer: event.Timer,
+		NowMS: event.NowMS, Seed: event.Seed, Message: event.Message, Timer: event.Timer, Handover: event.Handover, Data: v.Data.JSON,
 		Channel: v.Channel, State: v.State, Bindings: route.Bindings[:0], Timers: route.Timers[:0],
 	}
 	for _, b := range v.Bindings {
 		route.Bindings = append(route.Bindings, wasmabi.Binding{
 			Key: b.Key, Agent: b.Conversation.Agent, Generation: b.Conversation.Generation, Scope: b.Conversation.Scope,
-			LastDeliveryMS: b.LastDeliveryMS, LastWakeMS: b.LastWakeMS,
+			LastDeliveryMS: b.LastDeliveryMS, LastWakeMS: b.LastWakeMS, HandedOver: b.Conversation.HandedOver,
 		})
 	}
 	for _, t := range v.Timers {

@@ -70,6 +70,8 @@ type Agent struct {
 	// Reach holds patterns, as "SERVER/CHANNEL", of the channels that a fork may list, open, close and post to besides
 	// its own. The trunk reaches all.
 	Reach []string
+	// Handover names the agents that it may ask to take a conversation over, with the tool handover. The policy decides.
+	Handover []string
 	// RefusalNotice, when set, is posted to the channel when a message is parked because the provider refuses it.
 	RefusalNotice string
 	// TroubleNotice, when set, is posted once to a person whose message is parked, meets a spent budget, gets no usable
@@ -99,6 +101,9 @@ type Policy struct {
 	// Source is the guest. With nothing set but Config, it is the bundled policy.
 	Source sandbox.Source
 	Limits sandbox.Limits
+	// Data is the policy's outside data: JSON of at most 256 KiB. It is put in force at the start, and by a reload that
+	// changes it. See [Runtime.SetPolicyData].
+	Data []byte
 }
 
 // A Module is a named extension: either a Go value or a guest. The name owns its state and timers.

@@ -47,7 +47,8 @@ func (s *settings) guestOptions(log *zap.Logger) sandbox.Options {
 }
 
 func (s *settings) samePolicy(old *settings) bool {
-	return s.Engine == old.Engine && slices.Equal(s.agentNames, old.agentNames) && reflect.DeepEqual(s.Policy, old.Policy)
+	return s.Engine == old.Engine && slices.Equal(s.agentNames, old.agentNames) &&
+		s.Policy.Limits == old.Policy.Limits && reflect.DeepEqual(s.Policy.Source, old.Policy.Source)
 }
 
 // discard closes what has not been put to use.

@@ -35,3 +35,9 @@ func (rt *Runtime) Retry(ctx context.Context) (int, error) {
 func (rt *Runtime) Discard(ctx context.Context, ids ...int64) error {
 	return rt.do(ctx, "Discard", func(ctx context.Context, c *core) error { return c.store.Discard(ctx, ids) })
 }
+
+// SetPolicyData replaces the policy's outside data with JSON of at most 256 KiB, from its next decision on. Empty data
+// removes it. It is stored, and stands until something replaces it, as a [Policy].Data does at each start.
+func (rt *Runtime) SetPolicyData(ctx context.Context, json []byte) error {
+	return rt.do(ctx, "SetPolicyData", func(ctx context.Context, c *core) error { return c.store.SetPolicyData(ctx, json) })
+}

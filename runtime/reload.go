@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -92,6 +93,11 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 		if failure := c.routing.Adopt(context.WithoutCancel(ctx), policy, next.agentNames); failure != nil {
 			c.turns.Configure(old.turns)
 			return d, errors.Join(err, failure)
+		}
+	}
+	if changed := !bytes.Equal(old.Policy.Data, next.Policy.Data); changed || old == next { // they are the same at the start
+		if err = errors.Join(err, c.store.ConfigurePolicyData(context.WithoutCancel(ctx), next.Policy.Data)); changed {
+			d.Changed = append(d.Changed, "policy.data")
 		}
 	}
 	c.settings.Store(next)

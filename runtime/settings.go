@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ganglion-rt/ganglion/guests/builtin"
+	"github.com/ganglion-rt/ganglion/internal/policydata"
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
@@ -84,7 +85,8 @@ func (s *settings) compilePolicy() error {
 	case len(source.Wasm) == 0:
 		return fmt.Errorf("policy %q has no bytes; for the bundled one, set only its Config", source.Name)
 	}
-	return nil
+	_, err := policydata.Check(s.Policy.Data)
+	return err
 }
 
 func (m Module) check() error {
@@ -116,7 +118,7 @@ func (s *settings) compileAgents() error {
 			errs = append(errs, fmt.Errorf("agent %s is configured twice", a.Name))
 		}
 		agent, err := turn.NewAgent(turn.Template(a), approve)
-		errs = append(errs, checkName("agent", a.Name), err)
+		errs = append(errs, checkName("agent", a.Name), err, s.checkHandover(a))
 		if s.turns.Agents[a.Name] = agent; a.Name != s.DefaultAgent {
 			s.agentNames = append(s.agentNames, a.Name)
 		}
@@ -127,6 +129,15 @@ func (s *settings) compileAgents() error {
 	slices.Sort(s.agentNames)
 	s.agentNames, s.turns.Default = slices.Insert(s.agentNames, 0, s.DefaultAgent), s.DefaultAgent
 	return errors.Join(errs...)
+}
+
+func (s *settings) checkHandover(a Agent) error {
+	for _, to := range a.Handover {
+		if to == a.Name || !slices.ContainsFunc(s.Agents, func(b Agent) bool { return b.Name == to }) {
+			return fmt.Errorf("agent %s: it is to hand over to %q, and there is no other agent of that name", a.Name, to)
+		}
+	}
+	return nil
 }
 
 func (s *settings) models() (all []model.Model) {

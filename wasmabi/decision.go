@@ -15,11 +15,13 @@ type ActionKind int32
 
 // The kinds of action, each with the fields of [Action] that it uses.
 const (
-	ActionSpawn    ActionKind = iota + 1 // Key, Agent, Scope, Blank
+	ActionSpawn    ActionKind = iota + 1 // Key, Agent, Scope, Blank, From, HasFrom, NoteFrom, HasNoteFrom
 	ActionDeliver                        // Key, Wake, Text, HasText, Thread
 	ActionStop                           // Key, and Text as the closing prompt
 	ActionSetTimer                       // Name, AtMS
 	ActionReply                          // Text
+	ActionAbort                          // Key, Report
+	ActionUndo                           // Key, Report, Turns
 )
 
 // An Action is one step of a [Decision]. It is one flat struct so that decoding a decision allocates once.
@@ -35,6 +37,13 @@ type Action struct {
 	Thread  string
 	Name    string
 	AtMS    int64
+
+	From        string // the key of the conversation whose context a spawn starts from
+	NoteFrom    string // the key of the conversation whose closing note it starts with
+	HasFrom     bool
+	HasNoteFrom bool
+	Report      bool   // the host replies with what happened
+	Turns       uint32 // 0 means 1
 }
 
 // Scope says which channels share a conversation.
@@ -52,7 +61,7 @@ func (s Scope) String() string { return enumName(int32(s), "channel", "shared", 
 
 // String returns the action's name in abi.proto, such as "spawn" or "set_timer".
 func (k ActionKind) String() string {
-	return enumName(int32(k), "none", "spawn", "deliver", "stop", "set_timer", "reply")
+	return enumName(int32(k), "none", "spawn", "deliver", "stop", "set_timer", "reply", "abort", "undo")
 }
 
 // String describes the action in one line, such as `deliver "ops" wake text="hello"`.
@@ -70,6 +79,12 @@ func (a Action) String() string {
 		add(a.Agent != "", "agent="+a.Agent)
 		add(a.Scope != ScopeChannel, a.Scope.String())
 		add(a.Blank, "blank")
+		add(a.HasFrom, "from="+strconv.Quote(a.From))
+		add(a.HasNoteFrom, "note_from="+strconv.Quote(a.NoteFrom))
+	case ActionAbort, ActionUndo:
+		add(true, key)
+		add(a.Turns > 1, "turns="+strconv.FormatUint(uint64(a.Turns), 10))
+		add(a.Report, "report")
 	case ActionDeliver:
 		add(true, key)
 		add(a.Wake, "wake")

@@ -46,7 +46,7 @@ func (d *Decision) decode(src string) error {
 
 // appendTo relies on each ActionKind being its field's number.
 func (a *Action) appendTo(dst []byte) []byte {
-	if a.Kind < ActionSpawn || a.Kind > ActionReply {
+	if a.Kind < ActionSpawn || a.Kind > ActionUndo {
 		return dst
 	}
 	dst, mark := wire.Begin(dst, byte(a.Kind))
@@ -56,6 +56,19 @@ func (a *Action) appendTo(dst []byte) []byte {
 		dst = wire.String(dst, 2, a.Agent)
 		dst = wire.Int(dst, 3, int64(a.Scope))
 		dst = wire.Bool(dst, 4, a.Blank)
+		if a.HasFrom {
+			dst = wire.Present(dst, 5, a.From)
+		}
+		if a.HasNoteFrom {
+			dst = wire.Present(dst, 6, a.NoteFrom)
+		}
+	case ActionAbort:
+		dst = wire.String(dst, 1, a.Key)
+		dst = wire.Bool(dst, 2, a.Report)
+	case ActionUndo:
+		dst = wire.String(dst, 1, a.Key)
+		dst = wire.Bool(dst, 2, a.Report)
+		dst = wire.Uint(dst, 3, uint64(a.Turns))
 	case ActionDeliver:
 		dst = wire.String(dst, 1, a.Key)
 		dst = wire.Bool(dst, 2, a.Wake)
@@ -79,7 +92,7 @@ func (a *Action) decode(src string) error {
 	r := wire.Read(src)
 	for r.Next() {
 		switch {
-		case r.Field > uint64(ActionReply):
+		case r.Field > uint64(ActionUndo):
 			r.Unknown()
 		case a.Kind != 0:
 			r.Reject("is a second kind")
@@ -98,7 +111,7 @@ func (a *Action) decodeKind(src string) error {
 	r := wire.Read(src)
 	for r.Next() {
 		switch kind, field := a.Kind, r.Field; {
-		case field == 1 && kind <= ActionStop:
+		case field == 1 && (kind <= ActionStop || kind >= ActionAbort):
 			a.Key = r.Text()
 		case kind == ActionSpawn && field == 2:
 			a.Agent = r.Text()
@@ -109,6 +122,16 @@ func (a *Action) decodeKind(src string) error {
 			a.Scope = Scope(r.Uint())
 		case kind == ActionSpawn && field == 4:
 			a.Blank = r.Bool()
+		case kind == ActionSpawn && field == 5:
+			a.From, a.HasFrom = r.Text(), true
+		case kind == ActionSpawn && field == 6:
+			a.NoteFrom, a.HasNoteFrom = r.Text(), true
+		case kind >= ActionAbort && field == 2:
+			a.Report = r.Bool()
+		case kind == ActionUndo && field == 3:
+			if a.Turns = uint32(r.Uint()); uint64(a.Turns) != r.Uint() {
+				r.Reject("is too large")
+			}
 		case kind == ActionDeliver && field == 2:
 			a.Wake = r.Bool()
 		case kind == ActionDeliver && field == 3:

@@ -7,13 +7,14 @@ type HostCallKind int32
 
 // The kinds of host call, each with the fields of [HostCall] that it uses. Each is its field's number in abi.proto.
 const (
-	HostGet      HostCallKind = iota + 1 // Key
-	HostPut                              // Key, Value
-	HostDelete                           // Key
-	HostList                             // Key as the prefix, After, Limit
-	HostSetTimer                         // Key as the name, AtMS, Value as the data
-	HostEmit                             // Place, Text, Tags, ID
-	HostHTTP                             // Method, URL, Headers, Value as the body
+	HostGet           HostCallKind = iota + 1 // Key
+	HostPut                                   // Key, Value
+	HostDelete                                // Key
+	HostList                                  // Key as the prefix, After, Limit
+	HostSetTimer                              // Key as the name, AtMS, Value as the data
+	HostEmit                                  // Place, Text, Tags, ID
+	HostHTTP                                  // Method, URL, Headers, Value as the body
+	HostSetPolicyData                         // Value
 )
 
 // A HostCall is what a module asks of the host during a [Hook].
@@ -75,6 +76,8 @@ func (c *HostCall) AppendTo(dst []byte) []byte {
 		dst = wire.String(dst, 2, c.URL)
 		dst = appendPairs(dst, 3, c.Headers)
 		dst = wire.String(dst, 4, c.Value)
+	case HostSetPolicyData:
+		dst = wire.String(dst, 1, c.Value)
 	}
 	return wire.End(dst, mark)
 }
@@ -85,7 +88,7 @@ func (c *HostCall) Unmarshal(src []byte) error {
 	r := wire.Read(string(src))
 	for r.Next() {
 		switch {
-		case r.Field > uint64(HostHTTP):
+		case r.Field > uint64(HostSetPolicyData):
 			r.Unknown()
 		case c.Kind != 0:
 			r.Reject("is a second kind")
@@ -106,7 +109,8 @@ func (c *HostCall) decodeKind(src string) error {
 		switch kind, field := c.Kind, r.Field; {
 		case kind <= HostSetTimer && field == 1:
 			c.Key = r.Text()
-		case kind <= HostDelete && field == 2, kind == HostSetTimer && field == 3, kind == HostHTTP && field == 4:
+		case kind <= HostDelete && field == 2, kind == HostSetTimer && field == 3, kind == HostHTTP && field == 4,
+			kind == HostSetPolicyData && field == 1:
 			c.Value = []byte(r.Raw())
 		case kind == HostList && field == 2:
 			c.After = r.Text()
@@ -132,7 +136,7 @@ func (c *HostCall) decodeKind(src string) error {
 			r.Unknown()
 		}
 	}
-	return r.Err(enumName(int32(c.Kind), "", "get", "put", "delete", "list", "set_timer", "emit", "http"))
+	return r.Err(enumName(int32(c.Kind), "", "get", "put", "delete", "list", "set_timer", "emit", "http", "set_policy_data"))
 }
 
 // AppendTo appends the answer's encoding to dst.

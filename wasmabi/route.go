@@ -10,6 +10,17 @@ type Route struct {
 	Timer    *Timer
 	Seed     uint64       // fixed for this event
 	Timers   []ArmedTimer // the channel's armed timers, ordered by name
+	Handover *Handover    // set beside Message, whose text is then an agent's note
+	Data     string       // the outside data, as JSON; empty when there is none
+}
+
+// MaxData is the most bytes of outside data.
+const MaxData = 256 << 10
+
+// A Handover is an agent's request that another take its conversation over.
+type Handover struct {
+	Key   string // of the conversation that asks
+	Agent string // that it asks for
 }
 
 // ChannelKind says what sort of place a [Channel] is.
@@ -48,6 +59,19 @@ type Message struct {
 	Module     string   // the module that emitted it, if one did
 	FeatureSet string
 	Truncated  bool
+
+	Attachments []Attachment // the first [MaxAttachments]
+}
+
+// MaxAttachments is the most attachments of a message that a policy sees.
+const MaxAttachments = 64
+
+// An Attachment describes a part of a message that is not text.
+type Attachment struct {
+	Type     string // "image", "audio" or "resource"
+	MIMEType string
+	Size     int64 // in bytes; 0 for a link
+	Name     string
 }
 
 // A Pair is one scalar of a message's metadata, under its dotted path.
@@ -75,6 +99,7 @@ type Binding struct {
 	LastDeliveryMS int64 // from any channel; the spawn's time until there is one
 	LastWakeMS     int64 // likewise, for a delivery that asked to wake
 	Scope          Scope
+	HandedOver     bool // it was spawned for a [Handover], or from the context of such a conversation of its agent
 }
 
 // String returns "none", "dm", "group_dm" or "channel".

@@ -13,6 +13,8 @@ const (
 	inPair
 	inTimer
 	inArmed
+	inHandover
+	inAttachment
 
 	varint, fixed64, sized, fixed32 = 0, 1, 2, 5
 )
@@ -24,13 +26,13 @@ func (rt *Route) decode(src string) error {
 	if m == nil {
 		m = new(Message)
 	}
-	*m = Message{Tags: m.Tags[:0], Metadata: m.Metadata[:0]}
+	*m = Message{Tags: m.Tags[:0], Metadata: m.Metadata[:0], Attachments: m.Attachments[:0]}
 	*rt = Route{Bindings: rt.Bindings[:0], Timers: rt.Timers[:0]}
 
 	in, end, messageEnd := uint64(inRoute), len(src), 0
 	for pos := 0; pos < len(src); {
 		if pos == end {
-			if in == inPair && pos < messageEnd {
+			if (in == inPair || in == inAttachment) && pos < messageEnd {
 				in, end = inMessage, messageEnd
 			} else {
 				in, end = inRoute, len(src)
@@ -78,6 +80,11 @@ func (rt *Route) decode(src string) error {
 		case inRoute | 8<<3 | sized:
 			in, end, pos = inArmed, pos, start
 			rt.Timers = append(rt.Timers, ArmedTimer{})
+		case inRoute | 9<<3 | sized:
+			in, end, pos = inHandover, pos, start
+			rt.Handover = new(Handover)
+		case inRoute | 10<<3 | sized:
+			rt.Data = text
 
 		case inChannel | 1<<3 | sized:
 			rt.Channel.Server = text
@@ -102,6 +109,8 @@ func (rt *Route) decode(src string) error {
 			last(rt.Bindings).LastWakeMS = int64(value)
 		case inBinding | 6<<3 | varint:
 			last(rt.Bindings).Scope = Scope(value)
+		case inBinding | 7<<3 | varint:
+			last(rt.Bindings).HandedOver = value != 0
 
 		case inMessage | 1<<3 | sized:
 			m.ID = text
@@ -126,6 +135,22 @@ func (rt *Route) decode(src string) error {
 			m.FeatureSet = text
 		case inMessage | 11<<3 | varint:
 			m.Truncated = value != 0
+		case inMessage | 12<<3 | sized:
+			in, end, pos = inAttachment, pos, start
+			m.Attachments = append(m.Attachments, Attachment{})
+
+		case inAttachment | 1<<3 | sized:
+			last(m.Attachments).Type = text
+		case inAttachment | 2<<3 | sized:
+			last(m.Attachments).MIMEType = text
+		case inAttachment | 3<<3 | varint:
+			last(m.Attachments).Size = int64(value)
+		case inAttachment | 4<<3 | sized:
+			last(m.Attachments).Name = text
+		case inHandover | 1<<3 | sized:
+			rt.Handover.Key = text
+		case inHandover | 2<<3 | sized:
+			rt.Handover.Agent = text
 
 		case inPair | 1<<3 | sized:
 			last(m.Metadata).Key = text

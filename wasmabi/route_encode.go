@@ -21,7 +21,11 @@ func (rt *Route) appendTo(dst []byte) []byte {
 		dst, mark = wire.Begin(dst, 8)
 		dst = wire.End(wire.Int(wire.String(dst, 1, t.Name), 2, t.AtMS), mark)
 	}
-	return dst
+	if h := rt.Handover; h != nil {
+		dst, mark = wire.Begin(dst, 9)
+		dst = wire.End(wire.String(wire.String(dst, 1, h.Key), 2, h.Agent), mark)
+	}
+	return wire.String(dst, 10, rt.Data)
 }
 
 func (c *Channel) appendField(dst []byte, field byte) []byte {
@@ -47,6 +51,18 @@ func (m *Message) appendField(dst []byte, field byte) []byte {
 	dst = wire.String(dst, 9, m.Module)
 	dst = wire.String(dst, 10, m.FeatureSet)
 	dst = wire.Bool(dst, 11, m.Truncated)
+	for i := range m.Attachments {
+		dst = m.Attachments[i].appendField(dst, 12)
+	}
+	return wire.End(dst, mark)
+}
+
+func (a *Attachment) appendField(dst []byte, field byte) []byte {
+	dst, mark := wire.Begin(dst, field)
+	dst = wire.String(dst, 1, a.Type)
+	dst = wire.String(dst, 2, a.MIMEType)
+	dst = wire.Int(dst, 3, a.Size)
+	dst = wire.String(dst, 4, a.Name)
 	return wire.End(dst, mark)
 }
 
@@ -67,5 +83,6 @@ func (b *Binding) appendField(dst []byte, field byte) []byte {
 	dst = wire.Int(dst, 4, b.LastDeliveryMS)
 	dst = wire.Int(dst, 5, b.LastWakeMS)
 	dst = wire.Int(dst, 6, int64(b.Scope))
+	dst = wire.Bool(dst, 7, b.HandedOver)
 	return wire.End(dst, mark)
 }

@@ -83,16 +83,14 @@ func (a *app) showStory(s record.Story) {
 	}
 	t.note("tags", screen.Plain, strings.Join(s.Tags, ", "))
 	t.note("coalesced", screen.Plain, s.Coalesced)
-	for _, d := range s.Decisions {
-		t.add(d.Time, "policy", policyName(d.Policy))
-		if d.Fault == "" {
-			t.note("decision", screen.Plain, cmp.Or(strings.Join(d.Actions, "; "), "no action"))
-		}
-		t.note("reason", screen.Bold, d.Reason)
-		t.note("fault", screen.Red, d.Fault)
-	}
+	t.addDecisions(s.Decisions)
 	for _, d := range s.Deliveries {
 		t.addDelivery(d)
+		if h := d.Handover; h != nil {
+			t.add(h.Time, "handover", fmt.Sprintf("from %s to %s: %s", h.From, h.To, cmp.Or(h.Outcome, "not yet decided")))
+			t.add(time.Time{}, "note", screen.Clip(h.Note, 200))
+			t.addDecisions(h.Decisions)
+		}
 	}
 	for _, r := range s.Replies {
 		reply := string(r.State) + " on " + channelName(r.Channel)
@@ -107,6 +105,17 @@ func (a *app) showStory(s record.Story) {
 		t.note("error", screen.Red, r.Error)
 	}
 	a.out.Table(nil, t)
+}
+
+func (t *timeline) addDecisions(decisions []record.Decision) {
+	for _, d := range decisions {
+		t.add(d.Time, "policy", policyName(d.Policy))
+		if d.Fault == "" {
+			t.note("decision", screen.Plain, cmp.Or(strings.Join(d.Actions, "; "), "no action"))
+		}
+		t.note("reason", screen.Bold, d.Reason)
+		t.note("fault", screen.Red, d.Fault)
+	}
 }
 
 func (t *timeline) addDelivery(d record.Delivery) {

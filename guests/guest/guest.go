@@ -15,6 +15,8 @@ type Setup struct {
 	Config *Object
 	Agents []string // the configured agents, the default one first
 	Limits wasmabi.DecisionLimits
+	// Features names what the host offers beyond the ABI's first edition.
+	Features []string
 }
 
 // Match reports whether s matches pattern, in which * stands for any text.

@@ -103,6 +103,11 @@ func (c *Call) Emit(e Event) error {
 	return c.tell(wasmabi.HostCall{Kind: wasmabi.HostEmit, Place: string(e.Place), Text: e.Text, Tags: e.Tags, ID: e.ID})
 }
 
+// SetPolicyData replaces the policy's outside data with JSON of at most 256 KiB. It needs the permission policy_data.
+func (c *Call) SetPolicyData(json []byte) error {
+	return c.tell(wasmabi.HostCall{Kind: wasmabi.HostSetPolicyData, Value: json})
+}
+
 // Attach adds an image or audio to what the tool or hook returns.
 func (c *Call) Attach(mimeType string, data []byte) {
 	c.attached = append(c.attached, wasmabi.Block{Data: data, MIMEType: mimeType})

@@ -24,8 +24,8 @@ type Input = guest.Object
 // A Module is what a guest offers. Every field is optional. The writes, timers and events of one call commit together
 // when it returns, and not at all if it returns an error or panics.
 type Module struct {
-	// Requires names what the operator must allow: "state", "timers", "emit" and "http:HOST". Timer and Observe ask
-	// for their own permissions.
+	// Requires names what the operator must allow: "state", "timers", "emit", "policy_data" and "http:HOST". Timer
+	// and Observe ask for their own permissions.
 	Requires []string
 	Tools    []Tool
 	// Start is called when the host starts or replaces the module. Its place is no channel.

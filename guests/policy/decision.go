@@ -39,6 +39,35 @@ func (d Decision) Blank() Decision {
 	return d
 }
 
+// From makes the spawn just before it start from the whole context of the conversation at key, in place of the trunk's.
+// That must be bound, or have been stopped by this decision.
+func (d Decision) From(key string) Decision {
+	a := d.last(wasmabi.ActionSpawn, "From")
+	a.From, a.HasFrom = key, true
+	return d
+}
+
+// NoteFrom makes the spawn just before it start with the text of the closing turn of the last conversation at key, if
+// that has been stopped with a prompt.
+func (d Decision) NoteFrom(key string) Decision {
+	a := d.last(wasmabi.ActionSpawn, "NoteFrom")
+	a.NoteFrom, a.HasNoteFrom = key, true
+	return d
+}
+
+// Abort ends the running turn of the conversation at key. With report, the host replies with what happened.
+func (d Decision) Abort(key string, report bool) Decision {
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionAbort, Key: key, Report: report}
+	return d
+}
+
+// Undo takes back the last turns of the conversation at key. With report, the host replies with what was undone, or why
+// nothing was.
+func (d Decision) Undo(key string, turns uint32, report bool) Decision {
+	*d.add() = wasmabi.Action{Kind: wasmabi.ActionUndo, Key: key, Turns: turns, Report: report}
+	return d
+}
+
 // Deliver adds the message to the conversation at key, which reads it at its next turn.
 func (d Decision) Deliver(key string) Decision {
 	*d.add() = wasmabi.Action{Kind: wasmabi.ActionDeliver, Key: key}

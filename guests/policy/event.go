@@ -17,7 +17,17 @@ type Event struct {
 	Timers   []Timer   // the channel's armed timers, ordered by name
 	State    []byte    // what [Decision.Remember] last stored for the channel
 	Seed     uint64    // random, and fixed for this event
+	// Handover is set when the message is the note of an agent that asks for one. See [FeatureHandover].
+	Handover *Handover
+	Data     string // the outside data, as JSON; empty when there is none
 }
+
+// A Handover is a request by the conversation at Key that Agent take it over. A delivery to another conversation grants
+// it. With no delivery, the agent is told that it was declined.
+type Handover = wasmabi.Handover
+
+// An Attachment is the Type, MIMEType, Size and Name of a part of a message that is not text.
+type Attachment = wasmabi.Attachment
 
 // A Channel is a place on a server: its Server, ID, Kind, Label and Platform.
 type Channel = wasmabi.Channel
@@ -51,6 +61,8 @@ const (
 	TagAddressed = "chat:addressed" // a mention, a reply to the agent, or a direct message
 	TagFromSelf  = "chat:from-self"
 	TagFromBot   = "chat:from-bot"
+	TagAdmin     = "host:admin"   // its author is an admin; no server can set this
+	TagCommand   = "host:command" // the program that hosts the runtime sends it as a command; no server can set this
 )
 
 // A Binding is a key on the channel that points at a live conversation.
@@ -61,6 +73,7 @@ type Binding struct {
 	Scope        Scope
 	LastDelivery time.Time // from any channel; the spawn's time until there is one
 	LastWake     time.Time // likewise, for a delivery that asked to wake
+	HandedOver   bool      // it was spawned for a [Handover], or from the context of such a conversation of its agent
 }
 
 // A Timer is a timer that has yet to fire.

@@ -14,6 +14,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/guests/guest"
@@ -27,10 +28,29 @@ type Func func(Event) Decision
 // Setup holds a policy's settings and the host's agents.
 type Setup = guest.Setup
 
+// A Feature is an addition to the ABI's first edition.
+type Feature string
+
+// The features. All but FeatureHandover work whether or not a policy names them.
+const (
+	FeatureSpawnFrom   Feature = wasmabi.FeatureSpawnFrom
+	FeatureHandover    Feature = wasmabi.FeatureHandover // only a policy that names it is asked about handovers
+	FeatureAbort       Feature = wasmabi.FeatureAbort
+	FeatureUndo        Feature = wasmabi.FeatureUndo
+	FeatureAttachments Feature = wasmabi.FeatureAttachments
+	FeaturePolicyData  Feature = wasmabi.FeaturePolicyData
+)
+
 // Register makes this binary a policy. configure runs once on each instance. The name owns the policy's state and
-// timers: a policy of another name starts with none.
-func Register(name, version string, configure func(Setup) (Func, error)) {
+// timers: a policy of another name starts with none. A host that lacks one of the features refuses the policy.
+func Register(name, version string, configure func(Setup) (Func, error), features ...Feature) {
 	manifest := wasmabi.Manifest{Name: name, Version: version, Role: wasmabi.RolePolicy}
+	for _, feature := range features {
+		manifest.Requires = append(manifest.Requires, string(feature))
+	}
+	if slices.Contains(features, FeatureHandover) {
+		manifest.Handles = []string{wasmabi.FeatureHandover}
+	}
 	serve.Register(manifest, func(setup Setup, _ *wasmabi.Manifest) (serve.Handler, error) {
 		route, err := configure(setup)
 		var event Event
@@ -52,6 +72,7 @@ func Configure(configure func(Setup) (Func, error), settings string, agents ...s
 
 func (e *Event) set(route *wasmabi.Route) {
 	e.Now, e.Channel, e.State, e.Seed = time.UnixMilli(route.NowMS), route.Channel, route.State, route.Seed
+	e.Handover, e.Data = route.Handover, route.Data
 	if route.Message != nil {
 		e.Message, e.Timer = *route.Message, ""
 	} else if route.Timer != nil {
@@ -61,7 +82,7 @@ func (e *Event) set(route *wasmabi.Route) {
 	for i := range route.Bindings {
 		b := &route.Bindings[i]
 		e.Bindings = append(e.Bindings, Binding{
-			Key: b.Key, Agent: b.Agent, Generation: int(b.Generation), Scope: b.Scope,
+			Key: b.Key, Agent: b.Agent, Generation: int(b.Generation), Scope: b.Scope, HandedOver: b.HandedOver,
 			LastDelivery: time.UnixMilli(b.LastDeliveryMS), LastWake: time.UnixMilli(b.LastWakeMS),
 		})
 	}

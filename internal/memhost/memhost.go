@@ -30,6 +30,7 @@ type Host struct {
 	state  map[slot][]byte
 	timers map[slot]*armed
 	events []modules.Event
+	data   *[]byte       // for the policy
 	seen   map[slot]bool // the events that have an ID
 }
 
@@ -67,6 +68,15 @@ func (h *Host) TakeEvents() []modules.Event {
 	events := h.events
 	h.events = nil
 	return events
+}
+
+// TakePolicyData returns the data that was last committed since it was last called, or nil.
+func (h *Host) TakePolicyData() *[]byte {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	data := h.data
+	h.data = nil
+	return data
 }
 
 // Advance lets time pass, and calls fire for each timer that falls due. It stops at one that fails, which stays armed.
@@ -148,7 +158,7 @@ func (h *Host) Commit(_ context.Context, change modules.Change) error {
 	if after := size(state, timers); change.Quota > 0 && after > max(change.Quota, size(h.state, h.timers)) {
 		return fmt.Errorf("%w: the module would hold %d bytes, and may hold %d", modules.ErrQuota, after, change.Quota)
 	}
-	h.state, h.timers = state, timers
+	h.state, h.timers, h.data = state, timers, cmp.Or(change.PolicyData, h.data)
 	for _, e := range change.Events {
 		if id := (slot{e.Place.Channel, e.ID}); e.ID == "" || !h.seen[id] {
 			h.events, h.seen[id] = append(h.events, e), true

@@ -29,26 +29,35 @@ type Change struct {
 	Apply func(Tx) error
 }
 
-// A Tx changes one channel and its conversations. It keeps its first failure for [Store.Commit] to return. Its
-// methods are those of the actions of ABI 1, and are fixed: a later action gets an interface of its own.
+// A Tx changes one channel and its conversations. It keeps its first failure for [Store.Commit] to return.
 type Tx interface {
 	// Bindings returns the channel's bindings as they stand now, ordered by key.
 	Bindings() []Binding
 	// Latest returns the newest generation of a conversation, or the zero Conversation.
 	Latest(id Identity) (c Conversation, live bool)
 	// Create stores a new conversation and returns its ID.
-	Create(cause *Event, c Conversation, blank bool, seed []byte) int64
+	Create(cause *Event, c Conversation, start Start) int64
 	Bind(key string, c Conversation)
 	Deliver(event *Event, c Conversation, action *wasmabi.Action)
 	// Stop unbinds a conversation from every channel.
 	Stop(cause *Event, c Conversation, closingPrompt string)
 	Reply(event *Event, text string)
+	// Control applies an abort or an undo. c is zero if its key is not bound.
+	Control(event *Event, c Conversation, action *wasmabi.Action)
 	// SetTimer arms a timer, which the policy sees as atMS and which fires at dueMS. An atMS of 0 cancels it.
 	SetTimer(name string, atMS, dueMS int64)
 	SetState(state []byte)
 	// Finish takes an event off the queue, and records its decision if it has one. With a fault the event is parked,
 	// and none of the decision was applied. With neither, it was a timer that had been replaced or cancelled.
 	Finish(event *Event, decision *wasmabi.Decision, fault error)
+}
+
+// A Start is what a new conversation begins with.
+type Start struct {
+	Blank    bool         // not the trunk's context
+	From     Conversation // whose context it has in place of the trunk's, unless zero
+	NoteFrom Conversation // a stopped one, whose closing note it has, unless zero
+	Seed     []byte
 }
 
 // ErrConflict means that a decision was made on a view that no longer stands. The policy is asked again.
@@ -65,7 +74,14 @@ type View struct {
 	Bindings []Binding // ordered by key
 	State    []byte
 	Timers   []Timer // ordered by name
-	More     bool    // the queue may hold events behind those returned with the view
+	Data     Data
+	More     bool // the queue may hold events behind those returned with the view
+}
+
+// Data is a version of the outside data.
+type Data struct {
+	Version int64 // the store's own
+	JSON    string
 }
 
 // An Event waits in a queue. Exactly one of Message and Timer is set.
@@ -75,6 +91,9 @@ type Event struct {
 	Seed    uint64
 	Message *wasmabi.Message
 	Timer   *wasmabi.Timer
+
+	Handover *wasmabi.Handover // set beside Message
+	Lapsed   bool              // the conversation that asked for the handover has been stopped or has moved on
 }
 
 // EventSeed spreads an event's ID into the randomness that its policy is given. It is the SplitMix64 function.
@@ -105,6 +124,7 @@ type Conversation struct {
 	ID int64
 	Identity
 	Generation uint32 // from 1
+	HandedOver bool
 }
 
 // A Binding points a key at a live conversation.

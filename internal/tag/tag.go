@@ -19,6 +19,8 @@ const (
 	HostPrefix = "host:"
 	// Admin marks the messages of an admin.
 	Admin = HostPrefix + "admin"
+	// Command marks what the program itself, through an in-process server, sends as a command with the prefix "/".
+	Command = HostPrefix + "command"
 	// ContextOnly marks an event that starts no conversation, wakes none and gets no reply, whatever the policy decides.
 	ContextOnly = HostPrefix + "context-only"
 )

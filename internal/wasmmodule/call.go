@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ganglion-rt/ganglion/internal/policydata"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -39,7 +40,8 @@ type call struct {
 	writes   map[string]modules.Write
 	timers   map[string]modules.Timer
 	events   []modules.Event
-	bytes    int64 // of the values in writes and timers
+	data     *[]byte // for the policy
+	bytes    int64   // of the values in writes and timers
 	requests int
 }
 
@@ -72,6 +74,8 @@ func (c *call) answer(ctx context.Context, q *wasmabi.HostCall) (answer wasmabi.
 		err = c.setTimer(q.Key, q.AtMS, q.Value)
 	case wasmabi.HostEmit:
 		err = c.emit(q)
+	case wasmabi.HostSetPolicyData:
+		err = c.setPolicyData(q.Value)
 	case wasmabi.HostHTTP:
 		answer, err = c.fetch(ctx, q)
 	}
@@ -141,6 +145,17 @@ func (c *call) emit(q *wasmabi.HostCall) error {
 	return nil
 }
 
+func (c *call) setPolicyData(data []byte) error {
+	if err := cmp.Or(c.need(mayData), c.reserve(0)); err != nil {
+		return err
+	}
+	if _, err := policydata.Check(data); err != nil {
+		return refusal{err}
+	}
+	c.data = &data
+	return nil
+}
+
 func (c *call) fetch(ctx context.Context, q *wasmabi.HostCall) (wasmabi.HostAnswer, error) {
 	if c.requests++; c.requests > maxRequests {
 		return wasmabi.HostAnswer{}, refuse("one call may make %d requests", maxRequests)
@@ -153,11 +168,11 @@ func (c *call) fetch(ctx context.Context, q *wasmabi.HostCall) (wasmabi.HostAnsw
 }
 
 func (c *call) commit(ctx context.Context) error {
-	if len(c.writes)+len(c.timers)+len(c.events) == 0 {
+	if len(c.writes)+len(c.timers)+len(c.events) == 0 && c.data == nil {
 		return nil
 	}
 	return c.module.host.Commit(ctx, modules.Change{
-		Writes: inOrder(c.writes), Timers: inOrder(c.timers), Events: c.events, Quota: c.module.quota,
+		Writes: inOrder(c.writes), Timers: inOrder(c.timers), Events: c.events, PolicyData: c.data, Quota: c.module.quota,
 	})
 }
 

@@ -16,6 +16,7 @@ const (
 	mayTimers  = "timers"
 	mayEmit    = "emit"
 	mayObserve = "observe"
+	mayData    = wasmabi.FeaturePolicyData
 	mayHTTP    = "http:" // and a host
 )
 
@@ -27,7 +28,7 @@ func parsePermissions(allow []string) (permissions, error) {
 	for _, written := range allow {
 		permission, ok := parsePermission(written)
 		if !ok {
-			return nil, fmt.Errorf(`allow has %q, and may have "state", "timers", "emit", "observe" and "http:HOST", `+
+			return nil, fmt.Errorf(`allow has %q, and may have "state", "timers", "emit", "observe", "policy_data" and "http:HOST", `+
 				`such as "http:api.example.com"`, written)
 		}
 		p = append(p, permission)
@@ -43,7 +44,7 @@ func parsePermission(s string) (string, bool) {
 		}
 		return mayHTTP + strings.ToLower(strings.TrimSuffix(host, ":")), true
 	}
-	return s, s == mayState || s == mayTimers || s == mayEmit || s == mayObserve
+	return s, s == mayState || s == mayTimers || s == mayEmit || s == mayObserve || s == mayData
 }
 
 func (p permissions) has(permission string) bool { return slices.Contains(p, permission) }

@@ -19,6 +19,7 @@ func readAgents(root *table, models namedModels) []runtime.Agent {
 			System:        readSystem(t),
 			ShareTrunk:    t.patterns("share_trunk"),
 			Reach:         t.list("reach"),
+			Handover:      readHandover(root, name, t),
 			RefusalNotice: t.text("refusal_notice"),
 			TroubleNotice: t.text("trouble_notice"),
 			MaxToolRounds: t.count("max_tool_rounds"),
@@ -42,6 +43,19 @@ func readAgents(root *table, models namedModels) []runtime.Agent {
 		root.fail("agents", "there must be an agent, such as [agents.assistant]")
 	}
 	return agents
+}
+
+func readHandover(root *table, agent string, t *table) []string {
+	agents, _ := root.values["agents"].(map[string]any)
+	list := t.list("handover")
+	for _, to := range list {
+		if to == agent {
+			t.fail("handover", "an agent cannot hand over to itself")
+		} else if agents[to] == nil {
+			t.fail("handover", "there is no [agents.%s]%s", to, suggest(to, slices.Sorted(maps.Keys(agents))))
+		}
+	}
+	return list
 }
 
 func readModelName(t *table, names []string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/guests/builtin"
+	"github.com/ganglion-rt/ganglion/internal/policydata"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
@@ -20,8 +21,22 @@ func readPolicy(root *table) runtime.Policy {
 	} else {
 		checkBundledSettings(t)
 	}
-	p.Source.Config = readGuestConfig(t)
+	p.Source.Config, p.Data = readGuestConfig(t), readPolicyData(t)
 	return p
+}
+
+// readPolicyData hands on the file's own text, less its comments, so that keys keep their order and numbers their digits.
+func readPolicyData(t *table) []byte {
+	parsed := t.parseJSON("data")
+	if parsed == nil {
+		return nil
+	}
+	parsed.Standardize()
+	data, err := policydata.Check(parsed.Pack())
+	if err != nil {
+		t.fail("data", "%v", err)
+	}
+	return []byte(data)
 }
 
 func readModules(root *table) []runtime.Module {
@@ -50,7 +65,7 @@ func readModules(root *table) []runtime.Module {
 }
 
 func readPermissions(t *table) []string {
-	names := []string{"state", "timers", "emit", "observe", "http:HOST"}
+	names := []string{"state", "timers", "emit", "observe", "policy_data", "http:HOST"}
 	allow := t.list("allow")
 	for _, name := range allow {
 		if !slices.Contains(names, name) && !strings.HasPrefix(name, "http:") {

@@ -13,21 +13,42 @@ import (
 
 var jsonSyntaxError = regexp.MustCompile(`(?s)line (\d+), column \d+: (.*)`)
 
-// openJSON reads the JSON file that key names. It may have comments and trailing commas.
+// openJSON reads the JSON object in the file that key names.
 func (t *table) openJSON(key string) (*table, bool) {
+	f := t.parseJSON(key)
+	if f == nil {
+		return nil, false
+	}
+	members, ok := f.content.(map[string]any)
+	if !ok {
+		f.document.failAt(1, "the file must hold one JSON object")
+		return nil, false
+	}
+	return f.document.newTable(nil, members), true
+}
+
+// A jsonFile is a file's syntax, and its content in the shape that parsed TOML has.
+type jsonFile struct {
+	hujson.Value
+	document *document
+	content  any
+}
+
+// parseJSON reads the JSON file that key names, or returns nil. It may have comments and trailing commas.
+func (t *table) parseJSON(key string) *jsonFile {
 	file, data, ok := t.contents(key, maxTextBytes)
 	if !ok {
-		return nil, false
+		return nil
 	}
 	d := t.newDocument(file)
 	d.foreign = true
 	text, ok := d.decode(data)
 	if !ok || !d.passes(textfile.CheckJSON(text)) {
-		return nil, false
+		return nil
 	}
 	if strings.TrimSpace(text) == "" {
 		d.failAt(0, "the file is empty")
-		return nil, false
+		return nil
 	}
 	root, err := hujson.Parse([]byte(text + "\n")) // a comment must end with a line's end
 	if err != nil {
@@ -40,16 +61,11 @@ func (t *table) openJSON(key string) (*table, bool) {
 			message = "invalid value" // the parser would quote it, and it may be a secret
 		}
 		d.failAt(line, "not JSON: %s%s", message, textfile.Hint(text, line))
-		return nil, false
+		return nil
 	}
 	d.lines = new(textfile.Lines)
 	c := jsonConverter{document: d, text: text, line: 1}
-	members, ok := c.convert(root, 0, nil).(map[string]any)
-	if !ok {
-		d.failAt(1, "the file must hold one JSON object")
-		return nil, false
-	}
-	return d.newTable(nil, members), true
+	return &jsonFile{root, d, c.convert(root, 0, nil)}
 }
 
 // A jsonConverter gives JSON the shape that parsed TOML has, and remembers where each value was.

@@ -139,4 +139,8 @@ type Routing struct {
 	Erased   bool              // the message's content was forgotten or has expired
 	Decision *wasmabi.Decision // nil when the policy faulted; each spawn names its agent
 	Fault    string            // why the event was parked, if it was
+
+	Handover *wasmabi.Handover // set beside Message
+	Lapsed   bool              // the handover's conversation had been stopped or had moved on, so the policy was not asked
+	Data     string            // the outside data that the policy saw
 }

@@ -51,6 +51,17 @@ type Decision struct {
 	Fault   string    `json:"fault,omitempty"` // why the event was parked instead
 }
 
+// A Handover is a turn's request that another agent take its conversation over. The deliveries that came of it follow
+// in the same story.
+type Handover struct {
+	Time      time.Time  `json:"time"`
+	From      string     `json:"from"`
+	To        string     `json:"to"`
+	Note      string     `json:"note"`
+	Outcome   string     `json:"outcome"` // granted, declined, lapsed or cancelled; empty until the policy has decided
+	Decisions []Decision `json:"decisions"`
+}
+
 // DeliveryState says whether a conversation has read a message.
 type DeliveryState string
 
@@ -75,6 +86,7 @@ type Delivery struct {
 	Gate         string        `json:"gate,omitempty"` // the rule or limit that applied
 	Due          time.Time     `json:"due,omitzero"`
 	Turn         *Turn         `json:"turn,omitempty"`
+	Handover     *Handover     `json:"handover,omitempty"` // that its turn asked for
 }
 
 // TurnOutcome says how a turn ended, if it has.

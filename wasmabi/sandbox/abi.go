@@ -93,8 +93,11 @@ func checkManifest(m *wasmabi.Manifest, want wasmabi.Role, callsHost bool) error
 		return fmt.Errorf("it is a %s, where a %s is needed", m.Role, want)
 	case m.Role == wasmabi.RolePolicy && callsHost:
 		return fmt.Errorf("it imports from %s, which a policy may not", hostModule)
-	case m.Role == wasmabi.RolePolicy && len(m.Requires) > 0:
-		return fmt.Errorf("it requires %.100q, which this host does not offer to a policy", m.Requires[0])
+	}
+	for _, feature := range m.Requires {
+		if m.Role == wasmabi.RolePolicy && !slices.Contains(wasmabi.Features(), feature) {
+			return fmt.Errorf("it requires %.100q, which this host does not offer to a policy", feature)
+		}
 	}
 	return nil
 }

@@ -51,6 +51,10 @@ func (g *Guest) Limits() Limits { return g.limits }
 // Route asks a policy for a decision, which overwrites d and reuses the capacity of d.Actions. It checks the
 // decision's size and encoding, and leaves its meaning to the caller. The error is ctx's, [ErrClosed] or a [*Fault].
 func (g *Guest) Route(ctx context.Context, route *wasmabi.Route, d *wasmabi.Decision) error {
+	if route.Handover != nil && !slices.Contains(g.manifest.Handles, wasmabi.FeatureHandover) {
+		*d = wasmabi.Decision{Reason: "the policy does not handle handovers"}
+		return nil
+	}
 	in, err := g.pool.get(ctx, "")
 	if err != nil {
 		return err

@@ -89,9 +89,10 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 	}
 	g.hash = hash(identity...)
 	g.init = wasmabi.Init{
-		Config: slices.Clone(source.config()),
-		Agents: slices.Clone(opts.Agents),
-		Entry:  source.Entry,
+		Config:   slices.Clone(source.config()),
+		Agents:   slices.Clone(opts.Agents),
+		Entry:    source.Entry,
+		Features: wasmabi.Features(),
 		Limits: wasmabi.DecisionLimits{
 			Actions: g.limits.Actions, StateBytes: g.limits.StateBytes, Timers: g.limits.Timers, Bindings: g.limits.Bindings,
 		},

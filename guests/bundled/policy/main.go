@@ -3,6 +3,6 @@ package main
 
 import "github.com/ganglion-rt/ganglion/guests/policy"
 
-func init() { policy.Register("default", "1", configure) }
+func init() { policy.Register("default", "1", configure, policy.FeatureHandover) }
 
 func main() {}

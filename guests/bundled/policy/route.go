@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/guests/policy"
@@ -11,10 +12,15 @@ import (
 // and looks again when it fires, so that a message never has to move it.
 const idleTimer = "idle"
 
+// sharedPrefix begins the key of a conversation that channels share.
+const sharedPrefix = "agent:"
+
 func (s *settings) route(e policy.Event) policy.Decision {
 	switch {
 	case e.Timer != "":
 		return s.closeIdle(&e)
+	case e.Handover != nil:
+		return s.handOver(&e)
 	case e.Message.Module != "":
 	case s.deny.wrote(&e):
 		return policy.Because("the author is on the deny list")
@@ -36,13 +42,44 @@ func (s *settings) route(e policy.Event) policy.Decision {
 	return d.Wake(key)
 }
 
-func (s *settings) toConversation(e *policy.Event, agent string) policy.Decision {
-	key := ""
-	switch {
-	case s.scope == "agent":
-		key = "agent:" + agent
-	case s.scope == "thread" && e.Message.Thread != "":
+// place returns the key of a message's conversation, and its agent. That is the one that the settings choose, unless
+// the conversation or its channel has been handed over.
+func (s *settings) place(e *policy.Event, chosen string) (key, agent string) {
+	if s.scope == "thread" && e.Message.Thread != "" {
 		key = "thread:" + e.Message.Thread
+	}
+	b, bound := e.Binding(key)
+	if key != "" && (!bound || s.isIdle(&b, e.Now)) {
+		b, _ = e.Binding("")
+	}
+	switch {
+	case b.HandedOver && !s.isIdle(&b, e.Now):
+		return key, b.Agent
+	case s.scope == "agent":
+		return sharedPrefix + chosen, chosen
+	}
+	return key, chosen
+}
+
+// handOver gives a conversation to the agent that it asks for. One that channels share goes on for the others.
+func (s *settings) handOver(e *policy.Event) policy.Decision {
+	from, key := e.Handover.Key, e.Handover.Key
+	if b, _ := e.Binding(from); b.Scope == policy.ScopeShared {
+		key = ""
+	}
+	var d policy.Decision
+	if _, bound := e.Binding(key); bound {
+		d = d.Stop(key, "")
+	}
+	d = d.Spawn(key, e.Handover.Agent).From(from).Wake(key)
+	d.Reason = "handed over to " + e.Handover.Agent
+	return s.arm(e, d, true)
+}
+
+func (s *settings) toConversation(e *policy.Event, chosen string) policy.Decision {
+	key, agent := s.place(e, chosen)
+	if name := s.command(e); name != "" {
+		return s.obey(e, name, key, agent)
 	}
 	own := e.FromSelf()
 	wake := !own && s.wake.fires(e)
@@ -98,7 +135,19 @@ func (s *settings) spawn(e *policy.Event, key, agent string, bound bool) policy.
 			d = d.Stop(b.Key, s.closingPrompt)
 		}
 	}
-	if s.scope == "agent" {
+	d = s.spawnPlain(d, key, agent)
+	if s.carryOver {
+		d = d.NoteFrom(key)
+	}
+	// A thread's first message, and the answer to it, are in the conversation of its channel.
+	if b, bound := e.Binding(""); bound && s.scope == "thread" && key != "" && b.Agent == agent {
+		d = d.From("")
+	}
+	return d
+}
+
+func (s *settings) spawnPlain(d policy.Decision, key, agent string) policy.Decision {
+	if strings.HasPrefix(key, sharedPrefix) {
 		d = d.SpawnShared(key, agent)
 	} else {
 		d = d.Spawn(key, agent)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/guests/guest"
@@ -11,6 +12,9 @@ import (
 
 const defaultClosingPrompt = "This conversation has been idle and is now closing. If anything in it should be " +
 	"remembered or handed on, do that now with your tools. What you write in this turn is posted nowhere."
+
+const carryOverPrompt = "This conversation has been idle and is now closing. Write a short note of what is worth " +
+	"remembering from it and from any earlier note: the next conversation here starts from that text alone."
 
 // A trigger says which messages bind or wake.
 type trigger string
@@ -34,6 +38,8 @@ type settings struct {
 	allowAll      bool
 	closingPrompt string
 	blank         bool
+	carryOver     bool
+	commands      string // their prefix; empty: there are none
 	maxBindings   int
 	maxStops      int // in one decision, with room for a spawn, a delivery and the timer
 }
@@ -48,10 +54,21 @@ func configure(setup policy.Setup) (policy.Func, error) {
 		allow:         newAuthors(c.Strings("allow")),
 		allowAll:      !c.Has("allow"),
 		deny:          newAuthors(c.Strings("deny")),
-		closingPrompt: c.String("closing_prompt", defaultClosingPrompt),
+		closingPrompt: defaultClosingPrompt,
+		carryOver:     c.Bool("carry_over", false),
+		commands:      c.String("commands", ""),
 		blank:         !c.Bool("fork_from_trunk", true),
 		maxBindings:   cmp.Or(setup.Limits.Bindings, math.MaxInt32),
 		maxStops:      max(1, cmp.Or(setup.Limits.Actions, math.MaxInt32)-3),
+	}
+	if s.carryOver {
+		s.closingPrompt = carryOverPrompt
+	}
+	if s.closingPrompt = c.String("closing_prompt", s.closingPrompt); s.carryOver && strings.TrimSpace(s.closingPrompt) == "" {
+		c.Reject("carry_over", "needs a closing turn, so closing_prompt must not be empty")
+	}
+	if strings.ContainsAny(s.commands, " \t\r\n") {
+		c.Reject("commands", `must be a prefix with no spaces, such as "!"`)
 	}
 	if len(setup.Agents) > 0 {
 		s.defaultAgent = setup.Agents[0]

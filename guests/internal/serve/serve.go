@@ -80,7 +80,7 @@ func Configure[T any](configure func(guest.Setup) (T, error), in *wasmabi.Init) 
 	if err != nil {
 		return configured, err
 	}
-	if configured, err = configure(guest.Setup{Config: config, Agents: in.Agents, Limits: in.Limits}); err == nil {
+	if configured, err = configure(guest.Setup{Config: config, Agents: in.Agents, Limits: in.Limits, Features: in.Features}); err == nil {
 		config.RejectUnread()
 	}
 	if mistakes := config.Err(); mistakes != nil && (err == nil || err.Error() != mistakes.Error()) {

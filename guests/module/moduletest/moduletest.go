@@ -17,8 +17,9 @@ import (
 
 // A Host runs one module. A place is any string that a test likes, and each has its own state and timers.
 type Host struct {
-	Now    time.Time
-	Events []module.Event // all that were emitted
+	Now        time.Time
+	Events     []module.Event // all that were emitted
+	PolicyData []byte         // as it was last set
 	// HTTP answers the module's requests. While it is nil, they fail.
 	HTTP func(module.Request) (module.Response, error)
 
@@ -78,7 +79,7 @@ func (h *Host) Advance(d time.Duration) error {
 
 // Run calls any hook, and returns its text. A call that fails has no effects.
 func (h *Host) Run(hook wasmabi.Hook) (string, error) {
-	state, timers, events := maps.Clone(h.state), maps.Clone(h.timers), h.Events
+	state, timers, events, data := maps.Clone(h.state), maps.Clone(h.timers), h.Events, h.PolicyData
 	hook.NowMS = h.Now.UnixMilli()
 	result := serve.RunHook(&h.module, &hook, func(call *wasmabi.HostCall) wasmabi.HostAnswer { return h.answer(hook.Place, call) })
 	if result == nil || len(result.Content) == 0 && !result.IsError {
@@ -89,7 +90,7 @@ func (h *Host) Run(hook wasmabi.Hook) (string, error) {
 		text = result.Content[0].Text
 	}
 	if result.IsError {
-		h.state, h.timers, h.Events = state, timers, events
+		h.state, h.timers, h.Events, h.PolicyData = state, timers, events, data
 		return "", errors.New(text)
 	}
 	return text, nil
@@ -120,6 +121,8 @@ func (h *Host) answer(place string, call *wasmabi.HostCall) (answer wasmabi.Host
 	case wasmabi.HostEmit:
 		to := module.Place(cmp.Or(call.Place, place))
 		h.Events = append(h.Events, module.Event{Place: to, Text: call.Text, Tags: call.Tags, ID: call.ID})
+	case wasmabi.HostSetPolicyData:
+		h.PolicyData = slices.Clone(call.Value)
 	case wasmabi.HostHTTP:
 		if h.HTTP == nil {
 			return wasmabi.HostAnswer{Error: "the test host has no HTTP function"}

@@ -26,6 +26,7 @@ const (
 	RuleRateLimit Code = "rate_limit"
 	RuleSample    Code = "sample"
 	BotLimit      Code = "bot_limit"
+	StopAsked     Code = "stop_asked"
 )
 
 // What a turn or a wake waits for.
@@ -47,6 +48,7 @@ const (
 	CallAsText    Code = "call_as_text"
 	Aborted       Code = "aborted"
 	Resealed      Code = "resealed"
+	HandedOver    Code = "handed_over" // detail: the agent
 	AnswerErased  Code = "answer_erased"
 )
 
@@ -86,6 +88,7 @@ var sentences = map[Code]string{
 	RuleRateLimit: "the gate's rule %q (rate_limit)",
 	RuleSample:    "the gate's rule %q (sample)",
 	BotLimit:      "the limit of %s answers in a row to bots",
+	StopAsked:     "a request to stop",
 
 	Budget:     "the daily budget of %s",
 	Provider:   "the model's provider: %s",
@@ -100,6 +103,7 @@ var sentences = map[Code]string{
 	OutOfRounds:   "its turn reached the limit of %s tool rounds",
 	CallAsText:    "the model kept writing a tool call as text; check that its server supports tools",
 	Aborted:       "its turn was aborted",
+	HandedOver:    "the agent asked to hand the conversation over to %s",
 	AnswerErased:  "its turn's answer was erased, with something that was forgotten",
 	Resealed:      "its messages did not fit the model's real context, and get a new turn",
 

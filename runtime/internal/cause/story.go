@@ -49,7 +49,9 @@ func Conclude(s *record.Story, facts Facts) (record.Outcome, string) {
 		findings = append(findings, aboutReply(r))
 	}
 	for _, d := range s.Deliveries {
-		findings = append(findings, aboutDelivery(d, s.Tags))
+		if d.Handover == nil || len(s.Deliveries) == 1 { // or else a later delivery says more
+			findings = append(findings, aboutDelivery(d, s.Tags))
+		}
 	}
 	findings = append(findings, aboutDecisions(s.Decisions))
 	f := slices.MinFunc(findings, func(a, b finding) int {

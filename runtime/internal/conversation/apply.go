@@ -46,11 +46,12 @@ type (
 	Starting struct{ Call int }
 	// Called says what came of a call.
 	Called struct {
-		Call    int
-		Outcome CallOutcome
-		Result  content.Result
-		Post    *Post    // the call asks for this to be posted
-		Posted  []string // the call may have posted one of these in the turn's place by itself
+		Call     int
+		Outcome  CallOutcome
+		Result   content.Result
+		Post     *Post     // the call asks for this to be posted
+		Posted   []string  // the call may have posted one of these in the turn's place by itself
+		Handover *Handover // the call asks for this
 	}
 	// Lost says that calls were running when their worker went.
 	Lost struct{ Calls []int }

@@ -46,6 +46,7 @@ type Arrival struct {
 	Quoted     *Arrival    // that message, if it is stored
 	ThreadHead *Arrival    // the first message of its thread, if that is stored and is new to the conversation
 	Why        cause.Cause // why a reply was not delivered
+	Handed     Handed
 }
 
 // Place is where an answer to the arrival goes, and is zero for an event of no channel.

@@ -130,6 +130,9 @@ func (r Called) apply(s *State, step *Step) {
 	step.finish(s.Turn.Calls[r.Call], r.Outcome, r.Result)
 	step.Progress.Active = s.Now
 	step.Progress.ToolsBy = time.Time{} // the call may have changed its server's tools
+	if r.Handover != nil {
+		step.Progress.Handover = r.Handover
+	}
 	posted := r.Posted
 	if r.Post != nil {
 		step.Posts = []Post{*r.Post}

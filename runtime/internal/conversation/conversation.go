@@ -75,6 +75,8 @@ type Progress struct {
 	ToolsBy  time.Time  `json:"tools_by,omitzero"`  // this round waits no longer than this for tool lists
 	Reported cause.Code `json:"reported,omitempty"` // the wait that has been reported since the last request
 	Told     bool       `json:"told,omitempty"`     // a notice of trouble has been posted
+
+	Handover *Handover `json:"handover,omitempty"` // that a call has asked for
 }
 
 // Spent is the cost of one answer of a model.

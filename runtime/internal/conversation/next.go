@@ -60,6 +60,8 @@ func Next(s State) Action {
 		return Done{}
 	case t.hasOpenCalls():
 		return s.nextForCalls()
+	case p.Handover != nil:
+		return Record{HandingOver{}}
 	case t.skipped():
 		return Record{Skipping{}}
 

@@ -87,6 +87,8 @@ type End struct {
 	Why     cause.Cause // it posted no reply
 	Answer  string      // its final text, wherever that goes
 	Flaw    cause.Cause // why that is not a whole answer
+
+	Handover *Handover // joins its channel's queue as the turn ends
 }
 
 // RefusedTools is what a provider has been proven to refuse: one tool, or more than so many.

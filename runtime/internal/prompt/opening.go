@@ -101,6 +101,10 @@ func (s *sealer) add(a *conversation.Arrival) bool {
 	e := conversation.Entry{Kind: record.EntryNotice, Delivery: a.ID, Woke: a.Waking}
 	switch a.Kind {
 	case conversation.ArrivalMessage:
+		if a.Handed.Depth > 0 {
+			blocks = handedNotice(a.Handed, blocks)
+			break
+		}
 		h := s.header(a)
 		h.ReplyTo, h.Overheard = a.ReplyTo, !a.Waking
 		e.Kind, blocks = record.EntryMessage, frame(h, blocks)

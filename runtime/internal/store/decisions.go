@@ -42,19 +42,28 @@ func (r *routingTx) Latest(id routestore.Identity) (routestore.Conversation, boo
 	return r.latest(r.at.id, id)
 }
 
-func (r *routingTx) Create(event *routestore.Event, c routestore.Conversation, blank bool, seed []byte) int64 {
+func (r *routingTx) Create(event *routestore.Event, c routestore.Conversation, start routestore.Start) int64 {
 	var from origin
-	if !blank && c.Scope != wasmabi.ScopeTrunk && (*r.store.sharing.Load())(c.Identity, r.at.Channel) {
+	if start.From.ID != 0 {
+		from = r.fromSource(start.From.ID)
+	} else if !start.Blank && c.Scope != wasmabi.ScopeTrunk && (*r.store.sharing.Load())(c.Identity, r.at.Channel) {
 		from = r.fromTrunk(c.Agent)
 	}
 	id := r.insert(`INSERT INTO conversations (scope, owner, key, generation, agent, parent, parent_upto, head,
-			created_ms, last_delivery_ms, last_wake_ms, inherits) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?8, ?8, ?9)`,
-		int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation), c.Agent, from.trunk, from.upto, event.NowMS, orNull(from.inherits))
-	if len(seed) > 0 {
+			created_ms, last_delivery_ms, last_wake_ms, inherits, handed_over, awaits_note) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?8, ?8, ?9, ?10, ?11)`,
+		int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation), c.Agent, from.trunk, from.upto, event.NowMS, orNull(from.inherits),
+		c.HandedOver, start.NoteFrom.ID)
+	if start.From.ID != 0 {
+		r.exec(`INSERT INTO sources VALUES (?, ?, ?, 0)`, id, start.From.ID, from.upto)
+	}
+	if len(start.Seed) > 0 {
 		e := conversation.Entry{Kind: record.EntryNotice}
-		decode(&r.conn, seed, &e.Message)
+		decode(&r.conn, start.Seed, &e.Message)
 		r.grow(&branch{conversation: id, head: from.upto}, &e, r.at.id, "")
 		r.exec(`UPDATE conversations SET head = ? WHERE id = ?`, e.ID, id)
+	}
+	if start.NoteFrom.ID != 0 {
+		r.scheduleTurn(id) // which gives it the note, if that is there
 	}
 	r.emit(r.about(trace.ConversationSpawned, event, id, c.Agent))
 	return id
@@ -144,6 +153,9 @@ func (r *routingTx) Finish(event *routestore.Event, d *wasmabi.Decision, fault e
 	if d == nil && fault == nil {
 		return
 	}
+	if event.Handover != nil {
+		r.settleHandover(event, fault == nil && slices.ContainsFunc(d.Actions, func(a wasmabi.Action) bool { return a.Kind == wasmabi.ActionReply }))
+	}
 	var encoded []byte
 	var why cause.Cause
 	if d != nil {
@@ -172,11 +184,11 @@ func (r *routingTx) Finish(event *routestore.Event, d *wasmabi.Decision, fault e
 }
 
 func reachesSomeone(a wasmabi.Action) bool {
-	return a.Kind == wasmabi.ActionDeliver || a.Kind == wasmabi.ActionReply
+	return a.Kind == wasmabi.ActionDeliver || a.Kind == wasmabi.ActionReply || a.Report
 }
 
 func (r *routingTx) fromHuman(event *routestore.Event) bool {
-	return event.Message != nil && event.Message.Module == "" && !wake.FromBot(event.Message.Tags) &&
+	return event.Message != nil && event.Handover == nil && event.Message.Module == "" && !wake.FromBot(event.Message.Tags) &&
 		!slices.Contains(event.Message.Tags, tag.ContextOnly)
 }
 

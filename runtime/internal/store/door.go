@@ -64,7 +64,7 @@ func (d *door) standing(author string) people.Standing {
 // judge gives an event the host's tags, and holds it if it is a stranger's.
 func (d *door) judge(e *entrant) {
 	if slices.ContainsFunc(e.Tags, isForged) {
-		e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), isForged)
+		e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), func(t string) bool { return isForged(t) && (t != tag.Command || d.way != FromLocal) })
 	}
 	if d.way == fromModule || e.Unroutable != "" {
 		return

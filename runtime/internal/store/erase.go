@@ -116,6 +116,10 @@ func (t *tx) forgetAnswers(of, turn int64) {
 	for _, entry := range column[int64](&t.conn, `SELECT id FROM history WHERE turn = ? AND kind IN ('assistant', 'result')`, turn) {
 		t.forgetEntry(of, entry)
 	}
+	if note := t.number(`SELECT h.event FROM handovers h JOIN journal j ON j.id = h.event WHERE h.turn = ? AND NOT j.erased`, turn); note != 0 {
+		t.forgetEvent(note)
+		t.scheduleTurn(of)
+	}
 	t.exec(`DELETE FROM texts WHERE conversation = ? AND turn = ? AND event = 0`, of, turn)
 	t.exec(`UPDATE turns SET code = ?1, detail = '' WHERE id = ?2 AND (code <> ?1 OR detail <> '')`, string(cause.AnswerErased), turn)
 }
@@ -176,6 +180,7 @@ func (t *tx) dropSummaries(conversation int64) (entry int64) {
 	t.eraseEntries(`SELECT id FROM history WHERE conversation = ? AND kind = 'summary' AND upto >= ?`, conversation, entry)
 	t.exec(`INSERT INTO tainted SELECT id, ?2 FROM conversations WHERE parent = ?1 AND parent <> 0 AND parent_upto >= ?2`+keepFirstTaint,
 		conversation, entry)
+	t.taintHeirs(conversation, entry)
 	t.revise()
 	if t.exec(`UPDATE turns SET version = version + 1 WHERE conversation = ? AND outcome = 'running'`, conversation) > 0 {
 		t.interrupt(conversation)

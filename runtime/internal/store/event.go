@@ -22,11 +22,19 @@ const (
 // eventColumns and eventRow.fields read, from journal j, an event as a policy is to see it.
 const eventColumns = `j.id, j.description, j.kind, j.accepted_ms, j.message_id, j.thread, j.author_id, j.author_name,
 	j.module, j.feature_set, j.tags, iif(octet_length(j.metadata) <= 262144, j.metadata, NULL),
-	iif(octet_length(j.text) <= 65540, j.text, substr(CAST(j.text AS BLOB), 1, 65540))`
+	iif(octet_length(j.text) <= 65540, j.text, substr(CAST(j.text AS BLOB), 1, 65540)),
+	CASE WHEN j.blocks IS NOT NULL THEN (` + attachmentsOf + `) END`
+
+// attachmentsOf lists the blocks of j that are not text. Format 1 has their bytes in the row, and format 2 a digest.
+const attachmentsOf = `SELECT json_group_array(json_object('type', value ->> 'type', 'mimeType', value ->> 'mimeType', 'name', value ->> 'name',
+		'size', coalesce(length(rtrim(value ->> 'data', '=')) * 3 / 4, octet_length(value ->> 'text')),
+		'digest', iif(length(value ->> 'data') = 44, value ->> 'data', NULL)))
+	FROM json_each(j.blocks) WHERE value ->> 'type' <> 'text'`
 
 type eventRow struct {
 	id, description      int64
 	kind, tags, metadata string
+	attachments          []byte
 	message              wasmabi.Message
 }
 
@@ -35,11 +43,11 @@ func (r *eventRow) fields() []any {
 	return []any{
 		&r.id, &r.description, &r.kind, &m.AcceptedMS, orEmpty(&m.ID), orEmpty(&m.Thread), orEmpty(&m.AuthorID),
 		orEmpty(&m.AuthorName), orEmpty(&m.Module), orEmpty(&m.FeatureSet), orEmpty(&r.tags), orEmpty(&r.metadata),
-		orEmpty(&m.Text),
+		orEmpty(&m.Text), &r.attachments,
 	}
 }
 
-func (r *eventRow) event(secret []byte, nowMS int64) routestore.Event {
+func (r *eventRow) event(c *conn, secret []byte, nowMS int64) routestore.Event {
 	event := routestore.Event{ID: r.id, NowMS: nowMS, Seed: routestore.EventSeed(binary.LittleEndian.Uint64(secret), r.id)}
 	m := r.message
 	if gate.Kind(r.kind) == gate.KindTimer {
@@ -53,8 +61,33 @@ func (r *eventRow) event(secret []byte, nowMS int64) routestore.Event {
 	m.Text = text.Clip(m.Text, wasmabi.MaxText)
 	m.Tags = splitTags(r.tags)
 	m.Metadata = flatten(r.metadata)
+	m.Attachments = c.attachments(r.attachments)
 	event.Message = &m
+	if r.kind == "handover" {
+		event.Handover = new(wasmabi.Handover)
+		c.row(`SELECT key, to_agent, outcome IN ('lapsed', 'cancelled') FROM handovers WHERE event = ?`, r.id)(
+			&event.Handover.Key, &event.Handover.Agent, &event.Lapsed)
+	}
 	return event
+}
+
+func (c *conn) attachments(listed []byte) (all []wasmabi.Attachment) {
+	if len(listed) == 0 {
+		return nil
+	}
+	var blocks []struct {
+		wasmabi.Attachment
+		Digest []byte
+	}
+	decode(c, listed, &blocks)
+	for _, b := range blocks[:min(len(blocks), wasmabi.MaxAttachments)] {
+		if b.Digest != nil {
+			c.row(`SELECT length(data) FROM files WHERE digest = ?`, b.Digest)(&b.Size)
+		}
+		b.MIMEType, b.Name = text.Clip(b.MIMEType, maxField), text.Clip(b.Name, maxField)
+		all = append(all, b.Attachment)
+	}
+	return all
 }
 
 func splitTags(joined string) []string {

@@ -18,7 +18,7 @@ const botQuietMS = int64(wake.BotQuiet / time.Millisecond)
 
 func (r *routingTx) passRules(event *routestore.Event, c routestore.Conversation, a *wasmabi.Action) wake.Verdict {
 	g := r.store.gate.Load()
-	if !g.HasRules() {
+	if !g.HasRules() || event.Handover != nil { // the message that led to a handover has passed them
 		return wake.Verdict{DueMS: r.nowMS}
 	}
 	req := wake.Request{Channel: r.at.ID, Message: cmp.Or(event.Message, &wasmabi.Message{Text: a.Text})}

@@ -99,12 +99,16 @@ func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (siz
 func (c *conn) arrivals(condition string, args ...any) (arrivals []conversation.Arrival) {
 	total := 0
 	for row := range c.rows(`SELECT d.id, d.kind, d.event, d.due_ms IS NOT NULL, d.channel, d.thread, d.code, d.detail, d.told,
-			c.server, c.name, s.kind, s.label, coalesce(v.batch <> 0 AND v.state IN ('pending', 'rendering'), 0), d.text, `+fromJournal+`
+			c.server, c.name, s.kind, s.label, coalesce(v.batch <> 0 AND v.state IN ('pending', 'rendering'), 0), j.kind IS 'handover', d.text, `+fromJournal+`
 		FROM deliveries d CROSS JOIN channels c ON c.id = d.channel CROSS JOIN descriptions s ON s.id = c.description
 		LEFT JOIN journal j ON j.id = d.event LEFT JOIN versions v ON v.event = d.event WHERE `+condition, args...) {
 		var a conversation.Arrival
+		var handover bool
 		size, _ := c.scanArrival(row, &a, &a.ID, &a.Kind, &a.Event, &a.Waking, &a.ChannelRow, &a.Thread, &a.Why.Code, orEmpty(&a.Why.Detail), &a.Told,
-			&a.Channel.Server, &a.Channel.ID, &a.Channel.Kind, &a.Channel.Label, &a.Unrendered)
+			&a.Channel.Server, &a.Channel.ID, &a.Channel.Kind, &a.Channel.Label, &a.Unrendered, &handover)
+		if handover {
+			a.Handed = c.handed(a.Event, a.ID)
+		}
 		arrivals = append(arrivals, a)
 		if total += size; total > maxArrivalBytes {
 			break

@@ -83,6 +83,9 @@ func (m Modules) Commit(ctx context.Context, module string, change modules.Chang
 		if timers > max(maxModuleTimers, timersBefore) {
 			t.fail(fmt.Errorf("%w: a module may have %d timers", modules.ErrQuota, maxModuleTimers))
 		}
+		if change.PolicyData != nil {
+			t.setPolicyData(*change.PolicyData, false)
+		}
 		for _, e := range change.Events {
 			t.door(ModuleServer(module, e.Place), module, fromModule).admit([]mcpl.Event{{
 				ID: e.ID, Variant: "module/" + module, Channel: mcpl.Channel{ID: e.Place.Channel.ID}, Thread: e.Place.Thread,

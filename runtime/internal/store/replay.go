@@ -13,9 +13,10 @@ func (r *Reader) Routings(ctx context.Context) (iter.Seq2[record.Routing, error]
 	var total, last int64
 	err := r.read(ctx, func(c *conn) { c.row(`SELECT count(*), coalesce(max(seq), 0) FROM decisions`)(&total, &last) })
 	return func(yield func(record.Routing, error) bool) {
+		var data dataCursor
 		for after := int64(0); ; {
 			var page []record.Routing
-			if err := r.read(ctx, func(c *conn) { page = c.routings(r.secret, after, last) }); err != nil {
+			if err := r.read(ctx, func(c *conn) { page = c.routings(r.secret, &data, after, last) }); err != nil {
 				yield(record.Routing{}, err)
 				return
 			}
@@ -31,7 +32,7 @@ func (r *Reader) Routings(ctx context.Context) (iter.Seq2[record.Routing, error]
 	}, total, err
 }
 
-func (c *conn) routings(secret []byte, after, last int64) (page []record.Routing) {
+func (c *conn) routings(secret []byte, data *dataCursor, after, last int64) (page []record.Routing) {
 	for row := range c.rows(`SELECT `+eventColumns+`, j.erased, d.seq, d.epoch, d.now_ms, d.decision IS NOT NULL, d.decision,
 			d.fault, c.server, c.name, s.kind, s.label, s.platform
 		FROM decisions d CROSS JOIN journal j ON j.id = d.event CROSS JOIN channels c ON c.id = j.channel
@@ -43,8 +44,9 @@ func (c *conn) routings(secret []byte, after, last int64) (page []record.Routing
 		ch := &r.Channel
 		row(append(e.fields(), &r.Erased, &r.Seq, &r.Epoch, &r.NowMS, &decided, &encoded, orEmpty(&r.Fault),
 			&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform)...)
-		event := e.event(secret, r.NowMS)
+		event := e.event(c, secret, r.NowMS)
 		r.Event, r.Seed, r.Message, r.Timer = event.ID, event.Seed, event.Message, event.Timer
+		r.Handover, r.Lapsed, r.Data = event.Handover, event.Lapsed, data.at(c, r.Seq)
 		if decided {
 			r.Decision = c.decision(encoded)
 		}

@@ -95,15 +95,16 @@ const contextsOf = `WITH RECURSIVE
 		CROSS JOIN conversations c ON c.id = fork CROSS JOIN json_each(c.inherits) i`
 
 var expiredRows = []sweep{
+	expiredData,
 	{ // A stored text stays while its conversation can read it: while an entry of its turn is in use.
 		`SELECT x.id FROM texts x LEFT JOIN conversations c ON c.id = x.conversation WHERE x.id > ?1 AND x.at_ms < ?2
-			AND (c.id IS NULL OR ` + finished + ` OR x.turn <> 0 AND NOT EXISTS (SELECT 1 FROM history WHERE turn = x.turn)
+			AND (c.id IS NULL OR ` + finished + ` AND c.id NOT IN (` + sourcesInUse + `) OR x.turn <> 0 AND NOT EXISTS (SELECT 1 FROM history WHERE turn = x.turn)
 				OR x.turn = 0 AND c.wake_ms IS NULL)`,
 		deleteFrom("texts"),
 	},
 	{ // Origins, once no summary can have absorbed their entries.
 		`SELECT entry FROM origins o WHERE entry > ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = o.conversation)
-			AND NOT EXISTS (SELECT 1 FROM conversations WHERE parent = o.conversation AND parent <> 0)`,
+			AND NOT EXISTS (SELECT 1 FROM conversations WHERE parent = o.conversation AND parent <> 0) AND o.conversation NOT IN (` + sourcesInUse + `)`,
 		deleteFrom("origins"),
 	},
 	{ // Conversations, except each one's last generation, from which the next is counted, and those that forks read.

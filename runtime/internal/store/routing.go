@@ -24,7 +24,9 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 				break
 			}
 			description, size = r.description, size+len(r.message.Text)+len(r.metadata)
-			events = append(events, r.event(s.secret, nowMS))
+			event := r.event(c, s.secret, nowMS)
+			event.Lapsed = event.Handover != nil && c.hasLapsed(event.ID)
+			events = append(events, event)
 		}
 		if len(events) == 0 {
 			return
@@ -34,7 +36,7 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 		c.row(`SELECT c.server, c.name, d.kind, d.label, d.platform, c.state, c.version FROM channels c, descriptions d
 			WHERE c.id = ? AND d.id = ?`, int64(queue), description)(
 			&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform, &view.State, &view.Version)
-		view.Bindings = c.bindings(int64(queue))
+		view.Bindings, view.Data = c.bindings(int64(queue)), s.latestData(c)
 		for row := range c.rows(`SELECT name, at_ms, fired FROM timers WHERE channel = ? ORDER BY name`, int64(queue)) {
 			var t routestore.Timer
 			row(&t.Name, &t.AtMS, &t.Fired)
@@ -45,13 +47,13 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 }
 
 func (c *conn) bindings(channel int64) (bindings []routestore.Binding) {
-	for row := range c.rows(`SELECT b.key, c.id, c.scope, c.agent, c.key, c.generation,
+	for row := range c.rows(`SELECT b.key, c.id, c.scope, c.agent, c.key, c.generation, c.handed_over,
 			c.last_delivery_ms, c.last_wake_ms, c.deliveries
 		FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
 		WHERE b.channel = ? AND b.live ORDER BY b.key`, channel) {
 		var b routestore.Binding
 		to := &b.Conversation
-		row(&b.Key, &to.ID, &to.Scope, &to.Agent, &to.Key, &to.Generation, &b.LastDeliveryMS, &b.LastWakeMS, &b.Deliveries)
+		row(&b.Key, &to.ID, &to.Scope, &to.Agent, &to.Key, &to.Generation, &to.HandedOver, &b.LastDeliveryMS, &b.LastWakeMS, &b.Deliveries)
 		bindings = append(bindings, b)
 	}
 	return bindings
@@ -87,7 +89,7 @@ func (s *Store) Commit(ctx context.Context, change routestore.Change) error {
 		var version, inForce int64
 		t.row(`SELECT version, iif(abs(? - bot_reply_ms) < ?, bot_replies, 0), (SELECT max(epoch) FROM policies),
 			coalesce((SELECT max(event) FROM versions), 0) FROM channels WHERE id = ?`, t.nowMS, botQuietMS, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion)
-		if version != view.Version || inForce != change.Epoch {
+		if version != view.Version || inForce != change.Epoch || t.dataVersion() != view.Data.Version {
 			t.fail(routestore.ErrConflict)
 			return
 		}

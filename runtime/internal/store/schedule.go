@@ -13,6 +13,9 @@ import (
 // closingLane is the lane of closing turns. Every other turn is in the lane of the server that woke it.
 const closingLane = "closing"
 
+// awaitedLane is that of the closing turns whose notes a conversation waits for.
+const awaitedLane = "closing/awaited"
+
 // hurryBatch bounds one change, so that waking many turns keeps no other write waiting.
 const hurryBatch = 256
 
@@ -23,13 +26,21 @@ func (t *tx) scheduleTurn(id int64) {
 	var atMS, behindMS int64
 	var in string
 	var waitsFor cause.Code
-	if !t.row(`SELECT t.retry_ms, t.started_ms, t.code, `+lane+` FROM turns t JOIN channels c ON c.id = t.channel
-			LEFT JOIN deliveries d ON d.id = t.cause WHERE t.conversation = ? AND t.outcome = 'running'`, id)(&atMS, &behindMS, &waitsFor, &in) &&
-		!t.row(`SELECT d.due_ms, (SELECT last_turn_ms FROM conversations WHERE id = ?1), `+lane+`
+	running := t.row(`SELECT t.retry_ms, t.started_ms, t.code, `+lane+` FROM turns t JOIN channels c ON c.id = t.channel
+			LEFT JOIN deliveries d ON d.id = t.cause WHERE t.conversation = ? AND t.outcome = 'running'`, id)(&atMS, &behindMS, &waitsFor, &in)
+	held := !running && t.isHeld(id)
+	if !running && !t.row(`SELECT d.due_ms, (SELECT last_turn_ms FROM conversations WHERE id = ?1), `+lane+`
 			FROM deliveries d JOIN channels c ON c.id = d.channel
 			WHERE d.conversation = ?1 AND d.state = 'unread' AND d.due_ms IS NOT NULL ORDER BY d.due_ms LIMIT 1`, id)(&atMS, &behindMS, &in) {
 		t.exec(`UPDATE conversations SET wake_ms = NULL WHERE id = ?`, id)
+		t.releaseHeirs(id)
 		return
+	}
+	if held {
+		atMS += maxHoldMS
+	}
+	if in == closingLane && t.number(`SELECT 1 FROM conversations WHERE awaits_note = ? AND awaits_note <> 0`, id) == 1 {
+		in = awaitedLane
 	}
 	if inTrouble(waitsFor) { // whoever waits behind the turn is told in time
 		if dueMS := t.number(`SELECT min(d.due_ms) FROM deliveries d WHERE `+untold, id); dueMS != 0 {

@@ -63,6 +63,7 @@ type Store struct {
 	gate     atomic.Pointer[wake.Gate]
 	people   atomic.Pointer[people.Rules]
 	sharing  atomic.Pointer[TrunkSharing]
+	data     atomic.Pointer[routestore.Data] // a copy of the policy's
 	backlog  backlog
 	failure  atomic.Pointer[error] // why writes fail
 	// The writer's queueMS and setBackFromMS, as last committed.

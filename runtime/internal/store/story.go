@@ -52,6 +52,7 @@ func (c *conn) story(event int64) record.Story {
 	s.Channel.Kind, s.Admitted, s.Tags = record.ChannelKind(kind.String()), timeOf(acceptedMS), append([]string{}, splitTags(tags)...)
 
 	s.Replies = c.replies([]record.Reply{}, `o.event = ? AND o.event <> 0`, event)
+	facts.Queued = c.followHandovers(&s) || facts.Queued
 	for _, d := range s.Deliveries {
 		if d.Woke && d.Turn != nil {
 			s.Replies = c.replies(s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)

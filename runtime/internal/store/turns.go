@@ -126,6 +126,9 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	}
 	if endedMS != 0 {
 		t.exec(`UPDATE conversations SET head = ?1, settled = ?1, last_turn_ms = ?2 WHERE id = ?3`, b.head, t.nowMS, of.ID)
+		if t.keepNote(turn, step.End.Answer); step.End.Handover != nil {
+			t.requestHandover(turn, step.End.Handover, b.head)
+		}
 	} else if b.head != of.Mark.Head {
 		t.exec(`UPDATE conversations SET head = ? WHERE id = ?`, b.head, of.ID)
 	}

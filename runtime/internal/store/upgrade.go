@@ -26,6 +26,9 @@ const format1Views = `
 	CREATE TEMP VIEW deliveries AS SELECT *, '' AS code, gate AS detail FROM main.deliveries;
 	CREATE TEMP VIEW counters AS SELECT 0 AS conversation, '' AS key, 0 AS from_ms, 0 AS until_ms WHERE false;
 	CREATE TEMP VIEW parked AS SELECT *, '' AS code, cause AS detail FROM main.parked;
+	CREATE TEMP VIEW files AS SELECT x'' AS digest, x'' AS data WHERE false;
+	CREATE TEMP VIEW handovers AS SELECT 0 AS event, 0 AS turn, '' AS key, '' AS from_agent, '' AS to_agent, '' AS outcome WHERE false;
+	CREATE TEMP VIEW policy_data AS SELECT 0 AS id, 0 AS after_seq, '' AS json WHERE false;
 	CREATE TEMP VIEW usage AS SELECT *, NULL AS cost FROM main.usage;
 	CREATE TEMP VIEW shares AS SELECT *, '' AS author, 0 AS channel, NULL AS cost FROM main.usage WHERE false;
 	CREATE TEMP VIEW turns AS SELECT *, iif(outcome = 'running' AND detail <> '', 'provider', '') AS code FROM main.turns`

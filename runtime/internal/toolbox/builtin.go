@@ -22,8 +22,9 @@ type builtin struct {
 // A builtinCall is one call of a built-in tool.
 type builtinCall struct {
 	*Caller
-	opts *Options
-	post *conversation.Post // is stored with the result, so that it is posted exactly if the model is told so
+	opts     *Options
+	post     *conversation.Post     // is stored with the result, so that it is posted exactly if the model is told so
+	handover *conversation.Handover // likewise
 }
 
 // arguments has those of all the built-in tools.
@@ -33,6 +34,8 @@ type arguments struct {
 	Thread  string `json:"thread"`
 	Text    string `json:"text"`
 	Query   string `json:"query"`
+	Agent   string `json:"agent"`
+	Note    string `json:"note"`
 	ID      int64  `json:"id"`
 	Offset  int    `json:"offset"`
 }

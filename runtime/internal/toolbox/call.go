@@ -132,6 +132,7 @@ func (tb *Toolbox) run(ctx context.Context, c *Caller, t *tool, input json.RawMe
 	})
 	if err == nil && !called.Result.IsError {
 		called.Post, called.Posted = own.post, postedBy(t, input, c.To)
+		called.Handover = own.handover
 	}
 	return err
 }

@@ -58,6 +58,10 @@ func (tb *Toolbox) Offer(order Order) *Box {
 	for i := range builtins {
 		add(tool{Tool: modules.Tool{Tool: builtins[i].Tool}, builtin: &builtins[i], lane: "builtin"})
 	}
+	if agents := order.Kit.rules.Handover; len(agents) > 0 {
+		b := handoverTo(agents)
+		add(tool{Tool: modules.Tool{Tool: b.Tool}, builtin: b, lane: "builtin"})
+	}
 	for _, own := range order.Kit.rules.Tools {
 		add(tool{Tool: own})
 	}

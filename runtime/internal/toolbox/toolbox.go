@@ -56,6 +56,7 @@ type Rules struct {
 	Tools             []modules.Tool
 	Enabled, Disabled []string
 	Reach             []string
+	Handover          []string // agents
 	Timeout           time.Duration
 	// Approve, if it is set, is asked before each call.
 	Approve func(ctx context.Context, turn modules.Turn, tool string, input json.RawMessage) error
@@ -76,7 +77,7 @@ func NewKit(agent string, rules Rules) (*Kit, []error) {
 			errs = append(errs, fmt.Errorf("tool %s: %w", tool.Name, err))
 		} else if tool.Name == "" || tool.Run == nil {
 			errs = append(errs, fmt.Errorf("tool %d needs a name and a Run", i+1))
-		} else if isBuiltin(tool.Name) || slices.ContainsFunc(rules.Tools[:i], func(u modules.Tool) bool { return u.Name == tool.Name }) {
+		} else if isBuiltin(tool.Name) || tool.Name == handoverTool && len(rules.Handover) > 0 || slices.ContainsFunc(rules.Tools[:i], func(u modules.Tool) bool { return u.Name == tool.Name }) {
 			errs = append(errs, fmt.Errorf("the tool name %s is taken", tool.Name))
 		}
 	}
@@ -90,5 +91,5 @@ func NewKit(agent string, rules Rules) (*Kit, []error) {
 func steers(tool string) bool { return tool == conversation.SkipTool || tool == prompt.ReadTool }
 
 func (k *Kit) allows(tool string) bool {
-	return (steers(tool) || k.rules.Enabled == nil || k.enabled.Match(tool)) && !k.disabled.Match(tool)
+	return (steers(tool) || tool == handoverTool && len(k.rules.Handover) > 0 || k.rules.Enabled == nil || k.enabled.Match(tool)) && !k.disabled.Match(tool)
 }

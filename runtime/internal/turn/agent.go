@@ -44,6 +44,7 @@ type Template struct {
 	Home          modules.Channel
 	ShareTrunk    []string
 	Reach         []string
+	Handover      []string
 	RefusalNotice string
 	TroubleNotice string
 	MaxToolRounds int
@@ -64,7 +65,7 @@ func NewAgent(t Template, approve func(context.Context, modules.Turn, string, js
 		return nil, fmt.Errorf("agent %s: it has no model, or a fallback that is nil", t.Name)
 	}
 	kit, errs := toolbox.NewKit(t.Name, toolbox.Rules{
-		Tools: t.Tools, Enabled: t.EnabledTools, Disabled: t.DisabledTools, Reach: t.Reach, Timeout: t.ToolTimeout, Approve: approve,
+		Tools: t.Tools, Enabled: t.EnabledTools, Disabled: t.DisabledTools, Reach: t.Reach, Handover: t.Handover, Timeout: t.ToolTimeout, Approve: approve,
 	})
 	a := &Agent{Template: t, system: prompt.System(t.System), kit: kit}
 	a.MaxToolRounds, a.MaxUnread = cmp.Or(t.MaxToolRounds, 25), cmp.Or(t.MaxUnread, 50)

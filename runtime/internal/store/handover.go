@@ -1,0 +1,103 @@
+package store
+
+import (
+	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/wasmabi"
+)
+
+// A request for a handover is kept in its turn's progress with the call's result, and joins its channel's queue in the
+// commit that ends the turn. Until the policy has decided, the conversation begins no other.
+
+// handoverQueued holds for a handover h that waits to be routed.
+const handoverQueued = `EXISTS (SELECT 1 FROM journal j JOIN queue q ON q.channel = j.channel AND q.position = j.id WHERE j.id = h.event)`
+
+// requestHandover journals the request of a turn that is ending. It takes the author of the message that the turn was
+// answering, so that budgets, approvals and forget treat the next turn as that person's too.
+func (t *tx) requestHandover(turn *conversation.Turn, h *conversation.Handover, head int64) {
+	of, wake := &turn.Conversation, &turn.Wake
+	channel, id := t.channelByID(wake.ChannelRow), t.nextID()
+	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, text, author_id, author_name, module, tags, metadata)
+		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, j.metadata FROM (SELECT 1) LEFT JOIN journal j ON j.id = ?`,
+		id, channel.id, channel.description, t.queueMS, orNull(wake.Thread), h.Note, wake.Event)
+	t.exec(`INSERT INTO handovers (event, conversation, turn, head, key, from_agent, to_agent, depth) VALUES (?1, ?2, ?3, ?4,
+		coalesce((SELECT key FROM bindings WHERE conversation = ?2 AND channel = ?5), ''), ?6, ?7, ?8)`,
+		id, of.ID, turn.ID, head, channel.id, of.Agent, h.Agent, wake.Handed.Depth+1)
+	t.enqueue(channel, id, id)
+}
+
+// hasLapsed reports whether a handover has been settled, or its conversation is no longer as it was when it asked.
+func (c *conn) hasLapsed(event int64) bool {
+	return c.number(`SELECT 1 FROM handovers h JOIN conversations c ON c.id = h.conversation
+		WHERE h.event = ? AND h.outcome = '' AND c.live AND c.head = h.head`, event) == 0
+}
+
+// settleHandover follows up the decision about a request. replied says that the policy has answered by itself.
+func (r *routingTx) settleHandover(event *routestore.Event, replied bool) {
+	var asker int64
+	var unmoved bool
+	if !r.row(`SELECT h.conversation, coalesce(c.head = h.head, 0) FROM handovers h LEFT JOIN conversations c ON c.id = h.conversation
+		WHERE h.event = ? AND h.outcome = ''`, event.ID)(&asker, &unmoved) {
+		return
+	}
+	outcome := "declined"
+	heir := r.number(`SELECT conversation FROM deliveries WHERE event = ? AND conversation <> ? ORDER BY asked DESC, id`, event.ID, asker)
+	if event.Lapsed {
+		outcome = "lapsed"
+	} else if heir != 0 {
+		outcome = "granted"
+		r.passOn(asker, heir)
+	}
+	r.exec(`UPDATE handovers SET outcome = ? WHERE event = ?`, outcome, event.ID)
+	if unmoved && r.number(`SELECT 1 FROM deliveries WHERE event = ?`, event.ID) == 0 {
+		r.Deliver(event, routestore.Conversation{ID: asker}, &wasmabi.Action{Wake: !replied, HasText: true})
+	}
+	r.scheduleTurn(asker)
+}
+
+// passOn gives an heir the messages of this channel that the conversation before it has not read, and its count of
+// turns for bots, which a handover must not start afresh.
+func (r *routingTx) passOn(asker, heir int64) {
+	for _, part := range []string{`IS NULL`, `IS NOT NULL`} { // each has an index
+		r.exec(`UPDATE deliveries AS d SET conversation = ?2, due_ms = min(due_ms, ?4)
+			WHERE conversation = ?1 AND state = 'unread' AND due_ms `+part+` AND kind = 'message' AND channel = ?3
+			AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event = d.event AND conversation = ?2)`, asker, heir, r.at.id, r.nowMS)
+	}
+	r.exec(`UPDATE conversations AS c SET bot_turns = max(c.bot_turns, a.bot_turns), last_turn_ms = max(c.last_turn_ms, a.last_turn_ms)
+		FROM conversations a WHERE a.id = ? AND c.id = ?`, asker, heir)
+	r.scheduleTurn(heir)
+}
+
+// handed describes an arrival's event, which is a handover, as one conversation sees it.
+func (c *conn) handed(event, delivery int64) (h conversation.Handed) {
+	c.row(`SELECT from_agent, to_agent, depth, conversation = (SELECT conversation FROM deliveries WHERE id = ?) FROM handovers WHERE event = ?`,
+		delivery, event)(&h.From, &h.To, &h.Depth, &h.Declined)
+	return h
+}
+
+// followHandovers adds to a story what came of the handovers that its turns asked for, and reports whether one of them
+// waits to be routed.
+func (c *conn) followHandovers(s *record.Story) (queued bool) {
+	followed := map[int64]bool{}
+	for i := 0; i < len(s.Deliveries); i++ { // they grow
+		d := s.Deliveries[i]
+		if !d.Woke || d.Turn == nil || followed[d.Turn.ID] {
+			continue
+		}
+		followed[d.Turn.ID] = true
+		var event, atMS int64
+		var waits bool
+		var h record.Handover
+		if !c.row(`SELECT h.event, h.from_agent, h.to_agent, h.outcome, j.text, j.accepted_ms, `+handoverQueued+`
+			FROM handovers h JOIN journal j ON j.id = h.event WHERE h.turn = ?`, d.Turn.ID)(
+			&event, &h.From, &h.To, &h.Outcome, orEmpty(&h.Note), &atMS, &waits) {
+			continue
+		}
+		h.Time, h.Decisions, queued = timeOf(atMS), c.decisionsOf(event), queued || waits
+		s.Deliveries[i].Handover = &h
+		s.Deliveries = append(s.Deliveries, c.deliveriesOf(event)...)
+		s.Replies = c.replies(s.Replies, `o.event = ? AND o.event <> 0`, event)
+	}
+	return queued
+}

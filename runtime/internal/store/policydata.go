@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+
+	"github.com/ganglion-rt/ganglion/internal/policydata"
+	"github.com/ganglion-rt/ganglion/internal/routestore"
+)
+
+// SetPolicyData replaces the policy's outside data, from its next decision on. Empty data removes it.
+func (s *Store) SetPolicyData(ctx context.Context, data []byte) error {
+	return s.write(ctx, func(t *tx) { t.setPolicyData(data, false) })
+}
+
+// ConfigurePolicyData is SetPolicyData for a configuration's data. With none, it removes only what a configuration set.
+func (s *Store) ConfigurePolicyData(ctx context.Context, data []byte) error {
+	return s.write(ctx, func(t *tx) {
+		if len(data) > 0 || t.number(`SELECT configured FROM policy_data ORDER BY id DESC LIMIT 1`) == 1 {
+			t.setPolicyData(data, true)
+		}
+	})
+}
+
+// setPolicyData also gives parked events another try, since the old data may be what the policy faulted on.
+func (t *tx) setPolicyData(data []byte, configured bool) {
+	json, err := policydata.Check(data)
+	if err != nil {
+		t.fail(err)
+		return
+	}
+	if latest := t.policyData(t.dataVersion()); latest.JSON == json {
+		t.exec(`UPDATE policy_data SET configured = ? WHERE id = ?`, configured, latest.Version)
+		return
+	}
+	seq := t.number(`SELECT max(seq) FROM decisions`)
+	t.exec(`DELETE FROM policy_data WHERE id = ? AND after_seq >= ?`, t.dataVersion(), seq) // no decision saw it
+	t.exec(`INSERT INTO policy_data (after_seq, since_ms, configured, json) VALUES (?, ?, ?, ?)`, seq, t.nowMS, configured, json)
+	t.retry(`kind = 'event'`)
+}
+
+func (c *conn) dataVersion() int64 { return c.number(`SELECT max(id) FROM policy_data`) }
+
+func (c *conn) policyData(version int64) (d routestore.Data) {
+	c.row(`SELECT id, json FROM policy_data WHERE id = ?`, version)(&d.Version, &d.JSON)
+	return d
+}
+
+// latestData reads the data only when its version has changed.
+func (s *Store) latestData(c *conn) routestore.Data {
+	version := c.dataVersion()
+	if kept := s.data.Load(); kept != nil && kept.Version == version {
+		return *kept
+	}
+	d := c.policyData(version)
+	s.data.Store(&d)
+	return d
+}
+
+// expiredData are the versions that were replaced before the cutoff.
+var expiredData = sweep{
+	`SELECT id FROM policy_data d WHERE id > ?1 AND (SELECT since_ms FROM policy_data WHERE id > d.id ORDER BY id LIMIT 1) < ?2`,
+	deleteFrom("policy_data"),
+}
+
+// A dataCursor finds the data that each decision saw, for decisions in their order.
+type dataCursor struct {
+	routestore.Data
+	next, nextAfter int64 // the version that follows, once it has been looked up
+}
+
+func (d *dataCursor) at(c *conn, seq int64) string {
+	for d.next != 0 || c.row(`SELECT id, after_seq FROM policy_data WHERE id > ? ORDER BY id LIMIT 1`, d.Version)(&d.next, &d.nextAfter) {
+		if seq <= d.nextAfter {
+			return d.JSON
+		}
+		d.JSON, d.Version, d.next = c.policyData(d.next).JSON, d.next, 0
+	}
+	d.next, d.nextAfter = -1, 1<<62 // there is none
+	return d.JSON
+}
