@@ -1,5 +1,14 @@
 package cause
 
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/text"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
 // These are the host's replies to a policy's abort or undo.
 
 // AbortReport says whether an abort found anything to end.
@@ -8,4 +17,25 @@ func AbortReport(ended bool) string {
 		return "Stopped."
 	}
 	return "Nothing was running."
+}
+
+// NothingToUndo reports an undo where there is no conversation.
+const NothingToUndo = "Nothing was undone: there is no conversation here."
+
+// UndoReport says what an undo took back, or why it was refused.
+func UndoReport(m record.Move, refusal error) string {
+	switch {
+	case errors.Is(refusal, record.ErrBusy):
+		return "Nothing was undone: a turn is running. Stop it, or wait for it to end."
+	case refusal != nil:
+		return "Nothing was undone: " + refusal.Error() + "."
+	}
+	report := "Undid the last turn."
+	if m.Turns > 1 {
+		report = fmt.Sprintf("Undid the last %d turns.", m.Turns)
+	}
+	if len(m.Tools) > 0 {
+		report += " What these tools did stays done: " + text.Clip(strings.Join(m.Tools, ", "), 1000) + "."
+	}
+	return report
 }

@@ -42,6 +42,14 @@ func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) bool {
 	return ended > 0
 }
 
+// undoFor takes back turns, and returns the report of what came of that.
 func (t *tx) undoFor(on channelRow, id int64, by *wasmabi.Message, turns int) string {
-	return "UNDO"
+	if id == 0 {
+		return cause.NothingToUndo
+	}
+	who := "the policy"
+	if by != nil && by.AuthorID != "" {
+		who = on.Server + "/" + by.AuthorID
+	}
+	return cause.UndoReport(t.undoTurns(id, turns, who))
 }

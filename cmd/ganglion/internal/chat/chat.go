@@ -39,11 +39,13 @@ type Session struct {
 	replies  chan reply
 	outcomes chan outcome
 
-	channel string
-	awaited string // the message that holds the prompt back, if one does
-	open    int    // messages with no outcome yet
-	parked  int
-	failing time.Time // since when the model has failed, if it does
+	channel      string
+	awaited      string           // the message that holds the prompt back, if one does
+	next         *input           // a line of piped input that waits for that
+	conversation map[string]int64 // by channel, the one that last took a turn
+	open         int              // messages with no outcome yet
+	parked       int
+	failing      time.Time // since when the model has failed, if it does
 	display
 }
 
@@ -67,7 +69,7 @@ type input struct {
 func New(rt *runtime.Runtime, config func() runtime.Config, terminal *Terminal) *Session {
 	s := &Session{
 		rt: rt, config: config, terminal: terminal, channel: directChannel,
-		replies: make(chan reply), outcomes: make(chan outcome),
+		replies: make(chan reply), outcomes: make(chan outcome), conversation: map[string]int64{},
 	}
 	s.events = rt.Subscribe(shownKinds...)
 	s.local = rt.Local(serverID, s.receive)
@@ -96,7 +98,15 @@ func (s *Session) Run(ctx context.Context) error {
 	inputs := make(chan input, 1)
 	var reading, exhausted bool
 	for !exhausted || s.open > 0 {
-		if !reading && !exhausted && s.awaited == "" {
+		var typed <-chan input
+		switch {
+		case reading || exhausted:
+		case s.awaited != "" && s.terminal.interactive():
+			typed = s.terminal.keys.typed()
+		case s.next != nil && s.awaited == "":
+			inputs <- *s.next
+			reading, s.next = true, nil
+		case s.next == nil:
 			reading, s.streaming = true, false
 			prompt := s.prompt()
 			go func() {
@@ -109,7 +119,15 @@ func (s *Session) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case in := <-inputs:
-			if reading, err = false, in.err; err == nil {
+			if reading = false; s.awaited != "" && commandOf(in.line) != "/stop" { // a script's other lines keep their order
+				s.next = &in
+			} else if err = in.err; err == nil {
+				err = s.take(ctx, strings.TrimSpace(in.line))
+			}
+		case in := <-typed:
+			if commandOf(in.line) == "" {
+				s.terminal.keys.keep(in)
+			} else {
 				err = s.take(ctx, strings.TrimSpace(in.line))
 			}
 		case e, open := <-s.events.Events():
@@ -146,8 +164,13 @@ func (s *Session) Run(ctx context.Context) error {
 func (s *Session) take(ctx context.Context, line string) error {
 	command, rest, _ := strings.Cut(line, " ")
 	rest = strings.TrimSpace(rest)
-	switch command {
+	switch command = cmp.Or(commandOf(line), command); command {
 	case "":
+	case "/stop", "/new", "/undo":
+		if rest != "" {
+			return s.send(ctx, line)
+		}
+		return s.control(ctx, command)
 	case "/quit", "/exit":
 		return io.EOF
 	case "/help":
@@ -167,13 +190,14 @@ func (s *Session) take(ctx context.Context, line string) error {
 	return nil
 }
 
-func (s *Session) send(ctx context.Context, text string) error {
+func (s *Session) send(ctx context.Context, text string, tags ...string) error {
 	if text == "" {
 		return nil
 	}
 	user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "you")
 	m := runtime.Message{
 		Channel: s.channel, ChannelKind: mcpl.KindChannel, Text: text, AuthorID: user, AuthorName: user, Mention: mention.MatchString(text),
+		Tags: tags,
 	}
 	if s.channel == directChannel {
 		m.ChannelKind = mcpl.KindDM
@@ -183,7 +207,7 @@ func (s *Session) send(ctx context.Context, text string) error {
 		return err
 	}
 	s.open++
-	s.awaited, s.streaming = sent.ID, s.terminal.interactive()
+	s.awaited, s.streaming = cmp.Or(s.awaited, sent.ID), s.terminal.interactive()
 	go func() {
 		result, err := sent.Wait(ctx)
 		select {
@@ -222,6 +246,8 @@ func (s *Session) observe(e trace.Event) error {
 		return nil
 	}
 	switch e.Kind {
+	case trace.TurnStarted:
+		s.conversation[e.Channel] = e.Conversation
 	case trace.WakeDelayed:
 		s.awaited = ""
 	case trace.ModelAnswered:

@@ -60,6 +60,7 @@ func (s *Session) showHelp() {
 		{screen.Bold.Text("  hello"), "a direct message, with a conversation of its own"},
 		{screen.Bold.Text("  /join #general"), "move to a channel, where the policy decides what wakes the agent"},
 		{screen.Bold.Text("  @" + s.agent + " hi"), "mention the agent"},
+		{screen.Bold.Text("  /stop, /new, /undo"), "end the running turn, start afresh, or take back the last turn"},
 		{screen.Bold.Text("  /dm, /quit"), "go back to direct messages, or leave"},
 	})
 	s.terminal.Notes.Printf("\n")

@@ -23,6 +23,7 @@ type Terminal struct {
 	Notes   *screen.Screen // everything else
 
 	editor *term.Terminal // nil without a person
+	keys   *keyboard      // likewise
 	lines  *bufio.Scanner
 
 	mu      sync.Mutex
@@ -39,10 +40,11 @@ func NewTerminal(out, errs *screen.Screen) *Terminal {
 		t.lines.Buffer(nil, maxLineBytes)
 		return t
 	}
+	t.keys = newKeyboard(os.Stdin)
 	t.editor = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{os.Stdin, os.Stdout}, "")
+	}{t.keys, os.Stdout}, "")
 	t.Replies = out.To(writer{t, false})
 	if screen.IsTerminal(os.Stderr) {
 		t.Notes = errs.To(writer{t, true})

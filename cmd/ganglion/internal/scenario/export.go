@@ -38,7 +38,7 @@ func Export(ctx context.Context, story record.Story, routings iter.Seq2[record.R
 			return "", errors.New("its content has been erased")
 		case r.Seq == seq:
 			return write(story, append(lead, r), &outcome)
-		case r.Message != nil && !r.Erased && r.Fault == "" && r.Channel.Server == story.Channel.Server && r.Channel.ID == story.Channel.ID:
+		case r.Message != nil && !r.Erased && !r.Lapsed && r.Fault == "" && r.Channel.Server == story.Channel.Server && r.Channel.ID == story.Channel.ID:
 			lead = append(lead, r)
 			lead = lead[max(0, len(lead)-before):]
 		}
@@ -54,16 +54,19 @@ func follow(ctx context.Context, past *router.Memory, r record.Routing) (router.
 	if r.Fault != "" {
 		r.Decision = nil
 	}
-	return past.Follow(ctx, r.Channel, routestore.Event{NowMS: r.NowMS, Message: r.Message, Timer: r.Timer}, r.Decision)
+	return past.Follow(ctx, r.Channel, routestore.Event{NowMS: r.NowMS, Message: r.Message, Timer: r.Timer, Handover: r.Handover, Lapsed: r.Lapsed}, r.Decision)
 }
 
 func write(story record.Story, routings []record.Routing, outcome *router.Outcome) (string, error) {
 	var steps []Step
+	var inForce string
 	for i, r := range routings {
 		if gap := r.NowMS - routings[max(i-1, 0)].NowMS; gap > 0 {
 			steps = append(steps, Step{Wait: (time.Duration(gap) * time.Millisecond).String()})
 		}
-		steps = append(steps, stepOf(r))
+		if steps = append(steps, stepOf(r)); r.Data != inForce {
+			steps[len(steps)-1].Data, inForce = new(data(r.Data)), r.Data
+		}
 	}
 	last := &steps[len(steps)-1]
 	if outcome.Fault == nil { // otherwise the scenario is for the day that it no longer faults
@@ -101,6 +104,12 @@ func stepOf(r record.Routing) Step {
 	default:
 		s.Channel = r.Channel.ID
 	}
+	if r.Handover != nil {
+		s.Handover, s.Key = r.Handover.Agent, r.Handover.Key
+	}
+	for _, a := range m.Attachments {
+		s.Attachments = append(s.Attachments, Attachment(a))
+	}
 	s.ExactTags = !slices.Equal(s.message(0).Tags, m.Tags)
 	for _, p := range m.Metadata {
 		switch earlier := s.Metadata[p.Key].(type) {
@@ -117,17 +126,30 @@ func stepOf(r record.Routing) Step {
 
 // inline returns the inside of a step's inline table. The encoder writes each key on a line, but metadata as a section.
 func inline(s Step) (string, error) {
+	attachments := make([]string, len(s.Attachments))
+	for i, a := range s.Attachments {
+		text, err := toml.Marshal(a)
+		if err != nil {
+			return "", err
+		}
+		attachments[i] = "{ " + joinLines(string(text)) + " }"
+	}
+	s.Attachments = nil
 	text, err := toml.Marshal(s)
 	own, metadata, has := strings.Cut(string(text), "\n[metadata]\n")
-	join := func(lines string) string {
-		fields := strings.Split(strings.TrimSpace(lines), "\n")
-		for i := range fields {
-			fields[i] = strings.TrimSpace(fields[i])
-		}
-		return strings.Join(fields, ", ")
+	if own = joinLines(own); has {
+		own += ", metadata = { " + joinLines(metadata) + " }"
 	}
-	if has {
-		return join(own) + ", metadata = { " + join(metadata) + " }", err
+	if len(attachments) > 0 {
+		own += ", attachments = [" + strings.Join(attachments, ", ") + "]"
 	}
-	return join(own), err
+	return own, err
+}
+
+func joinLines(lines string) string {
+	fields := strings.Split(strings.TrimSpace(lines), "\n")
+	for i := range fields {
+		fields[i] = strings.TrimSpace(fields[i])
+	}
+	return strings.Join(fields, ", ")
 }

@@ -7,6 +7,7 @@ package scenario
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/ganglion-rt/ganglion/internal/duration"
+	"github.com/ganglion-rt/ganglion/internal/policydata"
 	"github.com/ganglion-rt/ganglion/internal/textfile"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -25,6 +27,7 @@ import (
 type File struct {
 	Agents      []string   `toml:"agents"`
 	Config      table      `toml:"config"`
+	Data        data       `toml:"data"` // the policy's outside data
 	Entry       string     `toml:"entry"`
 	Allow       []string   `toml:"allow"`
 	SharedState bool       `toml:"shared_state"`
@@ -72,6 +75,11 @@ type Step struct {
 	Metadata   table    `toml:"metadata,omitempty"`
 	Seed       *int64   `toml:"seed"`
 
+	Attachments []Attachment `toml:"attachments,omitempty"`
+	Handover    string       `toml:"handover,omitempty"` // the agent that is asked for; Say is then the note
+	Key         string       `toml:"key,omitempty"`      // of the conversation that asks
+	Data        *data        `toml:"data"`               // the outside data, from this step on
+
 	Wait  string `toml:"wait,omitempty"`
 	Tool  string `toml:"tool,omitempty"`
 	Input table  `toml:"input,omitempty"`
@@ -79,6 +87,30 @@ type Step struct {
 
 	Expect *[]string `toml:"expect"` // nil: anything but a fault
 	Reason string    `toml:"reason,omitempty"`
+}
+
+// An Attachment describes a part of a message that is not text.
+type Attachment struct {
+	Type     string `toml:"type"`
+	MIMEType string `toml:"mime_type"`
+	Size     int64  `toml:"size"`
+	Name     string `toml:"name"`
+}
+
+// data is a policy's outside data as JSON. A file gives it as a table, a list, or a string of JSON.
+type data string
+
+func (d *data) UnmarshalTOML(value any) (err error) {
+	text, isText := value.(string)
+	encoded := []byte(text)
+	if !isText {
+		if encoded, err = json.Marshal(value); err != nil {
+			return err
+		}
+	}
+	text, err = policydata.Check(encoded)
+	*d = data(text)
+	return err
 }
 
 const maxFileBytes = 16 << 20
@@ -111,7 +143,7 @@ func parse(text string) (*File, error) {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "toml: ") + textfile.Hint(text, syntax.Position.Line))
 	}
 	for _, key := range meta.Undecoded() {
-		if !slices.ContainsFunc(key[:len(key)-1], func(k string) bool { return k == "config" || k == "input" || k == "metadata" }) {
+		if !slices.ContainsFunc(key[:len(key)-1], func(k string) bool { return k == "config" || k == "input" || k == "metadata" || k == "data" }) {
 			return nil, fmt.Errorf("%s is an unknown key", key)
 		}
 	}
@@ -129,6 +161,9 @@ func parse(text string) (*File, error) {
 		if s.Start.IsZero() {
 			s.Start = time.Date(2030, time.January, 1, 9, 0, 0, 0, time.UTC)
 		}
+		if s.Steps[0].Data == nil {
+			s.Steps[0].Data = &f.Data
+		}
 		for n := range s.Steps {
 			if err := s.Steps[n].check(); err != nil {
 				return nil, fmt.Errorf("%q, step %d: %w", s.Name, n+1, err)
@@ -145,6 +180,10 @@ func (s *Step) check() error {
 		return errors.New("it needs one of say, wait, tool and hook")
 	case count(s.Channel != "", s.DM != "", s.GroupDM != "") > 1:
 		return errors.New("it may have only one of channel, dm and group_dm")
+	case s.Handover != "" && (s.Say == nil || s.channel().ID == ""):
+		return errors.New("a handover needs a channel, and its note as say")
+	case s.Key != "" && s.Handover == "":
+		return errors.New("key is only for a handover")
 	case s.Hook != "" && s.Hook != string(wasmabi.HookSeed) && s.Hook != string(wasmabi.HookBeforeTurn):
 		return errors.New("hook must be seed or before_turn")
 	case s.Wait != "":

@@ -56,6 +56,9 @@ func (r *moduleRun) play(ctx context.Context, s *Step) (got effects, err error) 
 	for _, e := range r.host.TakeEvents() {
 		got.add("emit in "+place(e.Place.Channel.Server, e.Place.Channel.ID, e.Place.Thread), content.JoinText(e.Content))
 	}
+	if data := r.host.TakePolicyData(); data != nil {
+		got.add("policy data", string(*data))
+	}
 	return got, nil
 }
 

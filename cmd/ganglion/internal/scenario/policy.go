@@ -44,6 +44,9 @@ func (p policyPlayer) begin(_ context.Context, start time.Time) (playFunc, error
 }
 
 func (r *policyRun) play(ctx context.Context, s *Step) (got effects, err error) {
+	if s.Data != nil {
+		r.memory.SetData(string(*s.Data))
+	}
 	switch {
 	case s.Tool+s.Hook != "":
 		return got, errors.New("the guest is a policy, which has no tools or hooks")
@@ -53,6 +56,9 @@ func (r *policyRun) play(ctx context.Context, s *Step) (got effects, err error) 
 	event := r.event(r.nowMS)
 	message := s.message(r.events)
 	event.Message, message.AcceptedMS = &message, r.nowMS
+	if s.Handover != "" {
+		event.Handover = &wasmabi.Handover{Key: s.Key, Agent: s.Handover}
+	}
 	if s.Seed != nil {
 		event.Seed = uint64(*s.Seed)
 	}
@@ -101,6 +107,9 @@ func (s *Step) message(serial int64) wasmabi.Message {
 	if s.Say != nil {
 		m.Text, m.Truncated = strings.ToValidUTF8((*s.Say)[:min(len(*s.Say), wasmabi.MaxText)], ""), len(*s.Say) > wasmabi.MaxText
 	}
+	for _, a := range s.Attachments[:min(len(s.Attachments), wasmabi.MaxAttachments)] {
+		m.Attachments = append(m.Attachments, wasmabi.Attachment(a))
+	}
 	if s.Mention {
 		m.Tags = append(m.Tags, "chat:mention")
 	}
@@ -124,6 +133,13 @@ func (e *effects) addOutcome(o *router.Outcome, said string) {
 	if e.reason = o.Reason; o.Fault != nil {
 		e.fail(o.Fault)
 	}
+	for _, c := range o.Controls {
+		turns := ""
+		if c.Action.Turns > 1 {
+			turns = fmt.Sprint(c.Action.Turns, " turns")
+		}
+		e.add(c.Action.Kind.String()+" "+cmp.Or(conversation(c.Conversation), "nothing")+where(""), turns)
+	}
 	for _, s := range o.Stopped {
 		e.add("stop "+conversation(s.Conversation)+where(""), s.ClosingPrompt)
 	}
@@ -132,7 +148,7 @@ func (e *effects) addOutcome(o *router.Outcome, said string) {
 		if c.Scope != wasmabi.ScopeChannel {
 			scope = " (" + c.Scope.String() + ")"
 		}
-		e.add("spawn "+conversation(c)+scope+where(""), "")
+		e.add("spawn "+conversation(c)+scope+where(""), describeStart(o.Starts[c.ID]))
 	}
 	for _, d := range o.Deliveries {
 		verb := "deliver "
@@ -147,6 +163,17 @@ func (e *effects) addOutcome(o *router.Outcome, said string) {
 	for _, text := range o.Replies {
 		e.add("reply", text)
 	}
+}
+
+func describeStart(start routestore.Start) string {
+	var parts []string
+	if start.From.ID != 0 {
+		parts = append(parts, "from "+conversation(start.From))
+	}
+	if start.NoteFrom.ID != 0 {
+		parts = append(parts, "note from "+conversation(start.NoteFrom))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func conversation(c routestore.Conversation) string {
