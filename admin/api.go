@@ -37,6 +37,7 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 		})
 		return adminwire.Forgotten{Remnants: remnants}, err
 	})
+	s.routeMoves()
 	act(s, "rollback", func(ctx context.Context, b adminwire.Rollback) error {
 		return rt.Rollback(ctx, b.Server, b.FeatureSet, b.Checkpoint)
 	})

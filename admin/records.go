@@ -23,6 +23,12 @@ func (s *server) routeRecords() {
 	list(s, "history", func(ctx context.Context, r record.Reader, q *query) ([]record.Entry, error) {
 		return r.History(ctx, q.number("conversation"), q.page())
 	})
+	list(s, "branches", func(ctx context.Context, r record.Reader, q *query) ([]record.Branch, error) {
+		return r.Branches(ctx, q.number("conversation"))
+	})
+	list(s, "marks", func(ctx context.Context, r record.Reader, _ *query) ([]record.MarkRequest, error) {
+		return r.MarkRequests(ctx)
+	})
 	list(s, "parked", func(ctx context.Context, r record.Reader, q *query) ([]record.Parked, error) {
 		return r.Parked(ctx, q.page())
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
+	"github.com/ganglion-rt/ganglion/runtime/internal/marker"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/outbox"
 	"github.com/ganglion-rt/ganglion/runtime/internal/routing"
@@ -40,6 +41,7 @@ type core struct {
 	turns   *turn.Runner
 	outbox  *outbox.Outbox
 	janitor *store.Janitor
+	marker  *marker.Marker
 	holds   holds
 }
 
@@ -75,6 +77,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.modules.Seed})
 	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log)
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
+	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)
 	c.holds = holds{routing: c.routing, turns: c.turns}
 	return c, guests, nil
 }
@@ -95,6 +98,7 @@ func (c *core) start(ctx context.Context, g *guests) error {
 		return err
 	}
 	c.holds.change(func(h *holds) { h.started = true })
+	c.marker.SetPaused(false)
 	return nil
 }
 
@@ -103,7 +107,7 @@ func (c *core) stopSteps() []stopStep {
 	return []stopStep{
 		{"turns and replies", func() error {
 			var closing sync.WaitGroup
-			for _, end := range []func(){c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.fleet.AwaitAccounting} {
+			for _, end := range []func(){c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.marker.Close, c.fleet.AwaitAccounting} {
 				closing.Go(end)
 			}
 			closing.Wait()
@@ -143,10 +147,14 @@ func (c *core) Forgot(conversation int64)           { c.turns.Forgot(conversatio
 func (c *core) Backlog() int                      { return c.settings.Load().Limits.Backlog }
 func (c *core) HookTimeout() time.Duration        { return c.settings.Load().Limits.HookTimeout }
 func (c *core) Model() mcpl.ModelInfo             { return c.turns.OneShots.Model() }
-func (c *core) ServerChanged(id string)           { c.outbox.ServerChanged(id) }
 func (c *core) ToolsListed(string)                { c.turns.Nudge(cause.ToolList) }
 func (c *core) HasAccountants() bool              { return c.modules.HasAccountants() }
 func (c *core) Account(ctx context.Context) error { return c.modules.Account(ctx) }
+
+func (c *core) ServerChanged(id string) {
+	c.outbox.ServerChanged(id)
+	c.marker.ServerChanged(id)
+}
 
 func (c *core) HoldForAccounting(reason string) {
 	c.holds.change(func(h *holds) { h.accounting = reason })

@@ -108,6 +108,8 @@ type records interface {
 	Explain(ctx context.Context, id string) ([]record.Story, error)
 	Conversations(ctx context.Context, filter record.ConversationFilter) ([]record.Conversation, error)
 	History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error)
+	Branches(ctx context.Context, conversation int64) ([]record.Branch, error)
+	MarkRequests(ctx context.Context) ([]record.MarkRequest, error)
 	Parked(ctx context.Context, page record.Page) ([]record.Parked, error)
 	People(ctx context.Context) ([]record.Person, error)
 	Usage(ctx context.Context, since time.Time) ([]record.Usage, error)

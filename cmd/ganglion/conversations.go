@@ -73,7 +73,7 @@ func (a *app) historyCommand() *cobra.Command {
 	return pageFlags(a.jsonFlag(&cobra.Command{
 		Use:   "history CONVERSATION | SERVER/CHANNEL",
 		Short: "Show a conversation's transcript",
-		Long:  "Show the transcript of a conversation, or of a channel's newest one, with its tool calls and their results.",
+		Long:  "Show the present branch of a conversation, or of a channel's newest one, with its tool calls and their results.",
 		Example: `  ganglion history 12
   ganglion history --limit 0 --json slack/C042`,
 		Args:              arguments(1, 1),
@@ -126,7 +126,7 @@ func (a *app) showEntry(e record.Entry) {
 	}
 	var note string
 	if e.Hidden {
-		note = " (the provider refused it, so it is left out of requests)"
+		note = " (left out of requests: it was hidden, or the provider refused it)"
 	}
 	a.out.Printf("%s %s%s\n", screen.Dim.Text(timestamp(e.Time)), who, screen.Red.Text(note))
 	if e.Text != "" {

@@ -104,6 +104,9 @@ func (a *app) showStory(s record.Story) {
 		t.add(time.Time{}, "text", screen.Clip(r.Text, 200))
 		t.note("error", screen.Red, r.Error)
 	}
+	for _, m := range s.Moves {
+		t.addMove(m)
+	}
 	a.out.Table(nil, t)
 }
 
@@ -145,4 +148,15 @@ func (t *timeline) addDelivery(d record.Delivery) {
 	}
 	t.add(turn.Started, "turn", what)
 	t.note("detail", screen.Plain, turn.Detail)
+}
+
+func (t *timeline) addMove(m record.Moved) {
+	what, by := "took it out of", m.By
+	if m.Returned {
+		what = "brought it back into"
+	}
+	if m.ByName != "" {
+		by += " (" + m.ByName + ")"
+	}
+	t.add(m.Time, string(m.Kind), fmt.Sprintf("%s %s the context of conversation %d", by, what, m.Conversation))
 }

@@ -26,6 +26,8 @@ type Reader interface {
 	History(ctx context.Context, conversation int64, page Page) ([]Entry, error)
 	// Branches lists a conversation's branches, the oldest first: the present one, and the newest 1,000.
 	Branches(ctx context.Context, conversation int64) ([]Branch, error)
+	// MarkRequests lists up to 100 requests for awareness marks, the oldest first: those that are pending, and the newest.
+	MarkRequests(ctx context.Context) ([]MarkRequest, error)
 	// Parked lists a page of what is parked, the oldest first.
 	Parked(ctx context.Context, page Page) ([]Parked, error)
 	// People lists the strangers who wait and then those who are paired, the latest first, and at most 10,000 of each.

@@ -78,8 +78,7 @@ func Kinds() []Kind {
 		ManifestChanged, AccountingFailed, ModuleStarted, ModuleStopped, ModuleFailed, Admitted, Routed, Unrouted,
 		PolicyFaulted, ConversationSpawned, ConversationStopped, SpawnFailed, WakeDelayed, WakeRefused, TurnStarted,
 		TurnText, ModelAnswered, ModelFailed, ToolCalled, Compacted, TurnDelayed, TurnWarning, TurnEnded, ReplyDelivered,
-		Parked, Forgotten, StrangerWaits, Paired, Unpaired,
-		Moved, MarkFailed,
+		Parked, Forgotten, Moved, MarkFailed, StrangerWaits, Paired, Unpaired,
 	}
 }
 

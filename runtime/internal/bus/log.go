@@ -15,11 +15,11 @@ var levels = map[trace.Kind]zapcore.Level{
 	trace.ModuleStarted: zap.InfoLevel, trace.ModuleStopped: zap.InfoLevel, trace.Forgotten: zap.InfoLevel,
 	trace.ConversationSpawned: zap.InfoLevel, trace.ConversationStopped: zap.InfoLevel, trace.Compacted: zap.InfoLevel,
 	trace.WakeRefused: zap.InfoLevel, trace.ManifestChanged: zap.InfoLevel, trace.TurnEnded: zap.InfoLevel,
-	trace.Paired: zap.InfoLevel, trace.Unpaired: zap.InfoLevel,
+	trace.Paired: zap.InfoLevel, trace.Unpaired: zap.InfoLevel, trace.Moved: zap.InfoLevel,
 
 	trace.ServerRecycled: zap.WarnLevel, trace.AccountingFailed: zap.WarnLevel, trace.ModuleFailed: zap.WarnLevel,
 	trace.PolicyFaulted: zap.WarnLevel, trace.SpawnFailed: zap.WarnLevel, trace.TurnDelayed: zap.WarnLevel,
-	trace.Parked: zap.WarnLevel, trace.TurnWarning: zap.WarnLevel, trace.StrangerWaits: zap.WarnLevel,
+	trace.Parked: zap.WarnLevel, trace.TurnWarning: zap.WarnLevel, trace.StrangerWaits: zap.WarnLevel, trace.MarkFailed: zap.WarnLevel,
 }
 
 // log leaves out what people said: logs travel further than the store does.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -40,6 +41,9 @@ func (r *routingTx) Deliver(event *routestore.Event, c routestore.Conversation, 
 	var dueMS, inheritedMS int64
 	if event.ID <= r.lastVersion {
 		state, inheritedMS = r.versionState(event.ID, c.ID), r.replacedWake(event.ID, c.ID)
+	}
+	if event.Message != nil && (event.ID <= r.lastVersion || tag.Any(event.Message.Tags, tag.Edited, tag.ContextOnly)) && r.wasHidden(event.ID) {
+		state = "hidden" // an edit would bring back the words of its message
 	}
 	var rule cause.Cause
 	if a.Wake && state == "unread" {

@@ -68,6 +68,8 @@ func (t *tx) forgetEvent(event int64) {
 	t.exec(`DELETE FROM texts WHERE event = ? AND event <> 0`, event)
 	t.exec(`DELETE FROM parked WHERE kind = 'event' AND item = ?`, event)
 	t.exec(`DELETE FROM parked WHERE kind = 'input' AND item IN (SELECT id FROM deliveries WHERE event = ?)`, event)
+	t.exec(`DELETE FROM marks WHERE event = ?`, event)
+	t.exec(`DELETE FROM moved WHERE event = ?`, event)
 	t.unqueue(event)
 	t.eraseEvent(event)
 }

@@ -154,6 +154,12 @@ var forgetSweeps = []sweep{
 		}
 	}},
 	{rowsOf("texts"), deleteFrom("texts")},
+	{`SELECT id FROM marks x WHERE id > ?1 AND ` + doomed("channel", "x.channel"), deleteFrom("marks")},
+	{`SELECT id FROM moves x WHERE id > ?1 AND ` + doomed("conversation", "x.conversation"), (*tx).deleteMove},
+	{ // Who asked for a move.
+		`SELECT id FROM moves x WHERE id > ?1 AND EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND name = x.asker)`,
+		func(t *tx, id int64) { t.exec(`UPDATE moves SET asker = '(erased)', asker_name = '' WHERE id = ?`, id) },
+	},
 	{rowsOf("turns"), deleteFrom("turns")},
 	{ // Shares of usage, a day at a time.
 		`SELECT DISTINCT unixepoch(day) FROM shares x WHERE unixepoch(day) > ?1 AND ` + doomedShare,

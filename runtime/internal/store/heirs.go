@@ -13,59 +13,80 @@ type heir struct {
 	lostSummary  bool    // it inherits a summary that goes
 }
 
-// heirsOf returns the heirs of some entries, each after the conversation that it starts from.
+// heirsOf returns the heirs of some entries, each after those that it starts from. A closing note that was carried over
+// is a summary that cannot be remade, so it is added to the entries.
 func (c *conn) heirsOf(entries map[int64]node) (heirs []heir) {
 	first := map[int64]int64{} // by conversation, the earliest entry that it loses
-	for _, n := range entries {
-		if first[n.conversation] == 0 || n.id < first[n.conversation] {
-			first[n.conversation] = n.id
+	var todo []int64           // in order, and a conversation is younger than what it starts from
+	lose := func(of, entry int64) {
+		if first[of] == 0 {
+			at, _ := slices.BinarySearch(todo, of)
+			todo, first[of] = slices.Insert(todo, at, of), entry
 		}
+		first[of] = min(first[of], entry)
+	}
+	for n := range maps.Values(entries) {
+		lose(n.conversation, n.id)
 	}
 	gone, lost := map[int64]bool{}, map[int64]bool{} // summaries, and the conversations that inherit them
-	for todo := slices.Sorted(maps.Keys(first)); len(todo) > 0; todo = todo[1:] {
+	for len(todo) > 0 {
 		of := todo[0]
 		h := heir{conversation: of, lostSummary: lost[of]}
 		h.summaries = column[int64](c, `SELECT id FROM history WHERE conversation = ? AND kind = 'summary' AND upto >= ? AND hidden = 0`, of, first[of])
 		for _, id := range h.summaries {
 			gone[id] = true
 		}
-		heirs = append(heirs, h)
-		for row := range c.rows(`SELECT id, inherits FROM conversations WHERE parent = ? AND parent <> 0 AND parent_upto >= ?`, of, first[of]) {
-			var fork int64
+		heirs, todo = append(heirs, h), todo[1:]
+		for row := range c.rows(`SELECT id, inherits, 0 FROM conversations WHERE parent = ?1 AND parent <> 0 AND parent_upto >= ?2
+			UNION ALL SELECT c.id, c.inherits, s.note FROM sources s JOIN conversations c ON c.id = s.conversation WHERE s.source = ?1 AND s.upto >= ?2`,
+			of, first[of]) {
+			var fork, note int64
 			var encoded []byte
 			var inherits []int64
-			row(&fork, &encoded)
-			decode(c, encoded, &inherits)
-			lost[fork] = slices.ContainsFunc(inherits, func(id int64) bool { return gone[id] })
-			if encoded != nil && !lost[fork] && !slices.ContainsFunc(inherits, func(id int64) bool { return entries[id].id != 0 }) {
+			row(&fork, &encoded, &note)
+			if note != 0 {
+				if n, found := c.node(note); found {
+					entries[note] = n
+				}
+				lose(fork, note)
 				continue
 			}
-			if first[fork] == 0 { // else it is among the later ones already, since a fork is younger than its parent
-				at, _ := slices.BinarySearch(todo, fork)
-				todo = slices.Insert(todo, at, fork)
+			decode(c, encoded, &inherits)
+			lost[fork] = lost[fork] || slices.ContainsFunc(inherits, func(id int64) bool { return gone[id] })
+			if encoded == nil || lost[fork] || slices.ContainsFunc(inherits, func(id int64) bool { return entries[id].id != 0 }) {
+				lose(fork, first[of])
 			}
-			first[fork] = first[of]
 		}
 	}
 	return heirs
 }
 
 // remakeSummaries takes heirs' summaries out, so that contexts have what those stood for again. A turn that finds no room
-// for that writes a new summary. A fork that inherited one gets what it would have inherited without it.
+// for that writes a new summary. One that inherited a summary gets what it would have inherited without it.
 func (t *tx) remakeSummaries(heirs []heir) {
-	type start struct{ parent, upto int64 }
-	lists := map[start]string{}
+	ofTrunks := map[int64]string{} // by the last entry
 	for _, h := range heirs {
 		for _, id := range h.summaries {
 			t.exec(`UPDATE history SET hidden = ?, since = 0 WHERE id = ?`, hiddenByMove, id)
 		}
-		var from start
-		if !h.lostSummary || !t.row(`SELECT parent, parent_upto FROM conversations WHERE id = ?`, h.conversation)(&from.parent, &from.upto) {
-			continue
+		var trunk, upto, source int64
+		var ofTrunk bool
+		t.row(`UPDATE conversations AS c SET note = 0 WHERE id = ? RETURNING parent, parent_upto,
+			coalesce((SELECT max(source) FROM sources WHERE conversation = id AND note = 0 AND upto = parent_upto), 0),
+			parent IS (SELECT h.conversation FROM history h WHERE h.id = parent_upto)`, h.conversation)(&trunk, &upto, &source, &ofTrunk)
+		var inherits string
+		switch {
+		case !h.lostSummary:
+		case source != 0 && t.number(`SELECT 1 FROM conversations WHERE id = ?`, source) == 1:
+			inherits = t.contextOf(source, upto)
+		case ofTrunk:
+			if ofTrunks[upto] == "" {
+				ofTrunks[upto] = t.inheritance(upto)
+			}
+			inherits = ofTrunks[upto]
 		}
-		if lists[from] == "" {
-			lists[from] = t.inheritance(from.parent, from.upto)
+		if inherits != "" {
+			t.exec(`UPDATE conversations SET inherits = ? WHERE id = ?`, inherits, h.conversation)
 		}
-		t.exec(`UPDATE conversations SET inherits = ? WHERE id = ?`, lists[from], h.conversation)
 	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,10 @@ const maxHidden = 5000
 // isHidden holds for an event j that a hide has taken out, or that is a later version of one.
 const isHidden = `EXISTS (SELECT 1 FROM journal hj CROSS JOIN moved ON moved.event = hj.id
 	WHERE hj.message_id = j.message_id AND hj.channel = j.channel AND hj.id <= j.id AND moved.effect = 'hidden')`
+
+func (c *conn) wasHidden(event int64) bool {
+	return c.number(`SELECT 1 FROM journal j WHERE id = ? AND `+isVersion+` AND `+isHidden, event) == 1
+}
 
 // A Span is a message, or the messages from one to another in either order.
 type Span struct {
@@ -138,8 +143,8 @@ func (r *Reader) entriesShowing(c *conn, event int64) (nodes []node) {
 func (t *tx) planHide(events []int64) (p hiding, taken []int64) {
 	p = hiding{events: map[int64][]int64{}, entries: map[int64]node{}}
 	turns, seen := map[int64]bool{0: true}, map[int64]bool{}
-	for _, first := range events {
-		for _, event := range t.versionsOf(first) {
+	for todo := slices.Clone(events); len(todo) > 0; todo = todo[1:] {
+		for _, event := range t.versionsOf(todo[0]) {
 			if seen[event] || t.number(`SELECT 1 FROM moved WHERE event = ? AND effect = 'hidden'`, event) == 1 {
 				continue
 			}
@@ -158,6 +163,7 @@ func (t *tx) planHide(events []int64) (p hiding, taken []int64) {
 					continue
 				}
 				turns[n.turn] = true
+				todo = append(todo, column[int64](&t.conn, `SELECT event FROM handovers WHERE turn = ?`, n.turn)...) // its note is an answer too
 				for _, id := range column[int64](&t.conn, `SELECT id FROM history WHERE turn = ? AND kind IN ('assistant', 'result')`, n.turn) {
 					p.entries[id], _ = t.node(id)
 				}
@@ -171,7 +177,7 @@ func (t *tx) planHide(events []int64) (p hiding, taken []int64) {
 // refusal says why a hide cannot be done now, if it cannot.
 func (p *hiding) refusal(c *conn, server string) error {
 	if len(p.events) == 0 {
-		return fmt.Errorf("that is hidden already")
+		return errors.New("that is hidden already")
 	}
 	for _, n := range p.entries {
 		if server != "" && c.channelByID(n.channel).Server != server {

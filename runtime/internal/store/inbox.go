@@ -141,7 +141,8 @@ func (c *conn) quoted(of int64, by *conversation.Arrival, id string) *conversati
 	quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: by.Channel, ChannelRow: by.ChannelRow}
 	var gone bool
 	if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.held, j.erased <> 0 OR instr(coalesce(j.tags, ''), 'chat:deleted')
-			OR coalesce(v.superseded, 0) <> 0 OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event),
+			OR coalesce(v.superseded, 0) <> 0 OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event)
+			OR `+isHidden+`,
 			(SELECT text FROM deliveries WHERE event = j.id AND conversation = ? LIMIT 1), `+fromJournal+`
 		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? AND `+isVersion+` ORDER BY j.id DESC LIMIT 1`,
 		of, id, by.ChannelRow), &quoted, &quoted.Event, orEmpty(&quoted.Thread), &quoted.Stranger, &gone); !found || gone {

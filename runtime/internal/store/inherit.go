@@ -29,11 +29,17 @@ func (c *conn) fromTrunk(agent string) (o origin) {
 	if !c.row(`SELECT id, settled FROM conversations WHERE scope = ? AND owner = ? AND live`, int64(wasmabi.ScopeTrunk), agent)(&o.trunk, &o.upto) {
 		return o
 	}
+	o.inherits = c.inheritance(o.upto)
+	return o
+}
+
+// inheritance lists, as JSON, what a fork takes of a trunk's context that ends with an entry.
+func (c *conn) inheritance(last int64) string {
 	var context []conversation.TrunkEntry
 	for row := range c.rows(withPath+`SELECT h.id, h.turn, h.kind, h.woke, h.upto, h.since, coalesce(t.outcome, ''), coalesce(t.code, ''),
 			octet_length(h.message) + ?3 * (SELECT count(*) FROM file_uses WHERE holder = 'history' AND id = h.id)
 		FROM history h LEFT JOIN turns t ON t.id = h.turn WHERE h.id IN (SELECT id FROM path) AND h.hidden = 0 ORDER BY h.id`,
-		o.upto, 0, fileWeight) {
+		last, 0, fileWeight) {
 		var e conversation.TrunkEntry
 		var upto, since int64
 		if row(&e.ID, &e.Turn, &e.Kind, &e.Woke, &upto, &since, &e.Outcome, &e.Why, &e.Bytes); e.Kind == record.EntrySummary {
@@ -43,6 +49,5 @@ func (c *conn) fromTrunk(agent string) (o origin) {
 		}
 		context = append(context, e)
 	}
-	o.inherits = encode(c, conversation.Inherit(context))
-	return o
+	return encode(c, conversation.Inherit(context))
 }

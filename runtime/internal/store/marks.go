@@ -47,7 +47,7 @@ func (c *conn) roomForMarks(n int) error {
 
 // addBatch stores the marks of a move in the move's own transaction, so neither can be without the other.
 func (t *tx) addBatch(m *record.Move, scope record.MarkScope, chosen []ref) {
-	if m.Marks = len(chosen); m.Marks == 0 {
+	if len(chosen) == 0 {
 		return
 	}
 	m.Batch = t.insert(`INSERT INTO mark_requests (kind, scope, agent, at_ms) SELECT 'batch', ?, agent, ? FROM conversations WHERE id = ?`,
@@ -114,7 +114,9 @@ func (ms Marks) Retract(ctx context.Context, batch int64, server string) (done r
 }
 
 // MarkRequests implements [record.Reader].
-func (r *Reader) MarkRequests(ctx context.Context) ([]record.MarkRequest, error) { return r.markRequests(ctx, "") }
+func (r *Reader) MarkRequests(ctx context.Context) ([]record.MarkRequest, error) {
+	return r.markRequests(ctx, "")
+}
 
 // List is [Reader.MarkRequests] for one server.
 func (ms Marks) List(ctx context.Context, server string) ([]record.MarkRequest, error) {

@@ -148,3 +148,8 @@ func (c *conn) movesOf(event int64) (moves []record.Moved) {
 	slices.Reverse(moves)
 	return moves
 }
+
+func (t *tx) deleteMove(id int64) {
+	t.exec(`DELETE FROM moved WHERE move = ?`, id)
+	t.exec(`DELETE FROM moves WHERE id = ?`, id)
+}

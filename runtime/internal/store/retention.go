@@ -79,11 +79,12 @@ func (s *Store) expireEntries(ctx context.Context, cutoff int64) error {
 	})
 }
 
-// contextsOf reads what conn.history does, from each of some conversations' heads, and from where a new fork would
-// begin. A path ends at floor if its fork has a list of what it inherits, which counts unless a summary stands in for it.
+// contextsOf reads what conn.history does, from the head of each branch of some conversations, and from where a new fork
+// would begin. A path ends at floor if its fork has a list of what it inherits, which counts unless a summary stands in for it.
 const contextsOf = `WITH RECURSIVE
-	starts AS (SELECT head, settled, iif(inherits IS NULL, 0, parent_upto) AS floor, iif(inherits IS NULL, 0, c.id) AS fork
-		FROM json_each(?) j CROSS JOIN conversations c ON c.id = j.value),
+	starts AS (SELECT iif(b.present = 0, b.head, c.head) AS head, settled,
+			iif(inherits IS NULL, 0, parent_upto) AS floor, iif(inherits IS NULL, 0, c.id) AS fork
+		FROM json_each(?) j CROSS JOIN conversations c ON c.id = j.value LEFT JOIN branches b ON b.conversation = c.id),
 	path (id, parent, since, floor, fork) AS (
 		SELECT h.id, h.parent, h.since, floor, fork FROM starts CROSS JOIN history h ON h.id IN (head, settled) WHERE h.id > floor
 		UNION
@@ -121,6 +122,17 @@ var expiredRows = []sweep{
 			AND EXISTS (SELECT 1 FROM history WHERE turn = x.id))`,
 		deleteFrom("turns"),
 	},
+	{ // Moves, but for a hide while any version of its messages is left that it must keep out of quotes.
+		`SELECT id FROM moves m WHERE id > ?1 AND at_ms < ?2 AND NOT (kind = 'hide' AND EXISTS (
+			SELECT 1 FROM moved x CROSS JOIN journal e ON e.id = x.event CROSS JOIN journal j ON j.message_id = e.message_id AND j.channel = e.channel
+			WHERE x.move = m.id AND NOT j.erased))`,
+		(*tx).deleteMove,
+	},
+	{
+		`SELECT id FROM marks m WHERE id > ?1 AND NOT ` + unsentMark + ` AND (SELECT at_ms FROM mark_requests WHERE id = m.request) < ?2`,
+		deleteFrom("marks"),
+	},
+	{`SELECT id FROM mark_requests r WHERE id > ?1 AND at_ms < ?2 AND NOT EXISTS (SELECT 1 FROM marks WHERE request = r.id)`, deleteFrom("mark_requests")},
 	{ // Notices and closing prompts whose turn or conversation has gone.
 		`SELECT d.id FROM deliveries d LEFT JOIN conversations c ON c.id = d.conversation WHERE d.event = 0 AND d.id > ?1
 			AND (c.id IS NULL OR ` + finished + ` OR d.state <> 'unread' AND NOT EXISTS (SELECT 1 FROM turns WHERE id = d.turn))`,
@@ -163,7 +175,7 @@ func (s *Store) retireIdleChannels(ctx context.Context, cutoff int64) error {
 		`SELECT id FROM channels WHERE id > ?1 AND ` + unused + ` AND id NOT IN (
 			SELECT channel FROM journal WHERE NOT erased OR accepted_ms >= ?2 UNION SELECT channel FROM history
 			UNION SELECT channel FROM outbox UNION SELECT channel FROM deliveries UNION SELECT channel FROM timers
-			UNION SELECT channel FROM shares UNION SELECT channel FROM origins
+			UNION SELECT channel FROM shares UNION SELECT channel FROM origins UNION SELECT channel FROM marks
 			UNION SELECT b.channel FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation WHERE NOT ` + finished + `)`,
 		func(t *tx, id int64) {
 			row := t.channelByID(id)
@@ -184,7 +196,8 @@ var tombstones = sweep{
 	`WITH oldest AS MATERIALIZED (SELECT b.channel, min(c.created_ms) AS ms FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
 			WHERE b.live GROUP BY 1)
 		SELECT j.id FROM journal j LEFT JOIN oldest ON oldest.channel = j.channel
-		WHERE j.id > ?1 AND erased AND accepted_ms < ?2 AND j.id < (SELECT max(id) FROM journal) AND (ms IS NULL OR accepted_ms < ms)`,
+		WHERE j.id > ?1 AND erased AND accepted_ms < ?2 AND j.id < (SELECT max(id) FROM journal) AND (ms IS NULL OR accepted_ms < ms)
+			AND NOT EXISTS (SELECT 1 FROM marks WHERE event = j.id)`,
 	func(t *tx, id int64) {
 		t.exec(`DELETE FROM decisions WHERE event = ?`, id)
 		if subject := t.number(`DELETE FROM versions WHERE event = ? RETURNING subject`, id); subject != 0 { // erased by format 1

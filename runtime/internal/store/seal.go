@@ -23,7 +23,7 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		var wakes []*conversation.Arrival
 		current := slices.DeleteFunc(slices.Clone(opening.Sealed), func(s conversation.Sealed) bool {
 			if s.Entry.Delivery == 0 {
-				return s.Arrival != nil && t.wasErased(s.Arrival)
+				return s.Arrival != nil && (t.wasErased(s.Arrival) || t.wasHidden(s.Arrival.Event))
 			}
 			unread := t.number(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of.ID) == 1
 			if unread && s.Arrival.Waking {

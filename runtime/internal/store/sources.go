@@ -22,14 +22,20 @@ const (
 // fromSource returns the origin of a conversation that starts from what another has settled. It lists the entries, so
 // it has no more of a trunk than its source has.
 func (c *conn) fromSource(source int64) (o origin) {
+	c.row(`SELECT parent, iif(EXISTS (SELECT 1 FROM turns WHERE conversation = c.id AND outcome = 'running'), max(settled, parent_upto), head)
+		FROM conversations c WHERE id = ?`, source)(&o.trunk, &o.upto)
+	o.inherits = c.contextOf(source, o.upto)
+	return o
+}
+
+// contextOf lists, as JSON, the context of a conversation that ends with an entry.
+func (c *conn) contextOf(source, last int64) string {
 	var floor int64
 	var inherits string
-	c.row(`SELECT parent, iif(EXISTS (SELECT 1 FROM turns WHERE conversation = c.id AND outcome = 'running'), max(settled, parent_upto), head),
-			iif(inherits IS NULL, 0, parent_upto), coalesce(inherits, '[]')
-		FROM conversations c WHERE id = ?`, source)(&o.trunk, &o.upto, &floor, &inherits)
+	c.row(`SELECT iif(inherits IS NULL, 0, parent_upto), coalesce(inherits, '[]') FROM conversations WHERE id = ?`, source)(&floor, &inherits)
 	var context conversation.History
 	for row := range c.rows(withPath+`SELECT id, kind, woke, upto, since FROM history
-		WHERE id IN (SELECT id FROM path UNION ALL SELECT value FROM json_each(?3)) AND hidden = 0 ORDER BY id`, o.upto, floor, inherits) {
+		WHERE id IN (SELECT id FROM path UNION ALL SELECT value FROM json_each(?3)) AND hidden = 0 ORDER BY id`, last, floor, inherits) {
 		var e conversation.Entry
 		row(&e.ID, &e.Kind, &e.Woke, &e.Upto, &e.Since)
 		context = context.Add(e)
@@ -38,8 +44,7 @@ func (c *conn) fromSource(source int64) (o origin) {
 	for i := range context {
 		ids[i] = context[i].ID
 	}
-	o.inherits = encode(c, ids)
-	return o
+	return encode(c, ids)
 }
 
 // keepNote stores the text of a closing turn that is ending.

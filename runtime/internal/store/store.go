@@ -55,6 +55,7 @@ type Store struct {
 	Modules Modules
 	People  People
 	Moves   Moves
+	Marks   Marks
 	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
 	Secrets *redact.Set
 
@@ -103,7 +104,7 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	s.writer.store, s.Turns, s.Outbox, s.Modules, s.People = s, Turns{s}, Outbox{s}, Modules{s}, People{s}
-	s.Moves = Moves{s}
+	s.Moves, s.Marks = Moves{s}, Marks{s}
 	s.people.Store(new(people.Rules))
 	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return false })
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes

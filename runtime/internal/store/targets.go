@@ -69,7 +69,7 @@ func (p *plan) findAuthor(c *conn, digest int64) {
 	server, id, _ := strings.Cut(p.Author, "/")
 	channels := column[int64](c, `SELECT j.channel FROM journal j CROSS JOIN channels c ON c.id = j.channel WHERE j.author_id = ? AND c.server = ?
 		UNION SELECT channel FROM origins WHERE author = ?`, id, server, digest)
-	if len(channels) == 0 && !c.knowsPerson(p.Author) {
+	if len(channels) == 0 && !c.knowsPerson(p.Author) && c.number(`SELECT 1 FROM moves WHERE asker = ?`, p.Author) == 0 {
 		c.fail(fmt.Errorf("author %q of server %q: %w", id, server, record.ErrNotFound))
 	}
 	shared, list := map[int64]bool{}, encode(c, channels)

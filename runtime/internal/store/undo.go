@@ -56,14 +56,19 @@ func (t *tx) tryMove(o Order, plan func(*conn) (headMove, error)) (record.Move, 
 	m := record.Move{Kind: p.kind, Conversation: p.conversation, Returned: len(turnsOf(p.returned)), Preview: o.Preview}
 	events := t.eventsOf(p.left)
 	refs := t.refsOf(events)
+	chosen, err := t.chooseMarks(o, refs)
+	if err != nil {
+		return record.Move{}, err
+	}
 	t.describeLoss(&m, p.left, refs)
-	if o.Preview {
+	if m.Marks = len(chosen); o.Preview {
 		return m, nil
 	}
 	m.From, m.Branch = t.moveHead(p)
 	move := t.noteMove(p.conversation, p.kind, o)
 	t.noteMoved(move, "left", events)
 	t.noteMoved(move, "returned", t.eventsOf(p.returned))
+	t.addBatch(&m, o.Marks, chosen)
 	return m, nil
 }
 

@@ -14,6 +14,9 @@ CREATE TABLE branches (
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX branches_present ON branches (conversation) WHERE present;
 CREATE INDEX branches_source ON branches (conversation, source, base);
+CREATE TRIGGER branches_removed AFTER DELETE ON conversations BEGIN
+    DELETE FROM branches WHERE conversation = old.id;
+END;
 
 CREATE TABLE moves (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,

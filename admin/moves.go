@@ -1,0 +1,44 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/ganglion-rt/ganglion/internal/adminwire"
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+var errNoPreview = errors.New("only undo and hide have marks and a preview")
+
+// routeMoves adds the routes that take turns and messages back.
+func (s *server) routeMoves() {
+	options := func(b adminwire.Move) runtime.MoveOptions {
+		return runtime.MoveOptions{By: cmp.Or(b.By, "an operator"), Marks: b.Marks, Only: b.Only, Preview: b.Preview}
+	}
+	post(s, "undo", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
+		return s.rt.Undo(ctx, b.Conversation, *cmp.Or(b.Turns, new(1)), options(b))
+	})
+	post(s, "redo", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
+		if b.Preview || b.Marks != "" {
+			return record.Move{}, errNoPreview
+		}
+		return s.rt.Redo(ctx, b.Conversation, options(b).By)
+	})
+	post(s, "checkout", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
+		if b.Preview || b.Marks != "" {
+			return record.Move{}, errNoPreview
+		}
+		return s.rt.Checkout(ctx, b.Conversation, b.Branch, options(b).By)
+	})
+	post(s, "hide", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
+		return s.rt.Hide(ctx, runtime.HideTarget{Message: b.Message, To: b.To, Channel: runtime.Channel{Server: b.Server, ID: b.Channel}}, options(b))
+	})
+	post(s, "marks/cancel", func(ctx context.Context, b adminwire.MarkRequest) (record.Cancellation, error) {
+		return s.rt.CancelMarks(ctx, b.ID)
+	})
+	post(s, "marks/retract", func(ctx context.Context, b adminwire.MarkRequest) (record.Retraction, error) {
+		return s.rt.RetractMarks(ctx, b.ID)
+	})
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+// A Seat is a conversation, and the place in it from which someone gives a command.
+type Seat struct {
+	Conversation int64
+	Channel      string
+	channel      int64
+	thread       string
+}
+
+// FindSeat returns the live conversation in which an author last wrote on a server. With a channel, which may be named
+// by the platform's own id, it looks only there, and for want of that author takes the conversation of its last message.
+func (ms Moves) FindSeat(ctx context.Context, server, channel, author string) (seat Seat, err error) {
+	err = ms.s.read(ctx, func(c *conn) {
+		var live bool
+		last := func(author string) bool {
+			return c.row(`SELECT d.conversation, v.live, c.name, c.id, d.thread FROM journal j CROSS JOIN channels c ON c.id = j.channel
+				CROSS JOIN deliveries d ON d.event = j.id CROSS JOIN conversations v ON v.id = d.conversation
+				WHERE c.server = ?1 AND c.name <> '' AND ?2 IN ('', c.name, c.raw_id) AND ?3 IN ('', j.author_id) AND `+isVersion+`
+				ORDER BY j.id DESC, v.live DESC, d.asked DESC LIMIT 1`, server, channel, author)(
+				&seat.Conversation, &live, &seat.Channel, &seat.channel, &seat.thread)
+		}
+		switch found := author != "" && last(author) || channel != "" && last(""); {
+		case !found && channel != "":
+			c.fail(fmt.Errorf("a conversation on channel %q: %w", channel, record.ErrNotFound))
+		case !found:
+			c.fail(fmt.Errorf("a conversation in which %q has written: %w", author, record.ErrNotFound))
+		case !live && !c.row(`SELECT now.conversation FROM bindings was JOIN bindings now ON now.channel = was.channel AND now.key = was.key AND now.live
+			WHERE was.conversation = ? AND was.channel = ?`, seat.Conversation, seat.channel)(&seat.Conversation):
+			c.fail(fmt.Errorf("conversation %d has stopped", seat.Conversation))
+		}
+	})
+	return seat, err
+}
+
+// LastSaid returns a conversation's last message or answer, or nil if it has none that a server may see.
+func (ms Moves) LastSaid(ctx context.Context, of int64, server string) (last *record.Entry, err error) {
+	err = ms.s.read(ctx, func(c *conn) {
+		if n := c.lastSaid(of, c.number(`SELECT head FROM conversations WHERE id = ?`, of)); n.id != 0 && c.channelByID(n.channel).Server == server {
+			last = new(c.entry(n.id))
+		}
+	})
+	return last, err
+}
+
+// Nudge wakes a conversation with a notice, unless that very one waits already. It reports whether a turn is running.
+func (ms Moves) Nudge(ctx context.Context, seat Seat, notice string) (busy bool, err error) {
+	err = ms.s.write(ctx, func(t *tx) {
+		if t.number(`SELECT live FROM conversations WHERE id = ?`, seat.Conversation) == 0 {
+			t.fail(fmt.Errorf("conversation %d has stopped", seat.Conversation))
+		}
+		busy = t.idle(seat.Conversation) != nil
+		t.wakeWith(seat, notice)
+	})
+	return busy, err
+}
+
+func (t *tx) wakeWith(seat Seat, notice string) (delivery int64) {
+	delivery = t.number(`SELECT id FROM deliveries WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL
+		AND channel = ? AND thread = ? AND kind = 'notice' AND text = ?`, seat.Conversation, seat.channel, seat.thread, notice)
+	if delivery == 0 {
+		delivery = t.insert(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, due_ms, told)
+			VALUES (?, 'notice', 0, ?, ?, ?, 'unread', 1, ?, 1)`, seat.Conversation, seat.channel, seat.thread, notice, t.nowMS)
+		t.scheduleTurn(seat.Conversation)
+	}
+	return delivery
+}
+
+// Rewind takes back the newest exchange that is in a context, and the turns since, and wakes the conversation with a
+// notice. It returns that wake.
+func (ms Moves) Rewind(ctx context.Context, seat Seat, o Order, notice string) (wake int64, err error) {
+	shown := func(n node) bool {
+		return n.hidden == 0 && slices.Contains([]record.EntryKind{record.EntryMessage, record.EntryAssistant}, n.kind)
+	}
+	var refusal error
+	err = ms.s.write(ctx, func(t *tx) {
+		if _, refusal = t.tryMove(o, func(c *conn) (headMove, error) { return c.planUndo(seat.Conversation, 1, shown) }); refusal == nil {
+			wake = t.wakeWith(seat, notice)
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	return wake, refusal
+}
+
+// OutcomeOf says how the turn of a wake has ended. It is running until then, and aborted if the wake has gone.
+func (ms Moves) OutcomeOf(ctx context.Context, wake int64) (outcome record.TurnOutcome, err error) {
+	err = ms.s.read(ctx, func(c *conn) {
+		outcome = record.TurnAborted
+		c.row(`SELECT CASE WHEN d.state = 'left_out' THEN 'parked' WHEN d.state = 'unread' AND d.due_ms IS NOT NULL THEN 'running'
+			ELSE coalesce(t.outcome, 'aborted') END FROM deliveries d LEFT JOIN turns t ON t.id = d.turn WHERE d.id = ?`, wake)(&outcome)
+	})
+	return outcome, err
+}

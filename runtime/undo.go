@@ -1,0 +1,95 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+)
+
+// MoveOptions are the choices of an undo or a hide. The zero value marks nothing.
+type MoveOptions struct {
+	By      string           // who asks, for the record; empty means the program
+	Marks   record.MarkScope // which of the messages that leave the context get an awareness mark
+	Only    []string         // unless it is nil, only the messages with these ids are marked
+	Preview bool             // say what would happen, and change nothing
+}
+
+func (o MoveOptions) order() store.Order {
+	return store.Order{By: o.By, Marks: o.Marks, Only: o.Only, Preview: o.Preview}
+}
+
+// Undo takes back a conversation's last turns, on a new branch. Like every move it erases nothing, is all or nothing, and
+// returns [record.ErrBusy] while a turn runs.
+func (rt *Runtime) Undo(ctx context.Context, conversation int64, turns int, opts MoveOptions) (record.Move, error) {
+	return get(ctx, rt, "Undo", func(ctx context.Context, c *core) (record.Move, error) {
+		defer c.marker.Kick()
+		return c.store.Moves.Undo(ctx, conversation, turns, opts.order())
+	})
+}
+
+// Redo returns to the branch that the last undo left, unless the conversation has had a turn since. by is who asks.
+func (rt *Runtime) Redo(ctx context.Context, conversation int64, by string) (record.Move, error) {
+	return get(ctx, rt, "Redo", func(ctx context.Context, c *core) (record.Move, error) {
+		return c.store.Moves.Redo(ctx, conversation, store.Order{By: by})
+	})
+}
+
+// Checkout goes to another of a conversation's branches. by is who asks.
+func (rt *Runtime) Checkout(ctx context.Context, conversation int64, branch int, by string) (record.Move, error) {
+	return get(ctx, rt, "Checkout", func(ctx context.Context, c *core) (record.Move, error) {
+		return c.store.Moves.Checkout(ctx, conversation, branch, store.Order{By: by})
+	})
+}
+
+// A HideTarget is a message, or a range of one conversation's messages.
+type HideTarget struct {
+	Message string  // its id
+	To      string  // the other end of a range, which may be the earlier
+	Channel Channel // where they are, if their ids are not enough
+}
+
+// Hide takes messages out of every context and branch, with their edits, their quotes and the answers of the turns that
+// read them. A summary that absorbed one is made again. No move brings them back.
+func (rt *Runtime) Hide(ctx context.Context, target HideTarget, opts MoveOptions) (record.Move, error) {
+	return get(ctx, rt, "Hide", func(ctx context.Context, c *core) (record.Move, error) {
+		if target.Message == "" {
+			return record.Move{}, errors.New("name the message to hide")
+		}
+		defer c.marker.Kick()
+		return c.store.Moves.Hide(ctx, store.Span{From: target.Message, To: target.To, On: target.Channel}, opts.order())
+	})
+}
+
+// CancelMarks stops what is unsent of a [record.MarkRequest]. It removes no mark.
+func (rt *Runtime) CancelMarks(ctx context.Context, request int64) (record.Cancellation, error) {
+	return get(ctx, rt, "CancelMarks", func(ctx context.Context, c *core) (record.Cancellation, error) {
+		return c.store.Marks.Cancel(ctx, request, "")
+	})
+}
+
+// AllMarks stands for every batch, in [Runtime.RetractMarks].
+const AllMarks = -1
+
+// RetractMarks queues the removal of a batch's awareness marks.
+func (rt *Runtime) RetractMarks(ctx context.Context, batch int64) (record.Retraction, error) {
+	return get(ctx, rt, "RetractMarks", func(ctx context.Context, c *core) (record.Retraction, error) {
+		if batch < 1 && batch != AllMarks {
+			return record.Retraction{}, fmt.Errorf("request %d for marks: %w", batch, record.ErrNotFound)
+		}
+		defer c.marker.Kick()
+		return c.store.Marks.Retract(ctx, max(batch, 0), "")
+	})
+}
+
+// callTool is how marks and reports reach a server.
+func (c *core) callTool(ctx context.Context, server string, call mcpl.ToolCall) (content.Result, error) {
+	if c.fleet.IsLocal(server) {
+		return content.Result{}, fmt.Errorf("server %s is in-process, and has no tool %s: %w", server, call.Name, mcpl.ErrRefused)
+	}
+	return c.fleet.Registry().CallTool(ctx, server, call)
+}
