@@ -33,6 +33,7 @@ type conn struct {
 	channels   *channelClient
 	hooks      *hookClient
 	inferences *inferenceServer
+	commands   *commandServer
 	admitter   *admitter
 }
 
@@ -52,6 +53,7 @@ func newConn(e *entry) *conn {
 	c.inferences = &inferenceServer{
 		remote: r, access: a, states: e.states, askModel: handler.Infer, waiting: make(chan *inferenceJob, maxInferences),
 	}
+	c.commands = &commandServer{remote: r, ready: c.inbox.released, run: handler.Command, workers: &c.workers, slots: make(chan struct{}, maxCommands)}
 	c.admitter = &admitter{remote: r, access: a, channels: c.channels, inbox: c.inbox, keeper: newKeeper(r, c.inbox, handler)}
 	return c
 }

@@ -32,7 +32,7 @@ var (
 	ErrClosed = errors.New("the registry is closing")
 )
 
-// ErrBusy is for a [Handler] to return from Admit or Infer. It tells the server to try again later, and is not logged.
+// ErrBusy is for a [Handler] to return from Admit, Infer or Command. It tells the server to try again later, and is not logged.
 var ErrBusy = errors.New("the host is not taking this now; try again")
 
 // The error codes of MCPL that are not about the grant, and one for the host's own refusals.

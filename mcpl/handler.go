@@ -2,6 +2,7 @@ package mcpl
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 )
 
@@ -29,6 +30,9 @@ type Handler struct {
 	FindChannels func(ctx context.Context, server string, names []string) (map[string]Channel, error)
 	// Infer answers an authorised inference/request. Without it those fail.
 	Infer func(ctx context.Context, server string, req InferenceRequest) (InferenceResult, error)
+	// Command answers a host/command of a server that has [Server.HostCommands], with the JSON of its result. Its
+	// params may be any JSON, or none. Without it every command is unknown.
+	Command func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
 	// Model describes the model that Infer would use.
 	Model func() ModelInfo
 	// LoadState returns what SaveState last stored under a server and feature set, or nil.
@@ -66,6 +70,11 @@ func (h Handler) withDefaults() Handler {
 	if h.Infer == nil {
 		h.Infer = func(context.Context, string, InferenceRequest) (InferenceResult, error) {
 			return InferenceResult{}, errors.ErrUnsupported
+		}
+	}
+	if h.Command == nil {
+		h.Command = func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
+			return json.RawMessage(`{"ok":false,"error":"Unknown host command"}`), nil
 		}
 	}
 	if h.Model == nil {

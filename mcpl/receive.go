@@ -23,6 +23,9 @@ func (c *conn) receive(req *jsonrpc.Request) {
 			c.remote.refuse(req, tryLater("no inference may be requested during a hook or a render"))
 			return
 		}
+	case "host/command":
+		c.commands.start(req)
+		return
 	case "channels/register", "channels/changed", "channels/list", "model/info":
 	default:
 		c.control(req)

@@ -64,6 +64,9 @@ type Server struct {
 	// NoAcknowledge keeps the server from being told what the agent has seen, which some show with a reaction. Unlike
 	// denying the capability, it disables no feature set.
 	NoAcknowledge bool
+	// HostCommands lets the server use host/command, to undo and hide in its own conversations and to quiesce the host.
+	// The server itself decides who may ask for that.
+	HostCommands bool
 
 	InferenceTokensPerDay int // the budget of inference/request; 0 means 100,000
 }

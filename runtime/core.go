@@ -13,6 +13,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
+	"github.com/ganglion-rt/ganglion/runtime/internal/hostcmd"
 	"github.com/ganglion-rt/ganglion/runtime/internal/marker"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/outbox"
@@ -42,6 +43,7 @@ type core struct {
 	outbox  *outbox.Outbox
 	janitor *store.Janitor
 	marker  *marker.Marker
+	desk    *hostcmd.Desk
 	holds   holds
 }
 
@@ -78,6 +80,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log)
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)
+	c.desk = c.newDesk()
 	c.holds = holds{routing: c.routing, turns: c.turns}
 	return c, guests, nil
 }
@@ -107,7 +110,7 @@ func (c *core) stopSteps() []stopStep {
 	return []stopStep{
 		{"turns and replies", func() error {
 			var closing sync.WaitGroup
-			for _, end := range []func(){c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.marker.Close, c.fleet.AwaitAccounting} {
+			for _, end := range []func(){c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.marker.Close, c.desk.Wait, c.fleet.AwaitAccounting} {
 				closing.Go(end)
 			}
 			closing.Wait()

@@ -41,6 +41,7 @@ func readServer(id string, t *table) mcpl.Server {
 	s.Subscribe = t.list("subscribe")
 	s.Stream = t.flag("stream", false)
 	s.NoAcknowledge = !t.flag("acknowledge", true)
+	s.HostCommands = t.flag("host_commands", false)
 	s.InferenceTokensPerDay = t.count("inference_tokens_per_day")
 	return s
 }

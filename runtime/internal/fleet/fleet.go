@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,6 +38,7 @@ type Host interface {
 	HookTimeout() time.Duration
 	Infer(ctx context.Context, server string, req mcpl.InferenceRequest) (mcpl.InferenceResult, error)
 	Model() mcpl.ModelInfo
+	Command(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
 	// ServerChanged says that a server has connected, or has gone for good.
 	ServerChanged(id string)
 	// ToolsListed says that the wait for a server's tool list is over, however it ended. It must not block.
