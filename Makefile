@@ -41,6 +41,7 @@ $(CLI):
 # Runs the scenarios of the Go examples, and the tests of memory, which the race detector would blur.
 test-guests: $(CLI)
 	for main in guests/examples/*/main.go; do $(CLI) guest test $$(dirname $$main) || exit; done
+	$(CLI) guest test guests/bundled/policy/scenarios.toml --wasm builtin:policy
 	go test -count=1 -run MemoryIsFlat ./wasmabi/internal/conformance
 
 test-rust: $(CLI)

@@ -4,7 +4,7 @@ import "strings"
 
 // What the bundled policy takes. It would refuse anything else itself, but it knows no lines.
 var (
-	bundledSettings = []string{"scope", "idle_ttl", "bind", "wake", "allow", "deny", "closing_prompt", "fork_from_trunk", "agents", "commands", "carry_over"}
+	bundledSettings = []string{"scope", "idle_ttl", "bind", "wake", "allow", "deny", "carry_over", "commands", "fork_from_trunk", "closing_prompt", "agents"}
 	bundledScopes   = []string{"channel", "thread", "agent"}
 	bundledKinds    = []string{"dm", "group_dm", "channel"}
 	bundledTriggers = []string{"always", "mention", "never"}

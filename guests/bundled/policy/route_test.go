@@ -64,7 +64,7 @@ func TestEachSettingDecidesAsDocumented(t *testing.T) {
 		"wake always":                     {`{"wake": {"channel": "always"}}`, said(channel, live), `deliver "" wake`},
 		"wake never":                      {`{"wake": {"dm": "never"}}`, said(dm, addressed, live), `deliver ""`},
 		"a thread shares its channel's":   {``, said(channel, addressed, inThread, live), `deliver "" wake`},
-		"scope thread":                    {`{"scope": "thread"}`, said(channel, addressed, inThread, live), `spawn "thread:t" agent=assistant; deliver "thread:t" wake`},
+		"scope thread":                    {`{"scope": "thread"}`, said(channel, addressed, inThread, live), `spawn "thread:t" agent=assistant from=""; deliver "thread:t" wake`},
 		"scope agent":                     {`{"scope": "agent"}`, said(dm), `spawn "agent:assistant" agent=assistant shared; deliver "agent:assistant" wake` + arm},
 		"an agent by server":              {`{"agents": [{"server": "work", "agent": "assistant"}, {"server": "ch*", "agent": "ops"}]}`, said(dm), `spawn "" agent=ops; *`},
 		"an agent by label":               {`{"agents": [{"channel": "#ops-*", "agent": "ops"}]}`, said(dm), `spawn "" agent=ops; *`},

@@ -1,7 +1,7 @@
 //! The guest's end of the ABI. Only the macros of this crate use it.
 
 use crate::module::Module;
-use crate::policy::{Decision, Event};
+use crate::policy::{Decision, Event, FEATURE_HANDOVER};
 use crate::wire::{Field, Fields, Writer};
 use crate::{log, Result, Setup};
 use std::cell::RefCell;
@@ -61,8 +61,14 @@ fn initialize(init: Field, name: &str, version: &str, start: Starter, response: 
     started.ok()
 }
 
-pub fn policy(route: impl Fn(&Event) -> Decision + 'static, manifest: &mut Writer) -> Handler {
+pub fn policy(route: impl Fn(&Event) -> Decision + 'static, features: &[&str], manifest: &mut Writer) -> Handler {
     manifest.int(3, 1);
+    for feature in features {
+        manifest.bytes(4, feature);
+    }
+    if features.contains(&FEATURE_HANDOVER) {
+        manifest.bytes(5, FEATURE_HANDOVER);
+    }
     Box::new(move |call, request, response| {
         if call == ROUTE {
             let decision = route(&Event::decode(request));
@@ -83,11 +89,14 @@ pub fn module(module: Module, manifest: &mut Writer) -> Handler {
 /// Makes this crate a policy: `policy!("name", "version", configure)`.
 ///
 /// `configure` is a `fn(&Setup) -> Result<F>`, where `F` is a `Fn(&Event) -> Decision`. It runs once on each instance.
-/// The name owns the policy's state and timers: a policy of another name starts with none.
+/// The name owns the policy's state and timers: a policy of another name starts with none. Features may follow, as in
+/// `policy!("name", "1", configure, FEATURE_HANDOVER)`, and a host that lacks one of them refuses the policy.
 #[macro_export]
 macro_rules! policy {
-    ($name:expr, $version:expr, $configure:expr) => {
-        $crate::export!($name, $version, |setup, manifest| Ok($crate::serve::policy($configure(setup)?, manifest)));
+    ($name:expr, $version:expr, $configure:expr $(, $feature:expr)*) => {
+        $crate::export!($name, $version, |setup, manifest| {
+            Ok($crate::serve::policy($configure(setup)?, &[$($feature),*], manifest))
+        });
     };
 }
 

@@ -12,6 +12,8 @@ pub struct Setup {
     pub agents: Vec<String>,
     /// What a policy's decisions must stay within.
     pub limits: Limits,
+    /// What the host offers beyond the ABI's first edition.
+    pub features: Vec<String>,
 }
 
 /// The limits on a policy's decisions. Zero is a limit that was not stated.
@@ -41,6 +43,7 @@ impl Setup {
             match f.number {
                 1 => setup.config = Object::parse(f.bytes)?,
                 2 => setup.agents.push(f.text().to_owned()),
+                4 => setup.features.push(f.text().to_owned()),
                 5 => {
                     let limit = |number| f.fields().find(|f| f.number == number).map_or(0, |f| f.int as usize);
                     setup.limits =

@@ -111,6 +111,13 @@ impl Writer {
         self
     }
 
+    pub(crate) fn optional(&mut self, field: u8, value: Option<&str>) -> &mut Self {
+        match value {
+            Some(value) => self.present(field, value.as_bytes()),
+            None => self,
+        }
+    }
+
     pub(crate) fn message(&mut self, field: u8, write: impl FnOnce(&mut Self) -> &mut Self) -> &mut Self {
         self.0.extend([field << 3 | 2, 0]);
         let start = self.0.len();

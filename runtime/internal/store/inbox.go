@@ -126,7 +126,8 @@ func (c *conn) addQuotes(in *conversation.Inbox) {
 		a := &in.Waking[i]
 		shown[a.MessageID] = true
 		if i == 0 && !shown[a.Thread] && c.number(`SELECT 1 FROM journal j JOIN deliveries d ON d.event = j.id
-			WHERE j.message_id = ? AND j.channel = ? AND d.conversation = ? AND d.state IN ('read', 'unread')`, a.Thread, a.ChannelRow, in.Conversation.ID) == 0 {
+			WHERE j.message_id = ? AND j.channel = ? AND d.conversation = ? AND d.state IN ('read', 'unread')`, a.Thread, a.ChannelRow, in.Conversation.ID) == 0 &&
+			!c.inherited(in.Conversation.ID, a.ChannelRow, a.Thread) {
 			shown[a.Thread], a.ThreadHead = true, c.quoted(in.Conversation.ID, a, a.Thread)
 		}
 		if !shown[a.ReplyTo] && quotes < maxQuotes {

@@ -47,6 +47,12 @@ func (c *conn) contextOf(source, last int64) string {
 	return encode(c, ids)
 }
 
+// inherited reports whether a conversation started with a message of a channel in its context.
+func (c *conn) inherited(of, channel int64, messageID string) bool {
+	return c.number(`SELECT 1 FROM journal j CROSS JOIN origins o ON o.event = j.id AND o.event <> 0 WHERE j.message_id = ? AND j.channel = ?
+		AND o.entry IN (SELECT value FROM conversations c, json_each(c.inherits) WHERE c.id = ?)`, messageID, channel, of) == 1
+}
+
 // keepNote stores the text of a closing turn that is ending.
 func (t *tx) keepNote(turn *conversation.Turn, note string) {
 	if turn.Wake.Kind != conversation.ArrivalClosing || strings.TrimSpace(note) == "" {

@@ -52,6 +52,15 @@ func TestEachFieldMeansWhatTheSchemaSays(t *testing.T) {
 			bindings { key: "k" agent: "ops" generation: 3 last_delivery_ms: 4 last_wake_ms: 5 scope: SCOPE_SHARED }
 			message { id: "m1" thread: "t1" author_id: "U1" author_name: "User1" text: "hello" tags: ["chat:addressed", "x"]
 				metadata { key: "a.b" value: "c" } accepted_ms: 7 module: "notes" feature_set: "fs" truncated: true } }`: &wasmabi.Request{Route: event()},
+		`route { channel {} bindings { handed_over: true } handover { key: "k" agent: "a" } data_json: "[]"
+			message { attachments { type: "t" mime_type: "m" size: 1 name: "n" } } }`: &wasmabi.Request{Route: &wasmabi.Route{
+			Bindings: []wasmabi.Binding{{HandedOver: true}}, Handover: &wasmabi.Handover{Key: "k", Agent: "a"}, Data: "[]",
+			Message: &wasmabi.Message{Attachments: []wasmabi.Attachment{{Type: "t", MIMEType: "m", Size: 1, Name: "n"}}}}},
+		`decision { actions { spawn { from: "f" note_from: "" } } actions { abort { key: "k" report: true } } actions { undo { key: "k" turns: 2 } } }`: &wasmabi.Response{
+			Decision: &wasmabi.Decision{Actions: []wasmabi.Action{
+				{Kind: wasmabi.ActionSpawn, From: "f", HasFrom: true, HasNoteFrom: true},
+				{Kind: wasmabi.ActionAbort, Key: "k", Report: true}, {Kind: wasmabi.ActionUndo, Key: "k", Turns: 2}}}},
+		`set_policy_data { json: "[]" }`:           &wasmabi.HostCall{Kind: wasmabi.HostSetPolicyData, Value: []byte("[]")},
 		`route { channel {} timer { name: "t" } }`: &wasmabi.Request{Route: &wasmabi.Route{Timer: &wasmabi.Timer{Name: "t"}}},
 		`hook { kind: "seed" now_ms: 1 place: "p" agent: "a" author_id: "i" author_name: "n" text: "t" name: "k" data: "d" at_ms: 2 trunk: true }`: &wasmabi.Request{
 			Hook: &wasmabi.Hook{Kind: wasmabi.HookSeed, NowMS: 1, Place: "p", Agent: "a", AuthorID: "i", AuthorName: "n", Text: "t",

@@ -25,12 +25,14 @@ func TestAFrozenGuestOfABI1StillRuns(t *testing.T) {
 	if got := fmt.Sprintf("%x", sha256.Sum256(wasm)); err != nil || got != frozenHash {
 		t.Fatalf("the fixture has changed: %s, %v", got, err)
 	}
-	checkProbe(t, wasm)
+	route := event() // with additions, which it must skip
+	route.Data, route.Bindings[0].HandedOver, route.Message.Attachments = "[1]", true, []wasmabi.Attachment{{Type: "image"}}
+	checkProbe(t, wasm, route, firstEditionProbe())
 }
 
-// checkProbe runs the policy that gives all that it was told as its reason, and takes every action.
-func checkProbe(t *testing.T, wasm []byte) {
-	want := wasmabi.Decision{
+// firstEditionProbe is the answer of the policy that gives all that it was told as its reason, and takes every action.
+func firstEditionProbe() wasmabi.Decision {
+	return wasmabi.Decision{
 		Reason: `["a", "b"] Limits { actions: 64, state_bytes: 65536, timers: 64, bindings: 256 } Event { now_ms: 1900000000000, ` +
 			`channel: Channel { server: "chat", id: "general", kind: GroupDm, label: "#général", platform: "slack" }, ` +
 			`message: Message { id: "m1", thread: "t1", author_id: "U1", author_name: "User1", text: "hello", ` +
@@ -49,10 +51,13 @@ func checkProbe(t *testing.T, wasm []byte) {
 			{Kind: wasmabi.ActionReply, Text: "ok"},
 		},
 	}
+}
+
+func checkProbe(t *testing.T, wasm []byte, route *wasmabi.Route, want wasmabi.Decision) {
 	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
 		opts.Agents = []string{"a", "b"}
 		var got wasmabi.Decision
-		if err := load(t, sandbox.Source{Wasm: wasm}, opts).Route(t.Context(), event(), &got); err != nil || !reflect.DeepEqual(got, want) {
+		if err := load(t, sandbox.Source{Wasm: wasm}, opts).Route(t.Context(), route, &got); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 		}
 	})

@@ -115,6 +115,11 @@ impl<'a> Call<'a> {
         self.host.fetch(request)
     }
 
+    /// Replaces the policy's outside data with JSON of at most 256 KiB. It needs the permission `policy_data`.
+    pub fn set_policy_data(&mut self, json: &str) -> Result<()> {
+        self.host.set_policy_data(json)
+    }
+
     /// Adds an image or audio to what the tool or hook returns.
     pub fn attach(&mut self, mime_type: &str, data: impl Into<Vec<u8>>) {
         self.attached.push((mime_type.into(), data.into()));

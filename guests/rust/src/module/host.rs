@@ -14,6 +14,7 @@ pub(super) trait Host {
     fn set_timer(&mut self, timer: Timer) -> Result<()>;
     fn emit(&mut self, event: Event) -> Result<()>;
     fn fetch(&mut self, request: Request) -> Result<Response>;
+    fn set_policy_data(&mut self, json: &str) -> Result<()>;
 }
 
 pub(super) struct Sandbox;
@@ -82,5 +83,9 @@ impl Host for Sandbox {
             request.headers.iter().fold(w, |w, (name, value)| w.message(3, |w| w.bytes(1, name).bytes(2, value)))
         })
         .map(|answer| answer.response)
+    }
+
+    fn set_policy_data(&mut self, json: &str) -> Result<()> {
+        ask(8, |w| w.bytes(1, json)).map(drop)
     }
 }

@@ -22,6 +22,7 @@ struct Stored {
     state: BTreeMap<(String, String), Vec<u8>>, // by place and key
     timers: BTreeMap<(String, String), Timer>,
     events: Vec<Event>,
+    policy_data: String,
 }
 
 struct Transaction<'a> {
@@ -62,6 +63,11 @@ impl TestHost {
     /// Returns all the events that were emitted.
     pub fn events(&self) -> &[Event] {
         &self.stored.events
+    }
+
+    /// Returns the policy's data, as it was last set.
+    pub fn policy_data(&self) -> &str {
+        &self.stored.policy_data
     }
 
     /// Lets time pass, and fires the timers that fall due. It stops at one that fails.
@@ -137,6 +143,11 @@ impl Host for Transaction<'_> {
 
     fn fetch(&mut self, request: Request) -> Result<Response> {
         (self.http)(request)
+    }
+
+    fn set_policy_data(&mut self, json: &str) -> Result<()> {
+        self.stored.policy_data = json.into();
+        Ok(())
     }
 }
 

@@ -17,11 +17,13 @@ pub struct Decision {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Action {
-    Spawn { key: String, agent: String, scope: Scope, blank: bool },
+    Spawn { key: String, agent: String, scope: Scope, blank: bool, from: Option<String>, note_from: Option<String> },
     Deliver { key: String, wake: bool, text: Option<String>, thread: String },
     Stop { key: String, closing_prompt: String },
     SetTimer { name: String, at_ms: i64 },
     Reply { text: String },
+    Abort { key: String, report: bool },
+    Undo { key: String, turns: u32, report: bool },
 }
 
 impl Decision {
@@ -36,7 +38,14 @@ impl Decision {
     }
 
     fn spawn_in(self, scope: Scope, key: &str, agent: &str) -> Self {
-        self.and(Action::Spawn { key: key.into(), agent: agent.into(), scope, blank: false })
+        self.and(Action::Spawn {
+            key: key.into(),
+            agent: agent.into(),
+            scope,
+            blank: false,
+            from: None,
+            note_from: None,
+        })
     }
 
     /// Binds `key` to a new conversation of this channel alone, unless it is bound. An empty agent is the default one.
@@ -60,6 +69,37 @@ impl Decision {
         let Some(Action::Spawn { blank, .. }) = self.actions.last_mut() else { panic!("blank must follow a spawn") };
         *blank = true;
         self
+    }
+
+    /// Makes the spawn just before it start from the whole context of the conversation at `key`, in place of the
+    /// trunk's. That must be bound, or have been stopped by this decision.
+    #[track_caller]
+    pub fn from(mut self, key: &str) -> Self {
+        let Some(Action::Spawn { from, .. }) = self.actions.last_mut() else { panic!("from must follow a spawn") };
+        *from = Some(key.into());
+        self
+    }
+
+    /// Makes the spawn just before it start with the text of the closing turn of the last conversation at `key`, if
+    /// that has been stopped with a prompt.
+    #[track_caller]
+    pub fn note_from(mut self, key: &str) -> Self {
+        let Some(Action::Spawn { note_from, .. }) = self.actions.last_mut() else {
+            panic!("note_from must follow a spawn")
+        };
+        *note_from = Some(key.into());
+        self
+    }
+
+    /// Ends the running turn of the conversation at `key`. With `report`, the host replies with what happened.
+    pub fn abort(self, key: &str, report: bool) -> Self {
+        self.and(Action::Abort { key: key.into(), report })
+    }
+
+    /// Takes back the last turns of the conversation at `key`. With `report`, the host replies with what was undone, or
+    /// why nothing was.
+    pub fn undo(self, key: &str, turns: u32, report: bool) -> Self {
+        self.and(Action::Undo { key: key.into(), turns, report })
     }
 
     /// Adds the message to the conversation at `key`, which reads it at its next turn.
@@ -131,31 +171,32 @@ impl Decision {
 impl Action {
     fn encode<'w>(&self, w: &'w mut Writer) -> &'w mut Writer {
         match self {
-            Self::Spawn { key, agent, scope, blank } => {
-                w.message(1, |w| w.bytes(1, key).bytes(2, agent).int(3, *scope as i64).int(4, *blank))
-            }
-            Self::Deliver { key, wake, text, thread } => w.message(2, |w| {
-                w.bytes(1, key).int(2, *wake);
-                if let Some(text) = text {
-                    w.present(3, text.as_bytes());
-                }
-                w.bytes(4, thread)
+            Self::Spawn { key, agent, scope, blank, from, note_from } => w.message(1, |w| {
+                w.bytes(1, key).bytes(2, agent).int(3, *scope as i64).int(4, *blank);
+                w.optional(5, from.as_deref()).optional(6, note_from.as_deref())
             }),
+            Self::Deliver { key, wake, text, thread } => {
+                w.message(2, |w| w.bytes(1, key).int(2, *wake).optional(3, text.as_deref()).bytes(4, thread))
+            }
             Self::Stop { key, closing_prompt } => w.message(3, |w| w.bytes(1, key).bytes(2, closing_prompt)),
             Self::SetTimer { name, at_ms } => w.message(4, |w| w.bytes(1, name).int(2, *at_ms)),
             Self::Reply { text } => w.message(5, |w| w.bytes(1, text)),
+            Self::Abort { key, report } => w.message(6, |w| w.bytes(1, key).int(2, *report)),
+            Self::Undo { key, turns, report } => w.message(7, |w| w.bytes(1, key).int(2, *report).int(3, *turns)),
         }
     }
 
     fn describe(&self) -> String {
         let when = |shown: bool, part: &str| if shown { format!(" {part}") } else { String::new() };
         match self {
-            Self::Spawn { key, agent, scope, blank } => [
+            Self::Spawn { key, agent, scope, blank, from, note_from } => [
                 format!("spawn {key:?}"),
                 when(!agent.is_empty(), &format!("agent={agent}")),
                 when(*scope == Scope::Shared, "shared"),
                 when(*scope == Scope::Trunk, "trunk"),
                 when(*blank, "blank"),
+                from.as_ref().map(|key| format!(" from={key:?}")).unwrap_or_default(),
+                note_from.as_ref().map(|key| format!(" note_from={key:?}")).unwrap_or_default(),
             ]
             .concat(),
             Self::Deliver { key, wake, text, thread } => [
@@ -171,6 +212,10 @@ impl Action {
             Self::SetTimer { name, at_ms: 0 } => format!("set_timer {name:?} cancel"),
             Self::SetTimer { name, at_ms } => format!("set_timer {name:?} at={at_ms}"),
             Self::Reply { text } => format!("reply {text:?}"),
+            Self::Abort { key, report } => format!("abort {key:?}{}", when(*report, "report")),
+            Self::Undo { key, turns, report } => {
+                format!("undo {key:?}{}{}", when(*turns > 1, &format!("turns={turns}")), when(*report, "report"))
+            }
         }
     }
 }

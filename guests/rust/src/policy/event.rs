@@ -21,6 +21,35 @@ pub struct Event<'a> {
     pub state: &'a [u8],
     /// Random, and fixed for this event.
     pub seed: u64,
+    /// Set when the message is the note of an agent that asks for one. See [`FEATURE_HANDOVER`](super::FEATURE_HANDOVER).
+    pub handover: Option<Handover<'a>>,
+    /// The outside data, as JSON. Empty when there is none.
+    pub data: &'a str,
+}
+
+/// An agent's request that another take its conversation over. A delivery to another conversation grants it. With no
+/// delivery, the agent is told that it was declined.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Handover<'a> {
+    /// Of the conversation that asks.
+    pub key: &'a str,
+    /// The agent that it asks for.
+    pub agent: &'a str,
+}
+
+/// Describes a part of a message that is not text.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Attachment<'a> {
+    /// "image", "audio" or "resource".
+    pub kind: &'a str,
+    /// Such as "image/png".
+    pub mime_type: &'a str,
+    /// In bytes; 0 for a link.
+    pub size: u64,
+    /// A file's name, if it has one.
+    pub name: &'a str,
 }
 
 /// A place on a server.
@@ -80,6 +109,8 @@ pub struct Message<'a> {
     pub feature_set: &'a str,
     /// The text was cut.
     pub truncated: bool,
+    /// The first 64.
+    pub attachments: Vec<Attachment<'a>>,
 }
 
 /// A key on the channel that points at a live conversation.
@@ -98,6 +129,8 @@ pub struct Binding<'a> {
     pub last_wake_ms: i64,
     /// Which channels share the conversation.
     pub scope: Scope,
+    /// It was spawned for a [`Handover`], or from the context of such a conversation of its agent.
+    pub handed_over: bool,
 }
 
 /// Which channels share a conversation.
@@ -169,6 +202,8 @@ impl<'a> Event<'a> {
                     let (name, at) = f.pair();
                     e.timers.push(Timer { name: name.text(), at_ms: at.int });
                 }
+                9 => e.handover = Some(Handover { key: f.pair().0.text(), agent: f.pair().1.text() }),
+                10 => e.data = f.text(),
                 _ => {}
             }
         }
@@ -209,9 +244,26 @@ impl<'a> Message<'a> {
                 9 => self.module = f.text(),
                 10 => self.feature_set = f.text(),
                 11 => self.truncated = f.int != 0,
+                12 => self.attachments.push(Attachment::decode(f)),
                 _ => {}
             }
         }
+    }
+}
+
+impl<'a> Attachment<'a> {
+    fn decode(attachment: Field<'a>) -> Self {
+        let mut a = Self::default();
+        for f in attachment.fields() {
+            match f.number {
+                1 => a.kind = f.text(),
+                2 => a.mime_type = f.text(),
+                3 => a.size = f.int as u64,
+                4 => a.name = f.text(),
+                _ => {}
+            }
+        }
+        a
     }
 }
 
@@ -227,6 +279,7 @@ impl<'a> Binding<'a> {
                 (5, ms) => b.last_wake_ms = ms,
                 (6, 1) => b.scope = Scope::Shared,
                 (6, 2) => b.scope = Scope::Trunk,
+                (7, flag) => b.handed_over = flag != 0,
                 _ => {}
             }
         }

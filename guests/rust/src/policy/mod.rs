@@ -20,7 +20,7 @@ mod decision;
 mod event;
 
 pub use decision::Decision;
-pub use event::{Binding, Channel, Event, Kind, Message, Scope, Timer};
+pub use event::{Attachment, Binding, Channel, Event, Handover, Kind, Message, Scope, Timer};
 
 /// Tags a mention, a reply to the agent, or a direct message.
 pub const TAG_ADDRESSED: &str = "chat:addressed";
@@ -28,3 +28,20 @@ pub const TAG_ADDRESSED: &str = "chat:addressed";
 pub const TAG_FROM_SELF: &str = "chat:from-self";
 /// Tags another bot's message.
 pub const TAG_FROM_BOT: &str = "chat:from-bot";
+/// Tags an admin's message. No server can set it.
+pub const TAG_ADMIN: &str = "host:admin";
+/// Tags what the program that hosts the runtime sends as a command. No server can set it.
+pub const TAG_COMMAND: &str = "host:command";
+
+/// [`Decision::from`] and [`Decision::note_from`].
+pub const FEATURE_SPAWN_FROM: &str = "spawn_from";
+/// [`Event::handover`]. Only a policy that names it in [`policy!`](crate::policy!) is asked about handovers.
+pub const FEATURE_HANDOVER: &str = "handover";
+/// [`Decision::abort`].
+pub const FEATURE_ABORT: &str = "abort";
+/// [`Decision::undo`].
+pub const FEATURE_UNDO: &str = "undo";
+/// [`Message::attachments`].
+pub const FEATURE_ATTACHMENTS: &str = "attachments";
+/// [`Event::data`].
+pub const FEATURE_POLICY_DATA: &str = "policy_data";
