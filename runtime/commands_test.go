@@ -84,7 +84,7 @@ func TestEachDecisionIsRecordedWithTheDataThatItSaw(t *testing.T) {
 	must(t, r.SetPolicyData(background, []byte(`"unseen"`)))
 	must(t, r.SetPolicyData(background, []byte(`{ "a": 1 }`)))
 	wantErr(t, r.SetPolicyData(background, []byte(`{`)), nil, "not JSON")
-	wantErr(t, r.SetPolicyData(background, []byte(`"`+strings.Repeat("x", wasmabi.MaxData)+`"`)), nil, "the limit is")
+	wantErr(t, r.SetPolicyData(background, []byte(`"`+strings.Repeat("x", 256<<10)+`"`)), nil, "the limit is")
 	r.restart()
 	decide()
 	r.config.Policy.Data = []byte(`[2]`)

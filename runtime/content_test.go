@@ -40,6 +40,9 @@ func (r *rig) show(blocks ...content.Block) (shown []content.Block) {
 
 func TestPhotographsAreScaledAndTakeLittleMoreThanTheirOwnSizeInTheStore(t *testing.T) {
 	r, size := newRig(t).start(), 0
+	must(t, r.Stop(background))
+	empty := len(r.onDisk())
+	r.start()
 	for n := range 2 {
 		photo := noise(2400+n, 900)
 		size += len(photo.Data)
@@ -48,7 +51,7 @@ func TestPhotographsAreScaledAndTakeLittleMoreThanTheirOwnSizeInTheStore(t *test
 		equal(t, config.Width <= 1568 && config.Width > 1000, true)
 	}
 	must(t, r.Stop(background))
-	if stored := len(r.onDisk()); stored > size*13/10 {
+	if stored := len(r.onDisk()) - empty; stored > size*5/4 {
 		t.Fatalf("%d bytes of photographs take %d", size, stored)
 	}
 }

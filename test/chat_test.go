@@ -32,6 +32,11 @@ func TestChatNeedsNoSetUpAndLeavesNothingBehind(t *testing.T) {
 	equal(t, len(left), 0)
 }
 
+func TestChatHasTheCommands(t *testing.T) {
+	replies, _ := chat(t, newHost(t), "hello\n/undo\n/join #general\n/NEW\n")
+	holds(t, replies, "[echo] hello", "Undid the last turn.", "Starting afresh.")
+}
+
 func TestChatUsesTheModelThatTheEnvironmentGives(t *testing.T) {
 	h := newHost(t)
 	h.Env = append(h.Env, "ANTHROPIC_API_KEY=none", "ANTHROPIC_BASE_URL="+h.Model.URL)

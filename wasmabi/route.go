@@ -14,9 +14,6 @@ type Route struct {
 	Data     string       // the outside data, as JSON; empty when there is none
 }
 
-// MaxData is the most bytes of outside data.
-const MaxData = 256 << 10
-
 // A Handover is an agent's request that another take its conversation over.
 type Handover struct {
 	Key   string // of the conversation that asks

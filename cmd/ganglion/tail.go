@@ -89,6 +89,7 @@ func (a *app) showEvent(e trace.Event) {
 	add("id=", e.MessageID, 80)
 	add("from=", cmp.Or(e.AuthorName, e.AuthorID), 40)
 	add("timer=", e.Timer, 40)
+	add("handover=", e.Handover, 64)
 	add("module=", e.Module, 40)
 	add("conversation=", fmt.Sprint(e.Conversation), 0)
 	add("agent=", e.Agent, 40)

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"unicode/utf8"
-
-	"github.com/ganglion-rt/ganglion/wasmabi"
 )
+
+// maxBytes bounds what is copied into a guest for each event.
+const maxBytes = 256 << 10
 
 // Check returns data as a policy is given it: as compact JSON, or empty if there is none.
 func Check(data []byte) (string, error) {
@@ -22,8 +23,8 @@ func Check(data []byte) (string, error) {
 		return "", fmt.Errorf("the policy's data is not JSON: %w", err)
 	case !utf8.Valid(data):
 		return "", errors.New("the policy's data is not UTF-8")
-	case compact.Len() > wasmabi.MaxData:
-		return "", fmt.Errorf("the policy's data has %d bytes, and the limit is %d", compact.Len(), wasmabi.MaxData)
+	case compact.Len() > maxBytes:
+		return "", fmt.Errorf("the policy's data has %d bytes, and the limit is %d", compact.Len(), maxBytes)
 	}
 	return compact.String(), nil
 }

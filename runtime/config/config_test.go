@@ -375,3 +375,22 @@ func FuzzNoFileCrashesTheLoader(f *testing.F) {
 		}
 	})
 }
+
+func TestPolicyDataIsReadAsPeopleSaveIt(t *testing.T) {
+	f := newFolder(t)
+	const text = "[models.main]\nprovider = \"test\"\n[agents.a]\n[policy]\ndata = \"rota.json\"\n"
+	f.write("rota.json", "\ufeff// the rota\r\n{\"z\": [1.50, \"${X}\",], \"a\": null}")
+	equal(t, string(f.load(text).Runtime.Policy.Data), `{"z":[1.50,"${X}"],"a":null}`)
+	for data, want := range map[string]string{
+		"{\n\"a\": 1,\n\"a\": 2}": "rota.json:2: a: this key is given twice", "{\n'a': 1}": "rota.json:2", " ": "rota.json: the file is empty",
+		`"` + strings.Repeat("x", 300<<10) + `"`: "ganglion.toml:5: policy.data: the policy's data has 307202 bytes",
+	} {
+		f.write("rota.json", data)
+		f.refuse(text, want)
+	}
+}
+
+func TestAHandoverNeedsAnotherAgent(t *testing.T) {
+	newFolder(t).refuse("[models.main]\nprovider = \"test\"\n[agents.a]\nhandover = [\"a\", \"b\"]\n",
+		"ganglion.toml:4: agents.a.handover: an agent cannot", "ganglion.toml:4: agents.a.handover: there is no [agents.b]")
+}

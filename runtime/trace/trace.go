@@ -93,7 +93,8 @@ type Event struct {
 	MessageID    string        `json:"message_id,omitempty"`
 	AuthorID     string        `json:"author_id,omitempty"`
 	AuthorName   string        `json:"author_name,omitempty"`
-	Timer        string        `json:"timer,omitempty"` // the policy's timer, when that is what was routed
+	Timer        string        `json:"timer,omitempty"`    // the policy's timer, when that is what was routed
+	Handover     string        `json:"handover,omitempty"` // the agent that was asked for, when a handover is what was routed
 	Module       string        `json:"module,omitempty"`
 	Conversation int64         `json:"conversation,omitempty"`
 	Agent        string        `json:"agent,omitempty"`

@@ -19,7 +19,7 @@ var observed = map[trace.Kind]modules.ObservationKind{
 func (s *slot) startObserving() {
 	events := s.opts.Bus.Subscribe(maxBehind, func(e *trace.Event) bool {
 		kind := observed[e.Kind]
-		return kind != "" && (kind != modules.ObservedMessage || e.Module == "" && e.Timer == "" && e.Outcome != trace.OutcomeHeld)
+		return kind != "" && (kind != modules.ObservedMessage || e.Module == "" && e.Timer == "" && e.Handover == "" && e.Outcome != trace.OutcomeHeld)
 	})
 	s.observing.Go(func() {
 		defer events.Close()

@@ -201,7 +201,9 @@ func (r *routingTx) about(kind trace.Kind, event *routestore.Event, conversation
 // Describe returns the fields of a trace that say which event it is about.
 func Describe(channel wasmabi.Channel, event *routestore.Event) trace.Event {
 	e := trace.Event{Server: channel.Server, Channel: channel.ID}
-	if m := event.Message; m != nil {
+	if m := event.Message; event.Handover != nil { // its note is not the words of its author
+		e.Handover, e.Thread = event.Handover.Agent, m.Thread
+	} else if m != nil {
 		e.MessageID, e.Thread, e.AuthorID, e.AuthorName, e.Module, e.Text = m.ID, m.Thread, m.AuthorID, m.AuthorName, m.Module, m.Text
 	} else {
 		e.Timer = event.Timer.Name

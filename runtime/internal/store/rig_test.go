@@ -68,6 +68,8 @@ func byText(r *wasmabi.Route) wasmabi.Decision {
 	switch word {
 	case "stop":
 		d.Actions = []wasmabi.Action{{Kind: wasmabi.ActionStop}}
+	case "move":
+		d.Actions = []wasmabi.Action{{Kind: wasmabi.ActionStop}, {Kind: wasmabi.ActionSpawn, HasFrom: true}, d.Actions[1]}
 	case "ignore":
 		d.Actions = nil
 	}

@@ -70,7 +70,7 @@ func (t *tx) isHeld(id int64) bool {
 	var handingOver bool
 	t.row(`SELECT awaits_note, EXISTS (SELECT 1 FROM handovers h WHERE conversation = ?1 AND outcome = '' AND `+handoverQueued+`)
 		FROM conversations WHERE id = ?1`, id)(&source, &handingOver)
-	if source == 0 {
+	if source == 0 || handingOver {
 		return handingOver
 	}
 	// Someone now waits for the closing turn, so it no longer gives way to people's turns.
@@ -78,7 +78,7 @@ func (t *tx) isHeld(id int64) bool {
 		return true
 	}
 	t.takeNote(id, source)
-	return handingOver
+	return false
 }
 
 func (t *tx) takeNote(id, source int64) {

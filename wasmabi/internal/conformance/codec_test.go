@@ -185,7 +185,7 @@ func TestAGuestSkipsWhatItDoesNotKnow(t *testing.T) {
 func TestTheHostRefusesADecisionThatItDoesNotWhollyKnow(t *testing.T) {
 	for name, encoded := range map[string][]byte{
 		"a field":              nest(nil, 9),
-		"an action":            nest(nil, 1, 6),
+		"an action":            nest(nil, 1, 15),
 		"a field of an action": nest(nil, 1, 2, 9),
 		"a scope":              nest([]byte{3 << 3, 3}, 1, 1),
 		"an empty action":      nest(nil, 1),

@@ -52,3 +52,7 @@ CREATE TABLE policy_data (
     configured INTEGER NOT NULL, -- it came from the configuration
     json       TEXT    NOT NULL
 );
+-- The numbers of the last decisions are given out again if those are deleted.
+CREATE TRIGGER last_decision_removed AFTER DELETE ON decisions WHEN NOT EXISTS (SELECT 1 FROM decisions WHERE seq > old.seq) BEGIN
+    UPDATE policy_data SET after_seq = min(after_seq, coalesce((SELECT max(seq) FROM decisions), 0));
+END;
