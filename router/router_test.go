@@ -59,17 +59,19 @@ func timer(name string, atMS int64) wasmabi.Action {
 
 func TestInvalidDecisionChangesNothing(t *testing.T) {
 	for want, actions := range map[string][]wasmabi.Action{
-		`key "b" is not bound`:      {deliver("b")},
-		`key "a" is not bound`:      {stop("a"), deliver("a")},
-		`there is no agent "ghost"`: {{Kind: wasmabi.ActionSpawn, Key: "b", Agent: "ghost"}},
-		"only events of no channel": {{Kind: wasmabi.ActionSpawn, Key: "b", Scope: wasmabi.ScopeTrunk}},
-		"does not know scope":       {{Kind: wasmabi.ActionSpawn, Key: "b", Scope: 9}},
-		"does not know the action":  {{Kind: 99}},
-		"has no text":               {{Kind: wasmabi.ActionReply, Text: " "}},
-		"would have 3 bindings":     {spawn("b"), spawn("c")},
-		"would have 2 timers":       {timer("x", 1), timer("y", 1)},
-		"has 5 actions":             {deliver("a"), deliver("a"), deliver("a"), deliver("a")},
-		"has 2000 bytes":            {spawn(strings.Repeat("k", 2000))},
+		`key "b" is not bound`:       {deliver("b")},
+		`key "a" is not bound`:       {stop("a"), deliver("a")},
+		`there is no agent "ghost"`:  {{Kind: wasmabi.ActionSpawn, Key: "b", Agent: "ghost"}},
+		"only events of no channel":  {{Kind: wasmabi.ActionSpawn, Key: "b", Scope: wasmabi.ScopeTrunk}},
+		`from key "c", which is not`: {{Kind: wasmabi.ActionSpawn, Key: "b", From: "c", HasFrom: true}},
+		"of this channel alone":      {{Kind: wasmabi.ActionSpawn, Key: "b", Scope: wasmabi.ScopeShared, From: "a", HasFrom: true}},
+		"does not know scope":        {{Kind: wasmabi.ActionSpawn, Key: "b", Scope: 9}},
+		"does not know the action":   {{Kind: 99}},
+		"has no text":                {{Kind: wasmabi.ActionReply, Text: " "}},
+		"would have 3 bindings":      {spawn("b"), spawn("c")},
+		"would have 2 timers":        {timer("x", 1), timer("y", 1)},
+		"has 5 actions":              {deliver("a"), deliver("a"), deliver("a"), deliver("a")},
+		"has 2000 bytes":             {spawn(strings.Repeat("k", 2000))},
 	} {
 		m, g := newMemory()
 		g.always(append([]wasmabi.Action{spawn("a")}, actions...)...)

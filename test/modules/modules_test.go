@@ -40,9 +40,24 @@ func TestAHostCallIsDeniedUnlessAllowed(t *testing.T) {
 		r.start("", allow())
 		for op, permission := range map[string]string{
 			"get k": "state", "put k v": "state", "delete k": "state", "list": "state",
-			"timer t": "timers", "cancel t": "timers", "emit  hello": "emit",
+			"timer t": "timers", "cancel t": "timers", "emit  hello": "emit", "data []": "policy_data",
 		} {
 			r.expect(`error: this module is not allowed "`+permission+`"`, general, op)
+		}
+	})
+}
+
+func TestPolicyDataIsCheckedAndCommitsWithItsCall(t *testing.T) {
+	onEachEngine(t, func(r *rig) {
+		r.start("", allow("policy_data"))
+		r.expect("error: the policy's data is not JSON*", general, "data {")
+		r.expect("error: failed as asked", general, "data [1]", "fail")
+		if data := r.host.TakePolicyData(); data != nil {
+			r.Fatalf("a failed call set %s", *data)
+		}
+		r.expect("", general, "data [2]")
+		if data := r.host.TakePolicyData(); data == nil || string(*data) != "[2]" {
+			r.Fatalf("the data is %v", data)
 		}
 	})
 }

@@ -39,13 +39,12 @@ type Session struct {
 	replies  chan reply
 	outcomes chan outcome
 
-	channel      string
-	awaited      string           // the message that holds the prompt back, if one does
-	next         *input           // a line of piped input that waits for that
-	conversation map[string]int64 // by channel, the one that last took a turn
-	open         int              // messages with no outcome yet
-	parked       int
-	failing      time.Time // since when the model has failed, if it does
+	channel string
+	awaited string // the message that holds the prompt back, if one does
+	next    *input // a line of piped input that waits for that
+	open    int    // messages with no outcome yet
+	parked  int
+	failing time.Time // since when the model has failed, if it does
 	display
 }
 
@@ -69,7 +68,7 @@ type input struct {
 func New(rt *runtime.Runtime, config func() runtime.Config, terminal *Terminal) *Session {
 	s := &Session{
 		rt: rt, config: config, terminal: terminal, channel: directChannel,
-		replies: make(chan reply), outcomes: make(chan outcome), conversation: map[string]int64{},
+		replies: make(chan reply), outcomes: make(chan outcome),
 	}
 	s.events = rt.Subscribe(shownKinds...)
 	s.local = rt.Local(serverID, s.receive)
@@ -246,8 +245,6 @@ func (s *Session) observe(e trace.Event) error {
 		return nil
 	}
 	switch e.Kind {
-	case trace.TurnStarted:
-		s.conversation[e.Channel] = e.Conversation
 	case trace.WakeDelayed:
 		s.awaited = ""
 	case trace.ModelAnswered:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/internal/tag"
+	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -25,19 +26,42 @@ func (s *Session) control(ctx context.Context, command string) error {
 	if s.config().Policy.Source.Wasm == nil || command == "/new" {
 		return s.send(ctx, command, tag.Command)
 	}
-	if err := s.catchUp(); err != nil {
+	records, err := s.rt.Records()
+	if err != nil {
 		return err
 	}
-	if command == "/undo" {
-		return s.send(ctx, command, tag.Command)
+	found, err := records.Conversations(ctx, record.ConversationFilter{Server: serverID, Channel: s.channel, Page: record.Page{Limit: 1}})
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		s.note("there is no conversation here")
+	case command == "/undo":
+		s.undo(ctx, found[0].ID)
+	default:
+		s.stop(ctx, found[0].ID)
 	}
-	switch err := s.rt.Abort(ctx, s.conversation[s.channel]); {
+	return nil
+}
+
+func (s *Session) undo(ctx context.Context, conversation int64) {
+	switch move, err := s.rt.Undo(ctx, conversation, 1, runtime.MoveOptions{By: "ganglion chat"}); {
+	case err != nil:
+		s.note("nothing was undone: %v", err)
+	case len(move.Tools) > 0:
+		s.note("undid the last turn; what these tools did stays done: %s", strings.Join(move.Tools, ", "))
+	default:
+		s.note("undid the last turn")
+	}
+}
+
+func (s *Session) stop(ctx context.Context, conversation int64) {
+	switch err := s.rt.Abort(ctx, conversation); {
 	case errors.Is(err, record.ErrNotFound):
 		s.note("nothing was running")
 	case err != nil:
-		return err
+		s.note("the turn was not stopped: %v", err)
 	default:
 		s.note("stopped")
 	}
-	return nil
 }

@@ -90,6 +90,8 @@ func perform(c *module.Call, op, key, value string) (string, error) {
 	case "fetch":
 		r, err := c.Fetch(module.Request{Method: value, URL: key, Headers: []module.Header{{Key: "X-Key", Value: "the guest's"}}})
 		return strconv.Itoa(r.Status) + " " + string(r.Body), err
+	case "data":
+		return "", c.SetPolicyData([]byte(key))
 	case "attach":
 		c.Attach(key, []byte(value))
 		return "", nil

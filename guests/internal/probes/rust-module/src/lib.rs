@@ -64,6 +64,7 @@ fn perform(c: &mut Call, op: &str, key: &str, value: &str) -> Result<Option<Stri
             let r = c.fetch(Request { method: value.into(), url: key.into(), headers, body: Vec::new() })?;
             return Ok(Some(format!("{} {}", r.status, String::from_utf8(r.body)?)));
         }
+        "data" => c.set_policy_data(key)?,
         "attach" => c.attach(key, value),
         "panic" => panic!("{value}"),
         "spin" => while black_box(true) {},
