@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/ganglion-rt/ganglion/internal/actor"
 	"github.com/ganglion-rt/ganglion/internal/adminwire"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime"
@@ -30,6 +31,8 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 	post(s, "pair", func(ctx context.Context, b adminwire.Pairing) (record.Person, error) {
 		return rt.Pair(ctx, b.Who, b.Admin)
 	})
+	act(s, "approve", func(ctx context.Context, b adminwire.Verdict) error { return rt.Approve(ctx, b.ID) })
+	act(s, "deny", func(ctx context.Context, b adminwire.Verdict) error { return rt.Deny(ctx, b.ID, b.Why) })
 	act(s, "unpair", func(ctx context.Context, b adminwire.Pairing) error { return rt.Unpair(ctx, b.Who) })
 	post(s, "forget", func(ctx context.Context, b adminwire.Forget) (adminwire.Forgotten, error) {
 		remnants, err := rt.ForgetWithReport(ctx, runtime.ForgetTarget{
@@ -112,7 +115,7 @@ func post[In, Out any](s *server, name string, do func(context.Context, In) (Out
 			s.refuse(w, http.StatusBadRequest, fmt.Errorf("the body of %s: %w", name, err))
 			return
 		}
-		out, err := do(r.Context(), in)
+		out, err := do(actor.With(r.Context(), "the operator"), in)
 		s.answer(w, out, err)
 	})
 }

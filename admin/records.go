@@ -32,6 +32,9 @@ func (s *server) routeRecords() {
 	list(s, "parked", func(ctx context.Context, r record.Reader, q *query) ([]record.Parked, error) {
 		return r.Parked(ctx, q.page())
 	})
+	list(s, "approvals", func(ctx context.Context, r record.Reader, _ *query) ([]record.Approval, error) {
+		return r.Approvals(ctx)
+	})
 	list(s, "people", func(ctx context.Context, r record.Reader, _ *query) ([]record.Person, error) { return r.People(ctx) })
 	list(s, "usage", func(ctx context.Context, r record.Reader, q *query) ([]record.Usage, error) {
 		since := time.Unix(q.number("since"), 0)

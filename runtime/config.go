@@ -41,6 +41,7 @@ type Config struct {
 	// which need not be listed.
 	Secrets []string
 	// ApproveTool, when set, is asked before each tool call. An error vetoes the call, and the model is told its text.
+	// It holds a worker while it decides, so to ask a person it returns [ErrAwaitApproval].
 	ApproveTool func(context.Context, ToolCall) error
 
 	// A reload changes neither of these.
@@ -77,6 +78,18 @@ type Agent struct {
 	// TroubleNotice, when set, is posted once to a person whose message is parked, meets a spent budget, gets no usable
 	// answer, or has waited 30 s for the model's provider.
 	TroubleNotice string
+
+	// NoSteer leaves to the next turn what a turn's author writes meanwhile. Otherwise that joins the turn before its next
+	// request, and the calls that have not started are not run.
+	NoSteer bool
+
+	// A call waits for a person's approval if a pattern of ApproveTools matches its tool's name, or if ApproveDestructive
+	// is set and the tool is marked as destructive.
+	ApproveTools       []string
+	ApproveDestructive bool
+	// ApprovalChannel is where such calls are put to admins. Without one they are shown only where an admin has asked.
+	ApprovalChannel Channel
+	ApprovalTimeout time.Duration // 0 means 8 h
 
 	MaxToolRounds int           // in one turn; 0 means 25
 	ToolTimeout   time.Duration // for one call; 0 means 5 min

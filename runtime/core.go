@@ -81,7 +81,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)
 	c.desk = c.newDesk()
-	c.holds = holds{routing: c.routing, turns: c.turns}
+	c.holds = holds{routing: c.routing, turns: c.turns, approved: c.turns.Approved}
 	return c, guests, nil
 }
 
@@ -141,16 +141,20 @@ func (c *core) Emit(e *trace.Event)                 { c.rt.bus.Emit(e) }
 func (c *core) EventsQueued(queue routestore.Queue) { c.routing.Notify(queue) }
 func (c *core) TimersChanged()                      { c.routing.TimersChanged() }
 func (c *core) TurnsDue()                           { c.turns.Kick() }
+func (c *core) ApprovalsDue()                       { c.turns.Approved.Kick() }
 func (c *core) SendsDue(server string)              { c.outbox.Kick(server) }
 func (c *core) ModuleTimersChanged(module string)   { c.modules.TimersChanged(module) }
 func (c *core) Forgot(conversation int64)           { c.turns.Forgot(conversation) }
 
 // The core is the fleet's host.
 
-func (c *core) Backlog() int                      { return c.settings.Load().Limits.Backlog }
-func (c *core) HookTimeout() time.Duration        { return c.settings.Load().Limits.HookTimeout }
-func (c *core) Model() mcpl.ModelInfo             { return c.turns.OneShots.Model() }
-func (c *core) ToolsListed(string)                { c.turns.Nudge(cause.ToolList) }
+func (c *core) Backlog() int               { return c.settings.Load().Limits.Backlog }
+func (c *core) HookTimeout() time.Duration { return c.settings.Load().Limits.HookTimeout }
+func (c *core) Model() mcpl.ModelInfo      { return c.turns.OneShots.Model() }
+func (c *core) ToolsListed(string) {
+	c.turns.Nudge(cause.ToolList)
+	c.turns.Approved.ToolsChanged()
+}
 func (c *core) HasAccountants() bool              { return c.modules.HasAccountants() }
 func (c *core) Account(ctx context.Context) error { return c.modules.Account(ctx) }
 

@@ -11,7 +11,7 @@ import (
 // holds are the reasons for which work waits. Only change alters them, and it works out afresh what may flow, so
 // that no hold can release what another still holds.
 type holds struct {
-	routing, turns interface{ SetPaused(bool) }
+	routing, turns, approved interface{ SetPaused(bool) }
 	// quiescing orders the stored flag and the one here.
 	quiescing sync.Mutex
 
@@ -26,6 +26,7 @@ func (h *holds) change(alter func(*holds)) {
 	defer h.mu.Unlock()
 	alter(h)
 	h.turns.SetPaused(!h.started || h.quiesced)
+	h.approved.SetPaused(!h.started || h.quiesced)
 	h.routing.SetPaused(!h.started || h.quiesced || h.accounting != "")
 }
 
@@ -75,7 +76,12 @@ func (rt *Runtime) Quiesce(ctx context.Context) error {
 		if err := c.turns.Drain(ctx); err != nil {
 			return fmt.Errorf("quiesced, but turns are still running: %w", err)
 		}
-		return nil
+		select {
+		case <-c.turns.Approved.Idle():
+			return nil
+		case <-ctx.Done():
+			return fmt.Errorf("quiesced, but approved calls are still running: %w", context.Cause(ctx))
+		}
 	})
 }
 

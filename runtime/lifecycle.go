@@ -129,6 +129,7 @@ type stopStep struct {
 func (rt *Runtime) stop(c *core) {
 	if c != nil {
 		c.fleet.Registry().StopIntake()
+		c.turns.Approved.Cancel()
 		c.turns.Cancel() // a call in progress may be waiting for a turn's tool
 	}
 	rt.calls.Wait()

@@ -113,5 +113,6 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 	started, modulesErr := c.modules.Apply(ctx, g.modules)
 	d.Merge("modules.", started)
 	c.turns.Hurry()
+	c.turns.Approved.ToolsChanged()
 	return d, errors.Join(err, serversErr, modulesErr)
 }

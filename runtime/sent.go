@@ -20,14 +20,14 @@ type Sent struct {
 
 // An Outcome is what became of a message.
 type Outcome struct {
-	Kind  record.Outcome // replied, skipped, unrouted or parked
+	Kind  record.Outcome // replied, skipped, unrouted, parked, or awaiting a call's approval
 	Reply string         // the last that was delivered for it
 	Why   string
 }
 
 // settling has the kinds of event after which a message may have its outcome.
 var settling = []trace.Kind{
-	trace.Routed, trace.Unrouted, trace.Parked, trace.WakeRefused, trace.TurnEnded, trace.ReplyDelivered,
+	trace.Routed, trace.Unrouted, trace.Parked, trace.WakeRefused, trace.TurnEnded, trace.ReplyDelivered, trace.ApprovalSettled,
 }
 
 // Wait returns the message's outcome once it has one, which it does even when the policy or the gate declines it. It

@@ -27,6 +27,7 @@ type Status struct {
 	Closed map[string]string `json:"closed,omitempty"`
 
 	Conversations int `json:"conversations"` // the live ones, trunks included
+	Approvals     int `json:"approvals"`     // calls that wait for one
 	Parked        int `json:"parked"`
 	Backlog       int `json:"backlog"` // events that are stored and not yet routed
 	Turns         int `json:"turns"`   // begun and not ended, but for those that wait for the budget
@@ -88,7 +89,7 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	s.Hold, s.Started, s.Policy, s.Modules = c.holds.reason(), c.since, c.routing.Policy(), c.modules.Names()
 	s.Servers, s.Closed = append(s.Servers, c.fleet.Registry().Status()...), c.fleet.Closed()
 	for i := range s.Servers {
-		s.Servers[i].Warnings = append(s.Servers[i].Warnings, c.turns.LeftOut(s.Servers[i].ID)...)
+		s.Servers[i].Warnings = append(s.Servers[i].Warnings, c.turns.ToolWarnings(s.Servers[i].ID)...)
 	}
 	for _, m := range c.turns.Models() {
 		s.Models = append(s.Models, describeModel(m, c.settings.Load().named(m.Provider()).Name))
@@ -102,6 +103,7 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 		return s, nil
 	}
 	s.Conversations, s.Parked, s.Backlog, s.Turns, s.Unsent = n.Conversations, n.Parked, n.Backlog, n.Turns, n.Unsent
+	s.Approvals = n.Approvals
 	s.TokensToday, s.CostToday, s.BudgetSpent = n.TokensToday, n.CostToday, n.BudgetSpent
 	return s, err
 }

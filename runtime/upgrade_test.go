@@ -57,8 +57,7 @@ func TestTurnsThatTheReleaseLeftRunningAreFinished(t *testing.T) {
 	reply := func(n int, channel string) string {
 		return r.replies.await(t, n, func(reply runtime.Reply) bool { return reply.Channel == channel }).Text
 	}
-	holds(t, reply(1, "cut"), "quick result", conversation.OutcomeUnknown)
-	holds(t, reply(2, "cut"), "behind the cut turn")
+	holds(t, reply(1, "cut"), "quick result", conversation.OutcomeUnknown, "behind the cut turn")
 	holds(t, reply(1, "waiting"), "outage")
 	holds(t, reply(1, "unanswered"), "think hard")
 	holds(t, reply(1, "queued"), "hello queued")

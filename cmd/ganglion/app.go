@@ -111,6 +111,7 @@ type records interface {
 	Branches(ctx context.Context, conversation int64) ([]record.Branch, error)
 	MarkRequests(ctx context.Context) ([]record.MarkRequest, error)
 	Parked(ctx context.Context, page record.Page) ([]record.Parked, error)
+	Approvals(ctx context.Context) ([]record.Approval, error)
 	People(ctx context.Context) ([]record.Person, error)
 	Usage(ctx context.Context, since time.Time) ([]record.Usage, error)
 	UsageBy(ctx context.Context, by record.UsageKey, since time.Time) ([]record.Usage, error)

@@ -92,6 +92,9 @@ func (a *app) showStory(s record.Story) {
 			t.addDecisions(h.Decisions)
 		}
 	}
+	for _, call := range s.Approvals {
+		t.addApproval(call)
+	}
 	for _, r := range s.Replies {
 		reply := string(r.State) + " on " + channelName(r.Channel)
 		if r.Thread != "" {

@@ -74,6 +74,9 @@ func (a *app) showStatus(s runtime.Status) {
 		{"parked", parked},
 		{"tokens today", tokens},
 	}...)
+	if s.Approvals > 0 {
+		rows = append(rows, []any{"await approval", screen.Yellow.Text(fmt.Sprintf(`%d (see "ganglion approvals")`, s.Approvals))})
+	}
 	if s.CostToday != nil {
 		rows = append(rows, []any{"cost today", money(s.CostToday)})
 	}

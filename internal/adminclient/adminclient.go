@@ -103,6 +103,21 @@ func (c *Client) Unpair(ctx context.Context, who string) error {
 	return c.tell(ctx, "unpair", adminwire.Pairing{Who: who})
 }
 
+// Approvals lists the calls that wait for approval.
+func (c *Client) Approvals(ctx context.Context) ([]record.Approval, error) {
+	return read[[]record.Approval](ctx, c, "approvals", nil)
+}
+
+// Approve has a waiting call run.
+func (c *Client) Approve(ctx context.Context, id string) error {
+	return c.tell(ctx, "approve", adminwire.Verdict{ID: id})
+}
+
+// Deny refuses a waiting call.
+func (c *Client) Deny(ctx context.Context, id, why string) error {
+	return c.tell(ctx, "deny", adminwire.Verdict{ID: id, Why: why})
+}
+
 // People lists who waits and who is paired.
 func (c *Client) People(ctx context.Context) ([]record.Person, error) {
 	return read[[]record.Person](ctx, c, "people", nil)

@@ -53,6 +53,10 @@ type (
 	Forgotten struct {
 		Remnants []record.Remnant `json:"remnants"`
 	}
+	Verdict struct {
+		ID  string `json:"id"`
+		Why string `json:"why,omitempty"`
+	}
 	Pairing struct {
 		Who   string `json:"who"` // a pairing code, or SERVER/AUTHOR
 		Admin bool   `json:"admin,omitempty"`

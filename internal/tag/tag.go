@@ -6,6 +6,7 @@ import "slices"
 // Tags of MCPL's core vocabulary, which servers set.
 const (
 	Addressed      = "chat:addressed"
+	Mention        = "chat:mention"
 	FromSelf       = "chat:from-self"
 	Edited         = "chat:edited"
 	Deleted        = "chat:deleted"

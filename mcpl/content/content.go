@@ -53,6 +53,10 @@ type Tool struct {
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"` // a JSON Schema; empty means no arguments
 	// ReadOnly is the tool's own claim that it changes nothing.
 	ReadOnly bool `json:"readOnly,omitempty"`
+	// Destructive says that it may overwrite or delete. By MCP's defaults, a tool with annotations does unless they deny it.
+	Destructive bool `json:"destructive,omitempty"`
+	// Unannotated is set for a server's tool that has no annotations.
+	Unannotated bool `json:"unannotated,omitempty"`
 }
 
 // A Result is what a tool answered. IsError marks a failure that the model should hear about.

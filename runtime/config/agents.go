@@ -17,11 +17,19 @@ func readAgents(root *table, models namedModels) []runtime.Agent {
 			Name:          name,
 			Model:         models.byName[modelName],
 			System:        readSystem(t),
+			Home:          t.channel("home"),
 			ShareTrunk:    t.patterns("share_trunk"),
 			Reach:         t.list("reach"),
 			Handover:      readHandover(root, name, t),
 			RefusalNotice: t.text("refusal_notice"),
 			TroubleNotice: t.text("trouble_notice"),
+			NoSteer:       !t.flag("steer", true),
+
+			ApproveTools:       t.list("approve_tools"),
+			ApproveDestructive: t.flag("approve_destructive", false),
+			ApprovalChannel:    t.channel("approval_channel"),
+			ApprovalTimeout:    t.duration("approval_timeout"),
+
 			MaxToolRounds: t.count("max_tool_rounds"),
 			ToolTimeout:   t.duration("tool_timeout"),
 			MaxUnread:     t.count("max_unread"),
@@ -30,13 +38,6 @@ func readAgents(root *table, models namedModels) []runtime.Agent {
 			a.Fallback = append(a.Fallback, models.byName[fallback])
 		}
 		a.EnabledTools, a.DisabledTools = t.filter("enabled_tools", "disabled_tools")
-		if home, ok := t.lookup("home", `a string, "SERVER/CHANNEL"`); ok {
-			server, channel, _ := strings.Cut(home, "/")
-			if server == "" || channel == "" {
-				t.fail("home", `must be "SERVER/CHANNEL"`)
-			}
-			a.Home = runtime.Channel{Server: server, ID: channel}
-		}
 		agents = append(agents, a)
 	})
 	if len(agents) == 0 {
@@ -87,4 +88,14 @@ func readDefaultAgent(root *table) string {
 		root.fail("default_agent", "this key is required with more than one agent; choose from %s", strings.Join(names, ", "))
 	}
 	return root.choice("default_agent", names...)
+}
+
+// channel reads "SERVER/CHANNEL".
+func (t *table) channel(key string) runtime.Channel {
+	name, ok := t.lookup(key, `a string, "SERVER/CHANNEL"`)
+	server, id, _ := strings.Cut(name, "/")
+	if ok && (server == "" || id == "") {
+		t.fail(key, `must be "SERVER/CHANNEL"`)
+	}
+	return runtime.Channel{Server: server, ID: id}
 }

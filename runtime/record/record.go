@@ -30,6 +30,8 @@ type Reader interface {
 	MarkRequests(ctx context.Context) ([]MarkRequest, error)
 	// Parked lists a page of what is parked, the oldest first.
 	Parked(ctx context.Context, page Page) ([]Parked, error)
+	// Approvals lists up to 100,000 of the calls that wait for approval, the one that expires first at the top.
+	Approvals(ctx context.Context) ([]Approval, error)
 	// People lists the strangers who wait and then those who are paired, the latest first, and at most 10,000 of each.
 	People(ctx context.Context) ([]Person, error)
 	// Usage lists the tokens used on each day from since on.

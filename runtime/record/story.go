@@ -9,9 +9,10 @@ import (
 // Outcome is what became of a message.
 type Outcome string
 
-// The outcomes. All but pending are final, unless an operator retries what is parked or pairs a stranger.
+// The outcomes. All but pending and awaiting are final, unless an operator retries what is parked or pairs a stranger.
 const (
 	OutcomePending  Outcome = "pending"
+	OutcomeAwaiting Outcome = "awaiting" // its turn made a call that waits for approval
 	OutcomeReplied  Outcome = "replied"
 	OutcomeSkipped  Outcome = "skipped"  // it reached an agent, but woke none or got no answer
 	OutcomeUnrouted Outcome = "unrouted" // it reached no agent
@@ -37,8 +38,9 @@ type Story struct {
 
 	Decisions  []Decision `json:"decisions"` // more than one when it was parked and retried
 	Deliveries []Delivery `json:"deliveries"`
-	Replies    []Reply    `json:"replies"`         // the policy's own, and those of the turns that it woke
-	Moves      []Moved    `json:"moves,omitempty"` // that took it out of a context or brought it back, the oldest first
+	Approvals  []Approval `json:"approvals,omitempty"` // that its turns asked for
+	Replies    []Reply    `json:"replies"`             // the policy's own, and those of the turns that it woke
+	Moves      []Moved    `json:"moves,omitempty"`     // that took it out of a context or brought it back, the oldest first
 }
 
 // A Decision is a policy's answer about a message.

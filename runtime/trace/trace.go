@@ -68,6 +68,12 @@ const (
 	Unpaired      Kind = "unpaired"
 )
 
+// A call that needs approval. Each has its Approval and Tool, and its state as Outcome.
+const (
+	ApprovalRequested Kind = "approval_requested"
+	ApprovalSettled   Kind = "approval_settled" // it has been approved, or has reached a final state
+)
+
 // OutcomeHeld is the Outcome of an [Unrouted] message that is a stranger's, which no policy has seen.
 const OutcomeHeld = "held"
 
@@ -79,6 +85,7 @@ func Kinds() []Kind {
 		PolicyFaulted, ConversationSpawned, ConversationStopped, SpawnFailed, WakeDelayed, WakeRefused, TurnStarted,
 		TurnText, ModelAnswered, ModelFailed, ToolCalled, Compacted, TurnDelayed, TurnWarning, TurnEnded, ReplyDelivered,
 		Parked, Forgotten, Moved, MarkFailed, StrangerWaits, Paired, Unpaired,
+		ApprovalRequested, ApprovalSettled,
 	}
 }
 
@@ -100,6 +107,7 @@ type Event struct {
 	Agent        string        `json:"agent,omitempty"`
 	Turn         int64         `json:"turn,omitempty"`
 	Tool         string        `json:"tool,omitempty"`
+	Approval     string        `json:"approval,omitempty"` // its id
 	Text         string        `json:"text,omitempty"`
 	Outcome      string        `json:"outcome,omitempty"`
 	Reason       string        `json:"reason,omitempty"`

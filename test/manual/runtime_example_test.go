@@ -187,3 +187,35 @@ func Example_people() {
 	fmt.Println(errors.Is(err, record.ErrNotFound), errors.Is(rt.Unpair(ctx, "discord/42"), record.ErrNotFound))
 	// Output: true true
 }
+
+func Example_approval() {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "example")
+	must(err)
+	defer os.RemoveAll(dir)
+	refund := runtime.Func("refund", "Pays money back", func(context.Context, struct{ Amount int }) (string, error) { return "paid", nil })
+	rt, err := runtime.New(runtime.Config{
+		Dir: dir, ApproveTool: func(context.Context, runtime.ToolCall) error { return runtime.ErrAwaitApproval },
+		Agents: []runtime.Agent{{
+			Name: "helper", Tools: []runtime.Tool{refund}, Model: scripted.New(scripted.Call("refund", `{"Amount": 5}`), scripted.Say("Refunded.")),
+		}},
+	})
+	must(err)
+	app := rt.Local("app", nil)
+	must(rt.Start(ctx))
+	defer func() { must(rt.Stop(ctx)) }()
+	sent, err := app.Send(ctx, runtime.Message{Channel: "chat-1", Text: "My money back, please."})
+	must(err)
+	outcome, err := sent.Wait(ctx)
+	must(err)
+	waiting, err := rt.Approvals(ctx)
+	must(err)
+	fmt.Println(outcome.Kind, waiting[0].Tool, string(waiting[0].Input))
+
+	must(rt.Approve(ctx, waiting[0].ID))
+	outcome, err = sent.Wait(ctx)
+	fmt.Println(outcome.Reply, err, errors.Is(rt.Deny(ctx, waiting[0].ID, "too late"), record.ErrSettled))
+	// Output:
+	// awaiting refund {"Amount":5}
+	// Refunded. <nil> true
+}

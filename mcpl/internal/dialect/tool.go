@@ -27,6 +27,8 @@ func Tools(page gjson.Result, limit int) (tools []Tool, cursor *string) {
 		tool.Name = word(entry.Get("name"))
 		tool.Description = cmp.Or(word(entry.Get("description")), word(entry.Get("title")))
 		tool.ReadOnly = entry.Get("annotations.readOnlyHint").Type == gjson.True
+		tool.Unannotated = !entry.Get("annotations").IsObject()
+		tool.Destructive = !tool.Unannotated && !tool.ReadOnly && entry.Get("annotations.destructiveHint").Type != gjson.False
 		tool.TaskOnly = entry.Get("execution.taskSupport").Str == "required"
 		if schema := entry.Get("inputSchema"); schema.Type != gjson.Null {
 			tool.InputSchema = json.RawMessage(schema.Raw)

@@ -16,6 +16,7 @@ var levels = map[trace.Kind]zapcore.Level{
 	trace.ConversationSpawned: zap.InfoLevel, trace.ConversationStopped: zap.InfoLevel, trace.Compacted: zap.InfoLevel,
 	trace.WakeRefused: zap.InfoLevel, trace.ManifestChanged: zap.InfoLevel, trace.TurnEnded: zap.InfoLevel,
 	trace.Paired: zap.InfoLevel, trace.Unpaired: zap.InfoLevel, trace.Moved: zap.InfoLevel,
+	trace.ApprovalRequested: zap.WarnLevel, trace.ApprovalSettled: zap.InfoLevel,
 
 	trace.ServerRecycled: zap.WarnLevel, trace.AccountingFailed: zap.WarnLevel, trace.ModuleFailed: zap.WarnLevel,
 	trace.PolicyFaulted: zap.WarnLevel, trace.SpawnFailed: zap.WarnLevel, trace.TurnDelayed: zap.WarnLevel,
@@ -50,6 +51,7 @@ func (b *Bus) log(e *trace.Event) {
 		fields = append(fields, zap.Int64("conversation", e.Conversation))
 	}
 	text("tool", e.Tool)
+	text("approval", e.Approval)
 	text("outcome", e.Outcome)
 	text("reason", e.Reason)
 	text("error", e.Error)

@@ -49,6 +49,7 @@ const (
 	Aborted       Code = "aborted"
 	Resealed      Code = "resealed"
 	HandedOver    Code = "handed_over" // detail: the agent
+	Awaiting      Code = "awaiting"
 	AnswerErased  Code = "answer_erased"
 )
 
@@ -67,6 +68,14 @@ const (
 const (
 	Unconfirmed  Code = "unconfirmed"
 	PostedInPart Code = "posted_in_part"
+)
+
+// What became of a call that needs approval, and of a message that settles one.
+const (
+	Stopped        Code = "stopped"
+	Undone         Code = "undone"
+	TooManyAwait   Code = "too_many_await"   // detail: the limit
+	TakenAsVerdict Code = "taken_as_verdict" // detail: the host's answer
 )
 
 // What went wrong in a turn that goes on.
@@ -117,6 +126,12 @@ var sentences = map[Code]string{
 
 	Unconfirmed:  "the channel may be showing it, so it is not sent again: %s",
 	PostedInPart: "its start was posted, and the rest was not: %s",
+
+	Awaiting:       "its turn ended at a call that needs approval",
+	Stopped:        "its conversation was stopped",
+	Undone:         "its turn was undone",
+	TooManyAwait:   "%s calls of its conversation were waiting already",
+	TakenAsVerdict: "the host took it as an admin's verdict, and answered: %s",
 
 	CutOff:          "the answer was cut off twice at the model's limit of tokens; raise max_tokens",
 	NoSummary:       "the model wrote no usable summary, so this turn is not shown the oldest entries; they stay in the history",

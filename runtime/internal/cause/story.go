@@ -27,7 +27,7 @@ type finding struct {
 
 // precedence orders outcomes for a message that went several ways: the earlier one stands.
 var precedence = []record.Outcome{
-	record.OutcomePending, record.OutcomeParked, record.OutcomeReplied, record.OutcomeSkipped, record.OutcomeUnrouted,
+	record.OutcomePending, record.OutcomeAwaiting, record.OutcomeParked, record.OutcomeReplied, record.OutcomeSkipped, record.OutcomeUnrouted,
 }
 
 // Conclude says what has become of a message, and why.
@@ -48,7 +48,10 @@ func Conclude(s *record.Story, facts Facts) (record.Outcome, string) {
 	for _, r := range s.Replies {
 		findings = append(findings, aboutReply(r))
 	}
-	for _, d := range s.Deliveries {
+	for i := range s.Approvals {
+		findings = append(findings, aboutApproval(&s.Approvals[i])...)
+	}
+	for _, d := range slices.Backward(s.Deliveries) { // the last turn of several has the last word
 		if d.Handover == nil || len(s.Deliveries) == 1 { // or else a later delivery says more
 			findings = append(findings, aboutDelivery(d, s.Tags))
 		}
@@ -105,6 +108,36 @@ func aboutDelivery(d record.Delivery, tags []string) finding {
 		return finding{record.OutcomePending, "its turn is running"}
 	}
 	return skipped(cmp.Or(d.Turn.Detail, "its turn posted nothing"))
+}
+
+func aboutApproval(a *record.Approval) []finding {
+	why := "its call " + a.ID + " of " + a.Tool + ": " + Approval(a)
+	switch a.State {
+	case record.ApprovalWaiting:
+		return []finding{{record.OutcomeAwaiting, why}}
+	case record.ApprovalApproved, record.ApprovalRunning:
+		return []finding{{record.OutcomePending, why}}
+	case record.ApprovalCancelled:
+		return []finding{{record.OutcomeSkipped, why}}
+	}
+	return nil // the turn that was told of it has the outcome
+}
+
+// Approval says how far a call that needs approval has got.
+func Approval(a *record.Approval) string {
+	switch a.State {
+	case record.ApprovalWaiting:
+		return "it waits for approval"
+	case record.ApprovalDenied:
+		return "it was denied by " + a.By
+	case record.ApprovalCancelled:
+		return "it was cancelled, since " + a.Why
+	case record.ApprovalExpired:
+		return "it expired, and was not run"
+	case record.ApprovalDone:
+		return "it was approved by " + a.By + ", and has run"
+	}
+	return "it was approved by " + a.By + ", and has yet to end"
 }
 
 func aboutReply(r record.Reply) finding {

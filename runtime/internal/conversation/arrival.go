@@ -38,6 +38,7 @@ type Arrival struct {
 	AuthorName string
 	Module     string
 	Bot        bool
+	Admin      bool
 	Stranger   bool // its author has not been let in, so it is shown only as a quote
 	Time       time.Time
 	Content    []content.Block
@@ -84,6 +85,7 @@ type Inbox struct {
 	Turn         *Turn
 	Behind       []Arrival // the wakes that have waited too long behind that turn, untold
 	Waking       []Arrival // from the place of the oldest wake that is due, the oldest first
+	MoreWakes    bool      // than those wait in that place
 	Notices      []Arrival // from the runtime, the oldest first
 	Posted       []Arrival // on the channel of the wakes, the oldest first
 	Chatter      []Arrival // the newest that woke no one, the oldest first
@@ -92,9 +94,10 @@ type Inbox struct {
 
 // An Opening is what a turn begins with.
 type Opening struct {
-	Sealed   []Sealed
-	LeaveOut int64 // the chatter up to this delivery is never read
-	Room     int   // the tokens for messages that it was made for
+	Sealed    []Sealed
+	LeaveOut  int64 // the chatter up to this delivery is never read
+	LeftWakes bool  // some wakes of its place are left to the next turn
+	Room      int   // the tokens for messages that it was made for
 	// TroubleNotice is posted to a person whose wake meets a spent budget.
 	TroubleNotice string
 }

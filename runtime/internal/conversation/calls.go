@@ -29,6 +29,7 @@ type Call struct {
 	Index   int // among the answer's calls
 	State   CallState
 	Outcome CallOutcome // set when it is done
+	Awaited bool        // it has needed approval
 }
 
 // CallState says how far a call has got. It is stored.
@@ -37,6 +38,7 @@ type CallState string
 // The states of a call, in order.
 const (
 	CallProposed CallState = "proposed" // it has not left, and so can still be started after a crash
+	CallAwaiting CallState = "awaiting" // it waits for approval, and its turn has done with it
 	CallRunning  CallState = "running"  // committed before it leaves, so that it never leaves twice
 	CallDone     CallState = "done"
 )
@@ -49,7 +51,7 @@ const (
 	CallOK        CallOutcome = "ok"
 	CallFailed    CallOutcome = "failed"
 	CallDenied    CallOutcome = "denied"    // it was vetoed, and never left
-	CallCancelled CallOutcome = "cancelled" // its turn ended before it left
+	CallCancelled CallOutcome = "cancelled" // it never left, as when its turn ended first
 	CallUnknown   CallOutcome = "unknown"   // it left, and no answer came
 )
 
@@ -61,8 +63,9 @@ type Lane struct {
 	UnderWay bool   // this worker has set the call going
 }
 
-func (t *Turn) hasOpenCalls() bool {
-	return slices.ContainsFunc(t.Calls, func(c Call) bool { return c.State != CallDone })
+// HasOpenCalls reports whether the turn has calls to start or to wait for.
+func (t *Turn) HasOpenCalls() bool {
+	return slices.ContainsFunc(t.Calls, func(c Call) bool { return c.State == CallProposed || c.State == CallRunning })
 }
 
 func (t *Turn) skipped() bool {
@@ -70,20 +73,25 @@ func (t *Turn) skipped() bool {
 }
 
 func (s *State) nextForCalls() Action {
-	var lost, ready []int
+	var lost, dropped, ready []int
 	var underWay int
 	var busy string
 	// A call that changes things waits for all earlier calls of its lane, and one that only reads for those that change.
-	open, changing := map[string]bool{}, map[string]bool{}
+	open, changing, awaits := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for i, call := range s.Turn.Calls {
 		lane := s.Lanes[i]
 		switch held := lane.Name != "" && (changing[lane.Name] || open[lane.Name] && !lane.ReadOnly); {
+		case call.Awaited:
+			awaits[lane.Name] = lane.Name != ""
+			continue
 		case call.State == CallDone:
 			continue
 		case lane.UnderWay:
 			underWay++
 		case call.State == CallRunning:
 			lost = append(lost, i)
+		case awaits[lane.Name]:
+			dropped = append(dropped, i)
 		case held:
 		case lane.Busy != "":
 			busy = lane.Busy
@@ -96,6 +104,8 @@ func (s *State) nextForCalls() Action {
 	switch {
 	case len(lost) > 0:
 		return Record{Lost{lost}}
+	case len(dropped) > 0:
+		return Record{Dropped{dropped}}
 	case underWay == 0 && s.awaitsToolList():
 		return Record{Waiting{s.ToolList}}
 	case len(ready) > 0 && underWay < callsAtOnce:

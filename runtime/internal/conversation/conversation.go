@@ -59,6 +59,10 @@ type Progress struct {
 	Texts    []string `json:"texts,omitempty"`    // what the model wrote beside its calls
 	Posted   []uint64 `json:"posted,omitempty"`   // hashes of what tools have posted in the turn's place
 
+	Awaits    bool `json:"awaits,omitempty"`     // one of its calls awaits approval
+	Joins     int  `json:"joins,omitempty"`      // how often its author's messages have joined it
+	LeftWakes bool `json:"left_wakes,omitempty"` // it left some wakes of its place to the next turn
+
 	Correction  Correction `json:"correction,omitempty"` // what was wrong with the last answer
 	Corrections int        `json:"corrections,omitempty"`
 	CutText     string     `json:"cut_text,omitempty"` // an answer that was cut off, in case no better one comes

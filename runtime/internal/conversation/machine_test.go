@@ -145,7 +145,7 @@ func take(s State, results ...Result) string {
 	for _, call := range s.Turn.Calls {
 		words = append(words, strings.TrimSpace(fmt.Sprint(call.ID, " ", call.State, " ", call.Outcome)))
 	}
-	if s.Turn.Outcome == record.TurnRunning && !s.Turn.hasOpenCalls() {
+	if s.Turn.Outcome == record.TurnRunning && !s.Turn.HasOpenCalls() {
 		words = append(words, "then "+describe(Next(s)))
 	}
 	return strings.Join(words, "; ")

@@ -24,7 +24,9 @@ type (
 	AwaitModel struct{}
 	// Gather asks servers and modules what they add to the turn's requests. It has no result.
 	Gather struct{}
-	// RunCalls sets calls going, by their indexes. Each reports [Starting] and then [Called], or only Called.
+	// Steer frames what the turn's author has written meanwhile. Its result is [Joined].
+	Steer struct{}
+	// RunCalls sets calls going, by their indexes. Each reports [Starting] and then [Called], or only Called or [Awaiting].
 	RunCalls struct{ Calls []int }
 	// AwaitCalls waits for the next report of a call that is under way.
 	AwaitCalls struct{}
@@ -46,6 +48,7 @@ func (Done) action()       {}
 func (Record) action()     {}
 func (AwaitModel) action() {}
 func (Gather) action()     {}
+func (Steer) action()      {}
 func (RunCalls) action()   {}
 func (AwaitCalls) action() {}
 func (Ask) action()        {}
@@ -58,10 +61,12 @@ func Next(s State) Action {
 	switch {
 	case t.Outcome != record.TurnRunning || t.Wait.Until.After(s.Now):
 		return Done{}
-	case t.hasOpenCalls():
+	case t.HasOpenCalls():
 		return s.nextForCalls()
 	case p.Handover != nil:
 		return Record{HandingOver{}}
+	case p.Awaits:
+		return Record{Yielding{}}
 	case t.skipped():
 		return Record{Skipping{}}
 
@@ -74,6 +79,8 @@ func Next(s State) Action {
 		return Record{Waiting{s.ToolList}}
 	case !s.Gathered:
 		return Gather{}
+	case s.Steered && s.search().Stage == notSearching:
+		return Steer{}
 	case s.mustReseal():
 		return Record{Resealing{}}
 	}

@@ -26,6 +26,7 @@ type Facts struct {
 	MaxRounds     int
 	RefusalNotice string
 	TroubleNotice string
+	Steering      bool
 
 	// Of the model that would be asked.
 	Model  string
@@ -38,6 +39,7 @@ type Facts struct {
 	Surplus  int // how many of the oldest entries to summarise next; 0 if none can be
 
 	Gathered bool // servers and modules have been asked for their extras
+	Steered  bool // the turn's author has written again
 	Budget   Wait // set when the day's budget is spent
 	ToolList Wait // set while a tool list is worth waiting for
 
@@ -49,15 +51,17 @@ type Step struct {
 	Progress Progress // in place of the turn's
 	Gauge    Gauge    // in place of the conversation's
 
-	Entries  []Entry // to add; the store gives them their ids
-	Calls    []Call  // all those of an answer among Entries, or else those that have changed
-	Hide     []int64 // entries that leave the context
+	Entries  []Entry  // to add; the store gives them their ids
+	Joined   []Sealed // what Entries show, if they are arrivals
+	Calls    []Call   // all those of an answer among Entries, or else those that have changed
+	Hide     []int64  // entries that leave the context
 	Withhold Withhold
 	Park     []int64 // deliveries
 	ParkedBy cause.Cause
 	Unread   []int64 // deliveries that the next turn is to read again
 	Posts    []Post
 	Spent    *Spent
+	Approval *ApprovalRequest
 
 	Wait    Wait
 	Delayed bool        // the wait is news to the operator

@@ -22,10 +22,12 @@ const staleAfter = 5 * time.Minute
 func Open(in conversation.Inbox, room int, now time.Time, keep func(*conversation.Arrival, string) (int64, error)) (conversation.Opening, error) {
 	s := sealer{now: now, keep: keep, most: room / 4, all: room / 2, left: room / 2}
 	var newest time.Time
+	leftWakes := in.MoreWakes
 	for i := range in.Waking {
 		a := &in.Waking[i]
 		if !a.Unrendered && !s.add(a) {
 			in.Chatter = slices.DeleteFunc(in.Chatter, func(later conversation.Arrival) bool { return later.ID > a.ID })
+			leftWakes = true
 			break
 		}
 		newest = a.Time
@@ -40,7 +42,7 @@ func Open(in conversation.Inbox, room int, now time.Time, keep func(*conversatio
 			break
 		}
 	}
-	opening, leftOut := conversation.Opening{Room: room}, 0
+	opening, leftOut := conversation.Opening{Room: room, LeftWakes: leftWakes}, 0
 	if in.Older > 0 && len(in.Chatter) > 0 {
 		opening.LeaveOut, leftOut = in.Chatter[0].ID-1, in.Older
 	}
@@ -153,10 +155,14 @@ func (s *sealer) quote(a, quoted *conversation.Arrival) {
 }
 
 func (s *sealer) header(a *conversation.Arrival) header {
-	return header{
+	h := header{
 		AuthorName: a.AuthorName, AuthorID: a.AuthorID, Module: a.Module, Bot: a.Bot, Channel: a.Channel, Thread: a.Thread,
 		MessageID: a.MessageID, Time: a.Time.In(s.now.Location()), Stranger: a.Stranger,
 	}
+	if a.Module != "" { // what a tool says on someone's behalf is not theirs
+		h.AuthorName, h.AuthorID = "", ""
+	}
+	return h
 }
 
 func (s *sealer) postedIntro(a *conversation.Arrival) string {

@@ -71,6 +71,7 @@ func (t *tx) setBack(byMS int64) {
 		`UPDATE deliveries SET due_ms = iif(code = ?3, max(?1, due_ms - ?2), ?1) WHERE state = 'unread' AND due_ms > ?1`,
 		`UPDATE turns SET retry_ms = min(retry_ms, ?1), started_ms = min(started_ms, ?1),
 			progress = json_remove(progress, '$.active', '$.tools_by') WHERE outcome = 'running'`,
+		`UPDATE approvals SET due_ms = iif(state = 'waiting', max(?1, due_ms - ?2), ?1), decided_ms = min(decided_ms, ?1) WHERE due_ms > ?1`,
 		`UPDATE outbox SET due_ms = ?1 WHERE state IN ('pending', 'sent') AND due_ms > ?1`,
 		`UPDATE conversations SET last_delivery_ms = min(last_delivery_ms, ?1), last_wake_ms = min(last_wake_ms, ?1),
 			last_turn_ms = min(last_turn_ms, ?1) WHERE max(last_delivery_ms, last_wake_ms, last_turn_ms) > ?1`,
@@ -97,6 +98,7 @@ func (t *tx) catchUp() {
 
 func (t *tx) signalTimers() {
 	t.signal(Listener.TimersChanged)
+	t.signal(Listener.ApprovalsDue)
 	for _, module := range column[string](&t.conn, `SELECT module FROM module_sizes WHERE timers > 0`) {
 		t.signal(func(l Listener) { l.ModuleTimersChanged(module) })
 	}

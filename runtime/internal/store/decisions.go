@@ -94,6 +94,7 @@ func (r *routingTx) Stop(event *routestore.Event, c routestore.Conversation, clo
 // stop unbinds a conversation. Nothing more can arrive in it, so what it was woken for need wait no longer.
 func (t *tx) stop(conversation int64) {
 	t.exec(`UPDATE conversations SET live = 0 WHERE id = ?`, conversation)
+	t.cancelApprovals(conversation, cause.Stopped)
 	t.exec(`DELETE FROM counters WHERE conversation = ?`, conversation)
 	t.exec(`UPDATE bindings SET live = 0 WHERE conversation = ?`, conversation)
 	t.exec(`UPDATE channels SET open = '' WHERE id IN (SELECT channel FROM bindings WHERE conversation = ?)

@@ -115,6 +115,9 @@ func (t *tx) forgetEntry(of, entry int64) {
 // forgetAnswers erases what the agent and its tools added to a history in a turn, and ends the turn if it is running.
 func (t *tx) forgetAnswers(of, turn int64) {
 	t.endTurn(turn)
+	for _, id := range column[int64](&t.conn, `SELECT id FROM approvals WHERE turn = ?`, turn) {
+		t.forgetApproval(id)
+	}
 	for _, entry := range column[int64](&t.conn, `SELECT id FROM history WHERE turn = ? AND kind IN ('assistant', 'result')`, turn) {
 		t.forgetEntry(of, entry)
 	}

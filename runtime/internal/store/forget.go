@@ -114,6 +114,7 @@ var forgetSweeps = []sweep{
 			WHERE f.kind = 'channel' AND c.id > ?1`, wasmabi.ScopeChannel),
 		(*tx).doomConversation,
 	},
+	{rowsOf("approvals"), (*tx).forgetApproval},
 	{rowsOf("parked"), deleteFrom("parked")},
 	{`SELECT event FROM handovers x WHERE event > ?1 AND ` + doomed("conversation", "x.conversation"), (*tx).forgetEvent}, // its notes
 	{rowsOf("outbox"), func(t *tx, reply int64) {

@@ -76,28 +76,19 @@ func (c *conn) handed(event, delivery int64) (h conversation.Handed) {
 	return h
 }
 
-// followHandovers adds to a story what came of the handovers that its turns asked for, and reports whether one of them
-// waits to be routed.
-func (c *conn) followHandovers(s *record.Story) (queued bool) {
-	followed := map[int64]bool{}
-	for i := 0; i < len(s.Deliveries); i++ { // they grow
-		d := s.Deliveries[i]
-		if !d.Woke || d.Turn == nil || followed[d.Turn.ID] {
-			continue
-		}
-		followed[d.Turn.ID] = true
-		var event, atMS int64
-		var waits bool
-		var h record.Handover
-		if !c.row(`SELECT h.event, h.from_agent, h.to_agent, h.outcome, j.text, j.accepted_ms, `+handoverQueued+`
-			FROM handovers h JOIN journal j ON j.id = h.event WHERE h.turn = ?`, d.Turn.ID)(
-			&event, &h.From, &h.To, &h.Outcome, orEmpty(&h.Note), &atMS, &waits) {
-			continue
-		}
-		h.Time, h.Decisions, queued = timeOf(atMS), c.decisionsOf(event), queued || waits
-		s.Deliveries[i].Handover = &h
-		s.Deliveries = append(s.Deliveries, c.deliveriesOf(event)...)
-		s.Replies = c.replies(s.Replies, `o.event = ? AND o.event <> 0`, event)
+// followHandover adds to a story what came of the handover that the turn of its delivery i asked for, if it did. It
+// reports whether that waits to be routed.
+func (c *conn) followHandover(s *record.Story, i int) (waits bool) {
+	var event, atMS int64
+	var h record.Handover
+	if !c.row(`SELECT h.event, h.from_agent, h.to_agent, h.outcome, j.text, j.accepted_ms, `+handoverQueued+`
+			FROM handovers h JOIN journal j ON j.id = h.event WHERE h.turn = ?`, s.Deliveries[i].Turn.ID)(
+		&event, &h.From, &h.To, &h.Outcome, orEmpty(&h.Note), &atMS, &waits) {
+		return false
 	}
-	return queued
+	h.Time, h.Decisions = timeOf(atMS), c.decisionsOf(event)
+	s.Deliveries[i].Handover = &h
+	s.Deliveries = append(s.Deliveries, c.deliveriesOf(event)...)
+	s.Replies = c.replies(s.Replies, `o.event = ? AND o.event <> 0`, event)
+	return waits
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
@@ -56,6 +57,8 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 		in.Waking = c.arrivals(`d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_place
 			WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = ? AND channel = ? AND thread = ?
 			ORDER BY id LIMIT ?) ORDER BY d.id`, id, kind, channel, thread, maxArrivals)
+		in.MoreWakes = len(in.Waking) > 0 && c.number(`SELECT 1 FROM deliveries INDEXED BY deliveries_place WHERE conversation = ?
+			AND state = 'unread' AND due_ms IS NOT NULL AND channel = ? AND thread = ? AND id > ?`, id, channel, thread, in.Waking[len(in.Waking)-1].ID) == 1
 		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `
 		in.Notices = c.arrivals(quiet+`NOT d.`+isChatter+` ORDER BY d.id LIMIT ?`, id, maxArrivals)
 		in.Chatter = c.arrivals(quiet+`d.`+isChatter+` ORDER BY d.id DESC LIMIT ?`, id, min(maxChatter(in.Conversation.Agent), maxArrivals))
@@ -83,7 +86,8 @@ func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (siz
 		orEmpty(&tags), &ms, orEmpty(&metadata), orEmpty(&text), &blocks)...) {
 		return 0, false
 	}
-	a.Bot, a.Time = wake.FromBot(splitTags(tags)), timeOf(ms)
+	list := splitTags(tags)
+	a.Bot, a.Admin, a.Time = wake.FromBot(list), slices.Contains(list, tag.Admin), timeOf(ms)
 	if to := gjson.Get(metadata, "replyTo"); to.Type == gjson.String || to.Type == gjson.Number {
 		a.ReplyTo = to.String()
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -105,12 +106,16 @@ func (d *door) settle(e *entrant, isNew bool) Admission {
 	}
 	d.keepFiles(inJournal, e.id, e.attached)
 	a := Admission{Event: e.id}
+	var taken string // why the host keeps it from the policy
 	if e.Coalesce != nil {
 		a.Receipt = d.coalesce(d.server, d.subject(e), e)
 		if a.Outcome == mcpl.OutcomeRetracted || a.Outcome == mcpl.OutcomeConsumed {
-			e.Unroutable = cause.Cause{Code: cause.Retraction}.String()
-			d.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, e.Unroutable, e.id)
+			taken = cause.Cause{Code: cause.Retraction}.String()
 		}
+	}
+	if taken = cmp.Or(taken, d.takeVerdict(e)); taken != "" {
+		e.Unroutable = taken
+		d.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, taken, e.id)
 	}
 	event := trace.Event{Kind: trace.Admitted, Server: d.server, Channel: e.channel.ID, MessageID: e.ID, Module: d.module}
 	d.emit(event)

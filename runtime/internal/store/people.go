@@ -190,5 +190,6 @@ func (t *tx) forgetPerson(who string) {
 	server, author, _ := strings.Cut(who, "/")
 	t.exec(`DELETE FROM people WHERE server = ? AND author = ?`, server, author)
 	t.exec(`UPDATE channels SET peer = '' WHERE server = ? AND peer = ?`, server, author)
+	t.exec(`UPDATE approvals SET decided_by = '(erased)', why = '' WHERE decided_by = ?`, who)
 	clear(t.channels)
 }

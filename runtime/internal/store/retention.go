@@ -46,6 +46,7 @@ const finished = `(NOT c.live AND c.wake_ms IS NULL AND max(c.last_delivery_ms, 
 // expiredEvents are the messages that wait for nothing.
 var expiredEvents = sweep{
 	`SELECT id FROM journal j WHERE id > ?1 AND accepted_ms < ?2 AND NOT erased AND NOT ` + isQueued + `
+		AND id NOT IN (SELECT event FROM approvals WHERE due_ms IS NOT NULL)
 		AND NOT EXISTS (SELECT 1 FROM parked WHERE kind = 'event' AND item = j.id) AND NOT EXISTS (
 			SELECT 1 FROM deliveries d JOIN conversations c ON c.id = d.conversation WHERE d.event = j.id AND (
 				d.state = 'parked' OR d.state = 'unread' AND (c.live OR c.wake_ms IS NOT NULL)
@@ -97,6 +98,7 @@ const contextsOf = `WITH RECURSIVE
 
 var expiredRows = []sweep{
 	expiredData,
+	{`SELECT id FROM approvals WHERE id > ?1 AND due_ms IS NULL AND decided_ms < ?2`, deleteFrom("approvals")},
 	{ // A stored text stays while its conversation can read it: while an entry of its turn is in use.
 		`SELECT x.id FROM texts x LEFT JOIN conversations c ON c.id = x.conversation WHERE x.id > ?1 AND x.at_ms < ?2
 			AND (c.id IS NULL OR ` + finished + ` AND c.id NOT IN (` + sourcesInUse + `) OR x.turn <> 0 AND NOT EXISTS (SELECT 1 FROM history WHERE turn = x.turn)

@@ -21,16 +21,12 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		defer t.scheduleTurn(of.ID)
 		turn, entries = nil, nil
 		var wakes []*conversation.Arrival
-		current := slices.DeleteFunc(slices.Clone(opening.Sealed), func(s conversation.Sealed) bool {
-			if s.Entry.Delivery == 0 {
-				return s.Arrival != nil && (t.wasErased(s.Arrival) || t.wasHidden(s.Arrival.Event))
-			}
-			unread := t.number(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of.ID) == 1
-			if unread && s.Arrival.Waking {
+		current := slices.DeleteFunc(slices.Clone(opening.Sealed), func(s conversation.Sealed) bool { return !t.stillStands(of.ID, s) })
+		for _, s := range current {
+			if s.Entry.Delivery != 0 && s.Arrival.Waking {
 				wakes = append(wakes, s.Arrival)
 			}
-			return !unread
-		})
+		}
 		if len(wakes) == 0 {
 			return
 		}
@@ -41,7 +37,10 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 
 		turn = &conversation.Turn{
 			Conversation: of, Wake: *wakes[len(wakes)-1], Started: time.UnixMilli(t.nowMS), Outcome: record.TurnRunning,
-			Progress: conversation.Progress{SealedFor: opening.Room, Told: slices.ContainsFunc(wakes, func(a *conversation.Arrival) bool { return a.Told })},
+			Progress: conversation.Progress{
+				SealedFor: opening.Room, LeftWakes: opening.LeftWakes,
+				Told: slices.ContainsFunc(wakes, func(a *conversation.Arrival) bool { return a.Told }),
+			},
 		}
 		turn.ID = t.insert(`INSERT INTO turns (conversation, cause, channel, started_ms, progress) VALUES (?, ?, ?, ?, ?)`,
 			of.ID, turn.Wake.ID, turn.Wake.ChannelRow, t.nowMS, encode(&t.conn, turn.Progress))
@@ -63,6 +62,14 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		t.emit(turn.About(trace.TurnStarted))
 	})
 	return turn, entries, err
+}
+
+// stillStands reports whether what an entry shows has been neither read, replaced, hidden nor erased since it was framed.
+func (t *tx) stillStands(of int64, s conversation.Sealed) bool {
+	if s.Entry.Delivery == 0 {
+		return s.Arrival == nil || !t.wasErased(s.Arrival) && !t.wasHidden(s.Arrival.Event)
+	}
+	return t.number(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of) == 1
 }
 
 func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.Entry {

@@ -41,6 +41,7 @@ type Listener interface {
 	EventsQueued(routestore.Queue)
 	TimersChanged()
 	TurnsDue()
+	ApprovalsDue()
 	SendsDue(server string)
 	ModuleTimersChanged(module string)
 	// Forgot says that a conversation's running turn has been changed, or with 0 that histories have been.
@@ -50,12 +51,13 @@ type Listener interface {
 // A Store is safe for concurrent use.
 type Store struct {
 	*Reader
-	Turns   Turns
-	Outbox  Outbox
-	Modules Modules
-	People  People
-	Moves   Moves
-	Marks   Marks
+	Turns     Turns
+	Outbox    Outbox
+	Modules   Modules
+	People    People
+	Moves     Moves
+	Marks     Marks
+	Approvals Approvals
 	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
 	Secrets *redact.Set
 
@@ -104,7 +106,7 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	s.writer.store, s.Turns, s.Outbox, s.Modules, s.People = s, Turns{s}, Outbox{s}, Modules{s}, People{s}
-	s.Moves, s.Marks = Moves{s}, Marks{s}
+	s.Moves, s.Marks, s.Approvals = Moves{s}, Marks{s}, Approvals{s}
 	s.people.Store(new(people.Rules))
 	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return false })
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes

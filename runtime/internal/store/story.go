@@ -18,7 +18,8 @@ func (r *Reader) Explain(ctx context.Context, id string) ([]record.Story, error)
 	stories := []record.Story{}
 	err := r.read(ctx, func(c *conn) {
 		events := column[int64](c, `SELECT id FROM journal WHERE message_id = ?1
-			UNION SELECT id FROM journal WHERE event_id = ?1 ORDER BY id DESC LIMIT ?2`, id, maxStories)
+			UNION SELECT id FROM journal WHERE event_id = ?1
+			UNION SELECT event FROM approvals WHERE code = upper(?1) AND event <> 0 ORDER BY id DESC LIMIT ?2`, id, maxStories)
 		for _, event := range slices.Backward(events) {
 			stories = append(stories, c.story(event))
 		}
@@ -52,10 +53,13 @@ func (c *conn) story(event int64) record.Story {
 	s.Channel.Kind, s.Admitted, s.Tags = record.ChannelKind(kind.String()), timeOf(acceptedMS), append([]string{}, splitTags(tags)...)
 
 	s.Replies = c.replies([]record.Reply{}, `o.event = ? AND o.event <> 0`, event)
-	facts.Queued = c.followHandovers(&s) || facts.Queued
-	for _, d := range s.Deliveries {
-		if d.Woke && d.Turn != nil {
+	followed := map[int64]bool{}
+	for i := 0; i < min(len(s.Deliveries), maxStories); i++ { // what comes of an approval or a handover is a delivery too
+		if d := s.Deliveries[i]; d.Woke && d.Turn != nil && !followed[d.Turn.ID] {
+			followed[d.Turn.ID] = true
 			s.Replies = c.replies(s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)
+			c.addApprovals(&s, d.Turn.ID)
+			facts.Queued = c.followHandover(&s, i) || facts.Queued
 		}
 	}
 	s.Outcome, s.Why = cause.Conclude(&s, facts)

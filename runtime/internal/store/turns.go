@@ -44,9 +44,9 @@ func (c *conn) calls(answer int64) (calls []conversation.Call) {
 	}
 	var message model.Message
 	decode(c, encoded, &message)
-	for row := range c.rows(`SELECT position, state, outcome FROM calls WHERE entry = ? ORDER BY position`, answer) {
+	for row := range c.rows(`SELECT position, state, outcome, approval <> 0 FROM calls WHERE entry = ? ORDER BY position`, answer) {
 		var call conversation.Call
-		if row(&call.Index, &call.State, &call.Outcome); call.Index != len(calls) || call.Index >= len(message.Calls) {
+		if row(&call.Index, &call.State, &call.Outcome, &call.Awaited); call.Index != len(calls) || call.Index >= len(message.Calls) {
 			c.fail(fmt.Errorf("%w: the calls of entry %d do not match it", errDamaged, answer))
 			return nil
 		}
@@ -103,7 +103,8 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	}
 
 	b := branch{conversation: of.ID, turn: turn.ID, head: of.Mark.Head}
-	for i := range step.Entries {
+	t.join(&b, step, turn.Wake.ChannelRow)
+	for i := len(step.Joined); i < len(step.Entries); i++ {
 		e := &step.Entries[i]
 		t.grow(&b, e, turn.Wake.ChannelRow, "")
 		if e.Kind == record.EntryAssistant && len(step.Calls) > 0 {
@@ -115,6 +116,12 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 		t.exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES (?, ?, ?, ?, ?)
 			ON CONFLICT (entry, position) DO UPDATE SET state = excluded.state, outcome = excluded.outcome`,
 			answer, call.Index, call.Name, string(call.State), string(call.Outcome))
+	}
+	if step.Approval != nil {
+		t.await(turn, answer, step.Approval)
+	}
+	if step.End.Why.Code == cause.Aborted {
+		t.cancelApprovals(of.ID, cause.Aborted, turn.ID)
 	}
 	t.takeOut(turn, step)
 	for _, post := range step.Posts {

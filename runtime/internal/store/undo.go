@@ -76,6 +76,9 @@ func (t *tx) tryMove(o Order, plan func(*conn) (headMove, error)) (record.Move, 
 // Unread deliveries belong to no branch, so they land on the new one.
 func (t *tx) moveHead(p headMove) (from, to int) {
 	from, to = t.leaveBranch(p.conversation, p.from), p.branch
+	if undone := turnsOf(p.left); undone != nil {
+		t.cancelApprovals(p.conversation, cause.Undone, undone...)
+	}
 	if p.carry != 0 {
 		p.to = t.insert(`INSERT INTO history (conversation, parent, turn, kind, channel, at_ms, upto, since, withheld, message)
 			SELECT conversation, ?, 0, kind, channel, at_ms, upto, since, withheld, message FROM history WHERE id = ?`, p.to, p.carry)

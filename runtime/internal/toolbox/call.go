@@ -46,20 +46,37 @@ var (
 	errUnknown = errors.New(conversation.OutcomeUnknown) //nolint:staticcheck // it is whole sentences, for the model
 )
 
-// Call checks, approves and runs one of a turn's calls. It calls starting just before the call leaves, and fails if
-// that does, if ctx cuts the call off, or if a long result cannot be kept.
-func (tb *Toolbox) Call(ctx context.Context, c *Caller, index int, starting func() error) (conversation.Called, error) {
-	call, start := c.Turn.Calls[index], time.Now()
-	called, name := conversation.Called{Call: index}, text.Clip(call.Name, 100)
-	t, err := tb.check(ctx, c, &call)
+// Call checks, approves and runs one of a turn's calls, and returns that it was called or awaits approval. It calls
+// starting just before the call leaves, and fails if that does, if ctx cuts the call off, or if a long result cannot be kept.
+func (tb *Toolbox) Call(ctx context.Context, c *Caller, index int, starting func() error) (conversation.Result, error) {
+	call := c.Turn.Calls[index]
+	t, refusal := tb.check(ctx, c, &call)
+	if refusal == nil {
+		var awaiting *conversation.Awaiting
+		if awaiting, refusal = tb.approve(ctx, c, t, &call); awaiting != nil {
+			return *awaiting, nil
+		}
+	}
+	called, err := tb.perform(ctx, c, t, call, refusal, starting)
+	if err == nil {
+		called.Result.Content, err = prompt.FitResult(called.Result.Content, c.Room, len(c.Turn.Calls),
+			func(whole string) (int64, error) { return c.Texts.Keep(ctx, whole) })
+	}
+	return called, err
+}
+
+// perform runs a call, unless there is a reason why not, and reports what came of it.
+func (tb *Toolbox) perform(ctx context.Context, c *Caller, t *tool, call conversation.Call, err error, starting func() error) (conversation.Called, error) {
+	called, name, start := conversation.Called{Call: call.Index}, text.Clip(call.Name, 100), time.Now()
 	if t != nil {
 		name = t.Name
 	}
 	if err == nil {
-		if err := starting(); err != nil {
+		if err = starting(); err == nil {
+			err = tb.run(ctx, c, t, call.Input, &called)
+		} else if !errors.Is(err, conversation.ErrSteered) {
 			return called, err
 		}
-		err = tb.run(ctx, c, t, call.Input, &called)
 	}
 	if err != nil && ctx.Err() != nil {
 		return called, context.Cause(ctx)
@@ -76,15 +93,15 @@ func (tb *Toolbox) Call(ctx context.Context, c *Caller, index int, starting func
 		e.Error = text.Clip(content.JoinText(called.Result.Content), 300)
 	}
 	tb.opts.Bus.Emit(&e)
-	called.Result.Content, err = prompt.FitResult(called.Result.Content, c.Room, len(c.Turn.Calls),
-		func(whole string) (int64, error) { return c.Texts.Keep(ctx, whole) })
-	return called, err
+	return called, nil
 }
 
 func outcome(result content.Result, err error) conversation.CallOutcome {
 	switch {
 	case errors.Is(err, errDenied):
 		return conversation.CallDenied
+	case errors.Is(err, conversation.ErrSteered):
+		return conversation.CallCancelled
 	case errors.Is(err, errUnknown):
 		return conversation.CallUnknown
 	case result.IsError:
@@ -95,7 +112,7 @@ func outcome(result content.Result, err error) conversation.CallOutcome {
 
 // check finds a call's tool, mends its arguments, and says why the call may not run, if it may not.
 func (tb *Toolbox) check(ctx context.Context, c *Caller, call *conversation.Call) (*tool, error) {
-	t, rules := c.Box.byAlias[call.Name], &c.Kit.rules
+	t := c.Box.byAlias[call.Name]
 	if t == nil || !c.Kit.allows(t.Name) {
 		return nil, fmt.Errorf("there is no tool %q", text.Clip(call.Name, 100))
 	}
@@ -105,15 +122,7 @@ func (tb *Toolbox) check(ctx context.Context, c *Caller, call *conversation.Call
 	if !bytes.HasPrefix(bytes.TrimSpace(call.Input), []byte("{")) {
 		return t, errors.New("the arguments are not a whole JSON object")
 	}
-	if err := tb.confine(ctx, c, t, call.Input); err != nil || rules.Approve == nil {
-		return t, err
-	}
-	err := tb.opts.Callbacks.Do(ctx, callback.Turn, "the approval of tool "+t.Name, rules.Timeout,
-		func(ctx context.Context) error { return rules.Approve(ctx, c.About, t.Name, call.Input) })
-	if err != nil {
-		return t, fmt.Errorf("%w: %w", errDenied, err)
-	}
-	return t, nil
+	return t, tb.confine(ctx, c, t, call.Input)
 }
 
 func (tb *Toolbox) run(ctx context.Context, c *Caller, t *tool, input json.RawMessage, called *conversation.Called) (err error) {

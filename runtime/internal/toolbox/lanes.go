@@ -56,7 +56,7 @@ func (tb *Toolbox) Launching(box *Box, server string, now time.Time) conversatio
 // Lane returns the lane of a call. workers is how many turns run at once.
 func (tb *Toolbox) Lane(box *Box, turn *conversation.Turn, call conversation.Call, workers int) (lane conversation.Lane) {
 	if t := box.byAlias[call.Name]; t != nil {
-		lane.Name, lane.ReadOnly = t.lane, t.ReadOnly
+		lane.Name, lane.ReadOnly = t.lane, t.ReadOnly && !box.kit.guards(t.Name, false) // no later call may pass one that will await approval
 		if tb.callers.busy(t.server, turn.ID, workers) {
 			lane.Busy = t.server
 		}

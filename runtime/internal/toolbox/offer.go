@@ -35,6 +35,7 @@ type Box struct {
 	Tokens  int
 	Servers prompt.Servers
 
+	kit     *Kit
 	byAlias map[string]*tool
 	pending []string // the servers whose tool lists are on their way
 }
@@ -47,22 +48,22 @@ type Order struct {
 	Refused map[string]conversation.RefusedTools
 }
 
-// Offer returns the tools that an agent may use now, as far as they fit.
-func (tb *Toolbox) Offer(order Order) *Box {
+// gather returns the tools that an agent may use now, and the servers.
+func (tb *Toolbox) gather(kit *Kit) ([]tool, []mcpl.ServerTools) {
 	tools := make([]tool, 0, 32)
 	add := func(t tool) {
-		if order.Kit.allows(t.Name) {
+		if kit.allows(t.Name) {
 			tools = append(tools, t)
 		}
 	}
 	for i := range builtins {
 		add(tool{Tool: modules.Tool{Tool: builtins[i].Tool}, builtin: &builtins[i], lane: "builtin"})
 	}
-	if agents := order.Kit.rules.Handover; len(agents) > 0 {
+	if agents := kit.rules.Handover; len(agents) > 0 {
 		b := handoverTo(agents)
 		add(tool{Tool: modules.Tool{Tool: b.Tool}, builtin: b, lane: "builtin"})
 	}
-	for _, own := range order.Kit.rules.Tools {
+	for _, own := range kit.rules.Tools {
 		add(tool{Tool: own})
 	}
 	for _, t := range tb.opts.Modules.Tools() {
@@ -78,8 +79,14 @@ func (tb *Toolbox) Offer(order Order) *Box {
 			add(tool{Tool: modules.Tool{Tool: t}, server: s.Server, remoteName: remoteName, lane: lane})
 		}
 	}
+	return tools, servers
+}
 
+// Offer returns the tools that an agent may use now, as far as they fit.
+func (tb *Toolbox) Offer(order Order) *Box {
+	tools, servers := tb.gather(order.Kit)
 	box := tb.adapter.pack(tools, order.Budget, order.Refused)
+	box.kit = order.Kit
 	tb.omissions.note(order.Kit.agent, tools, tb.opts.Log)
 	for _, s := range servers {
 		if s.Pending {

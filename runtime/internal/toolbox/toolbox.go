@@ -2,7 +2,8 @@
 //
 // offer.go gathers the built-in tools and those of the agent, the modules and the servers into one [Box] that every
 // provider takes. One tool that a provider would refuse fails a whole request, so each is adapted (adapt.go, schema.go)
-// or else left out. lanes.go says when a call may start, and call.go checks, approves and runs it. builtin.go and
+// or else left out. lanes.go says when a call may start, call.go checks and runs it, and approve.go says
+// whether it waits for a person. builtin.go and
 // channels.go are the built-in tools.
 package toolbox
 
@@ -60,13 +61,19 @@ type Rules struct {
 	Timeout           time.Duration
 	// Approve, if it is set, is asked before each call.
 	Approve func(ctx context.Context, turn modules.Turn, tool string, input json.RawMessage) error
+
+	// The calls that await approval, and where and how long they do.
+	ApproveTools       []string
+	ApproveDestructive bool
+	ApprovalChannel    modules.Channel
+	ApprovalTimeout    time.Duration
 }
 
 // A Kit is an agent's [Rules], checked. It is immutable.
 type Kit struct {
-	agent                    string
-	rules                    Rules
-	enabled, disabled, reach glob.Patterns
+	agent                             string
+	rules                             Rules
+	enabled, disabled, reach, guarded glob.Patterns
 }
 
 // NewKit returns a kit, and every mistake in its rules.
@@ -84,7 +91,15 @@ func NewKit(agent string, rules Rules) (*Kit, []error) {
 	if rules.Timeout = cmp.Or(rules.Timeout, 5*time.Minute); rules.Timeout < 0 {
 		errs = append(errs, errors.New("the tool timeout is negative"))
 	}
-	return &Kit{agent, rules, glob.Compile(rules.Enabled...), glob.Compile(rules.Disabled...), glob.Compile(rules.Reach...)}, errs
+	if rules.ApprovalTimeout = cmp.Or(rules.ApprovalTimeout, 8*time.Hour); rules.ApprovalTimeout < 0 {
+		errs = append(errs, errors.New("the approval timeout is negative"))
+	}
+	if (rules.ApprovalChannel.Server == "") != (rules.ApprovalChannel.ID == "") {
+		errs = append(errs, errors.New("its approval channel needs both a server and a channel"))
+	}
+	return &Kit{
+		agent, rules, glob.Compile(rules.Enabled...), glob.Compile(rules.Disabled...), glob.Compile(rules.Reach...), glob.Compile(rules.ApproveTools...),
+	}, errs
 }
 
 // steers reports whether a tool is one by which a turn steers itself. Those need not be enabled, and are offered first.

@@ -47,6 +47,13 @@ type Template struct {
 	Handover      []string
 	RefusalNotice string
 	TroubleNotice string
+	NoSteer       bool
+
+	ApproveTools       []string
+	ApproveDestructive bool
+	ApprovalChannel    modules.Channel
+	ApprovalTimeout    time.Duration
+
 	MaxToolRounds int
 	ToolTimeout   time.Duration
 	MaxUnread     int
@@ -66,6 +73,7 @@ func NewAgent(t Template, approve func(context.Context, modules.Turn, string, js
 	}
 	kit, errs := toolbox.NewKit(t.Name, toolbox.Rules{
 		Tools: t.Tools, Enabled: t.EnabledTools, Disabled: t.DisabledTools, Reach: t.Reach, Handover: t.Handover, Timeout: t.ToolTimeout, Approve: approve,
+		ApproveTools: t.ApproveTools, ApproveDestructive: t.ApproveDestructive, ApprovalChannel: t.ApprovalChannel, ApprovalTimeout: t.ApprovalTimeout,
 	})
 	a := &Agent{Template: t, system: prompt.System(t.System), kit: kit}
 	a.MaxToolRounds, a.MaxUnread = cmp.Or(t.MaxToolRounds, 25), cmp.Or(t.MaxUnread, 50)

@@ -63,7 +63,7 @@ func (t *run) next(ctx context.Context) (conversation.Action, error) {
 func (t *run) observe(ctx context.Context, setup *setup) (err error) {
 	s, turn, agent := &t.state, &t.state.Turn, t.agent
 	// Calls are looked up among the tools that the model was offered.
-	if t.gear.box == nil || !slices.ContainsFunc(turn.Calls, func(c conversation.Call) bool { return c.State != conversation.CallDone }) {
+	if t.gear.box == nil || !turn.HasOpenCalls() {
 		t.gear = t.equip(setup, agent, turn)
 	}
 	g := &t.gear
@@ -72,7 +72,7 @@ func (t *run) observe(ctx context.Context, setup *setup) (err error) {
 		Now: time.Now(), To: agent.destination(turn), OneShot: turn.ID == 0, MaxRounds: agent.MaxToolRounds,
 		RefusalNotice: agent.RefusalNotice, TroubleNotice: agent.TroubleNotice,
 		Model: g.model.Info.ID, Paused: g.paused, Tools: g.box.Names, Room: g.room, KeptRoom: g.keptRoom,
-		Gathered: t.session.gathered,
+		Gathered: t.session.gathered, Steering: !agent.NoSteer,
 	}
 	t.setting = prompt.Setting{
 		Turn: turn.ID, Model: g.model.Info, System: agent.system, Tools: g.box.Offered, ToolTokens: g.box.Tokens, Room: g.room,
@@ -90,6 +90,11 @@ func (t *run) observe(ctx context.Context, setup *setup) (err error) {
 		lane := t.tools.Lane(g.box, turn, call, setup.Turns)
 		lane.UnderWay = t.calls.running[i]
 		s.Lanes = append(s.Lanes, lane)
+	}
+	if s.Gathered && !turn.HasOpenCalls() {
+		if err := t.readSteers(ctx); err != nil {
+			return err
+		}
 	}
 	if !turn.Progress.Answered {
 		s.Budget, err = t.turns.Budget(ctx, turn.Wake.Author())

@@ -33,6 +33,7 @@ type run struct {
 	agent   *Agent
 	gear    gear
 	setting prompt.Setting
+	steers  []conversation.Arrival
 
 	awaitedModel bool // its wait is for a paused model, and not a backoff of its own
 
@@ -41,13 +42,15 @@ type run struct {
 }
 
 func newRun(p *parts, l ledger, turn *conversation.Turn) *run {
+	return &run{parts: p, ledger: l, state: conversation.State{Turn: *turn}, session: new(session), about: about(turn)}
+}
+
+// about returns a turn as tools and modules know it.
+func about(turn *conversation.Turn) modules.Turn {
 	wake := &turn.Wake
-	return &run{
-		parts: p, ledger: l, state: conversation.State{Turn: *turn}, session: new(session),
-		about: modules.Turn{Conversation: turn.Conversation.ID, Agent: turn.Conversation.Agent, Message: modules.Message{
-			Place: wake.Place(), AuthorID: wake.AuthorID, AuthorName: wake.AuthorName, Text: content.JoinText(wake.Content),
-		}},
-	}
+	return modules.Turn{Conversation: turn.Conversation.ID, Agent: turn.Conversation.Agent, Message: modules.Message{
+		Place: wake.Place(), AuthorID: wake.AuthorID, AuthorName: wake.AuthorName, Text: content.JoinText(wake.Content),
+	}}
 }
 
 // proceed takes steps until the turn has ended or must wait.
@@ -83,6 +86,8 @@ func (t *run) perform(ctx context.Context, action conversation.Action) (conversa
 	case conversation.Gather:
 		t.session.gather(ctx, t)
 		return nil, nil
+	case conversation.Steer:
+		return t.steer(ctx)
 	case conversation.Ask:
 		return t.ask(ctx, action)
 	case conversation.Summarise:
@@ -93,7 +98,7 @@ func (t *run) perform(ctx context.Context, action conversation.Action) (conversa
 		t.startCalls(ctx, action.Calls)
 		return nil, nil
 	case conversation.AwaitCalls:
-		return t.calls.await()
+		return t.awaitCall(ctx)
 	}
 	return nil, fmt.Errorf("the action %T is unknown", action)
 }

@@ -47,6 +47,7 @@ type setup struct {
 type Runner struct {
 	*Scheduler
 	OneShots *OneShots
+	Approved *Approved
 
 	parts   *parts
 	opener  opener
@@ -65,7 +66,7 @@ type worker struct {
 func New(opts Options, settings *Settings) *Runner {
 	p := &parts{Options: opts, turns: opts.Store.Turns}
 	r := &Runner{parts: p, OneShots: &OneShots{parts: p}, opener: opener{parts: p}, workers: map[int64]*worker{}}
-	r.Scheduler = newScheduler(p, r.work)
+	r.Scheduler, r.Approved = newScheduler(p, r.work), newApproved(p)
 	p.tools = toolbox.New(opts, func(server string) { r.nudge(store.Waiters{For: cause.ServerBusy.With(server)}, 1) })
 	p.setup.Store(&setup{models: models.NewSet(models.Options{
 		Bus: opts.Bus, Callbacks: opts.Callbacks, Log: opts.Log, Recovered: r.recovered,
@@ -96,12 +97,22 @@ func (r *Runner) recovered(m *models.Model) {
 // Models returns the agents' models.
 func (r *Runner) Models() []*models.Model { return r.parts.setup.Load().models.All() }
 
-// LeftOut says which of a server's tools the agents are not offered, and why.
-func (r *Runner) LeftOut(server string) []string { return r.parts.tools.LeftOut(server) }
+// ToolWarnings says which of a server's tools the agents are not offered, and which may be destructive unnoticed.
+func (r *Runner) ToolWarnings(server string) []string {
+	warnings, agents := r.parts.tools.LeftOut(server), r.parts.setup.Load().Agents
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
+		if warning := r.parts.tools.Unannotated(agents[name].kit, server); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
 
 // Close ends the work in flight, and waits for it.
 func (r *Runner) Close() {
+	r.Approved.Cancel()
 	r.pump.Close()
+	r.Approved.Close()
 	r.resting.clear()
 }
 

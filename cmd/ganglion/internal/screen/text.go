@@ -53,7 +53,7 @@ func State[S ~string](state S) Text {
 		return Green.Text(string(state))
 	case "parked", "retrying", "aborted":
 		return Red.Text(string(state))
-	case "quiesced", "connecting", "pending", "stopping", "busy", "sent", "skipped", "unrouted":
+	case "quiesced", "connecting", "pending", "awaiting", "stopping", "busy", "sent", "skipped", "unrouted":
 		return Yellow.Text(string(state))
 	}
 	return Plain.Text(string(state))
