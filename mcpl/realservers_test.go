@@ -318,7 +318,7 @@ func TestRollbackIsNeverSentUnasked(t *testing.T) {
 func TestServersOwnMethodsGetMethodNotFoundEvenDuringTheHold(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		f := r.holding("chat")
-		f.write(`{"jsonrpc":"2.0","id":"cmd-1","method":"host/command","params":{}}`)
+		f.write(`{"jsonrpc":"2.0","id":"cmd-1","method":"host/restart","params":{}}`)
 		has(t, f.answer(`"cmd-1"`), "error.code", "-32601")
 		has(t, f.call("state/update", "{}"), "error.code", "-32601")
 	})

@@ -87,7 +87,7 @@ func (d *Desk) unstick(ctx context.Context, r *request) (result, error) {
 }
 
 func (u *unsticking) rewind(ctx context.Context) (err error) {
-	if u.wake, err = u.Store.Moves.Rewind(ctx, u.seat, u.order, fmt.Sprintf(rewindNotice, u.rewinds+1)); err == nil {
+	if u.wake, err = u.Store.Moves.Rewind(ctx, u.seat, u.order, fmt.Sprintf(rewindNotice, u.rewinds+1), u.rewinds > 0); err == nil {
 		u.rewinds++
 	}
 	return err

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
@@ -74,15 +73,16 @@ func (t *tx) wakeWith(seat Seat, notice string) (delivery int64) {
 	return delivery
 }
 
-// Rewind takes back the newest exchange that is in a context, and the turns since, and wakes the conversation with a
-// notice. It returns that wake.
-func (ms Moves) Rewind(ctx context.Context, seat Seat, o Order, notice string) (wake int64, err error) {
-	shown := func(n node) bool {
-		return n.hidden == 0 && slices.Contains([]record.EntryKind{record.EntryMessage, record.EntryAssistant}, n.kind)
-	}
+// Rewind takes back the newest exchange, wakes the conversation with a notice, and returns that wake. After an earlier
+// rewind it passes over the turns that have left nothing in the context, as that one's refused turn has.
+func (ms Moves) Rewind(ctx context.Context, seat Seat, o Order, notice string, again bool) (wake int64, err error) {
 	var refusal error
 	err = ms.s.write(ctx, func(t *tx) {
-		if _, refusal = t.tryMove(o, func(c *conn) (headMove, error) { return c.planUndo(seat.Conversation, 1, shown) }); refusal == nil {
+		counts := t.isExchange
+		if again {
+			counts = t.isSaid
+		}
+		if _, refusal = t.tryMove(o, func(c *conn) (headMove, error) { return c.planUndo(seat.Conversation, 1, counts) }); refusal == nil {
 			wake = t.wakeWith(seat, notice)
 		}
 	})

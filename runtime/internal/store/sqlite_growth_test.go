@@ -116,6 +116,18 @@ var jobs = map[string]func(r *rig, n int) func(){
 		r.forks(n)
 		return func() { got(r.Forget(ctx, store.Target{Author: "chat/owner"})) }
 	},
+	"hiding what all forks inherit": func(r *rig, n int) func() {
+		r.forks(n)
+		return func() { r.hide("trunk", "") }
+	},
+	"hiding a range, and sending its marks": func(r *rig, n int) func() {
+		r.route(crowd(n, 1)...)
+		r.answer(1)
+		return func() {
+			got(r.Moves.Hide(ctx, store.Span{From: "0", To: fmt.Sprint(n - 1)}, store.Order{Marks: record.MarkAll}))
+			shows(r.t, len(r.sendMarks(store.MarkConfirmed)), fmt.Sprint(n))
+		}
+	},
 	"forgetting a channel": func(r *rig, n int) func() {
 		r.route(crowd(n, 1)...)
 		r.answer(1)
