@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -163,7 +164,8 @@ func (t *tx) planHide(events []int64) (p hiding, taken []int64) {
 					continue
 				}
 				turns[n.turn] = true
-				todo = append(todo, column[int64](&t.conn, `SELECT event FROM handovers WHERE turn = ?`, n.turn)...) // its note is an answer too
+				todo = append(todo, column[int64](&t.conn, `SELECT event FROM handovers WHERE turn = ?1
+					UNION SELECT report FROM approvals WHERE turn = ?1 AND report <> 0`, n.turn)...) // they repeat its calls
 				for _, id := range column[int64](&t.conn, `SELECT id FROM history WHERE turn = ? AND kind IN ('assistant', 'result')`, n.turn) {
 					p.entries[id], _ = t.node(id)
 				}
@@ -209,7 +211,8 @@ func (t *tx) tryHide(events []int64, o Order) (record.Move, error) {
 	}
 	holders := slices.Sorted(maps.Keys(p.events))
 	m := record.Move{Kind: record.MoveHide, Conversation: holders[0], Preview: o.Preview, Marks: len(chosen)}
-	if t.describeLoss(&m, slices.Collect(maps.Values(p.entries)), refs); o.Preview {
+	left := slices.Collect(maps.Values(p.entries))
+	if t.describeLoss(&m, left, refs); o.Preview {
 		return m, nil
 	}
 
@@ -221,8 +224,12 @@ func (t *tx) tryHide(events []int64, o Order) (record.Move, error) {
 		t.exec(`DELETE FROM parked WHERE kind = 'input' AND item = ?`, id)
 	}
 	t.remakeSummaries(p.heirs)
+	turns := turnsOf(left)
 	for _, of := range holders {
 		t.noteMoved(t.noteMove(of, record.MoveHide, o), "hidden", p.events[of])
+		if turns != nil {
+			t.cancelApprovals(of, cause.Undone, turns...)
+		}
 		t.scheduleTurn(of)
 	}
 	t.revise()

@@ -84,7 +84,11 @@ func (c *conn) toolsOf(nodes []node) []string {
 		if n.kind == record.EntryAssistant && n.hidden == 0 {
 			tools = append(tools, column[string](c, `SELECT j.value ->> 'name' FROM history h, json_each(h.message, '$.calls') j
 				WHERE h.id = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE entry = ?1 AND position = j.key
-					AND state <> 'running' AND outcome NOT IN ('ok', 'failed', 'unknown'))`, n.id)...)
+					AND state <> 'running' AND outcome NOT IN ('ok', 'failed', 'unknown'))
+				UNION SELECT tool FROM approvals WHERE turn = ?2 AND state = 'running'`, n.id, n.turn)...)
+		} else if n.kind == record.EntryMessage && n.hidden == 0 { // it may tell of an approved call
+			tools = append(tools, column[string](c, `SELECT a.tool FROM origins o CROSS JOIN approvals a ON a.report = o.event AND a.report <> 0
+				WHERE o.entry = ? AND a.state = 'done'`, n.id)...)
 		}
 	}
 	slices.Sort(tools)

@@ -26,6 +26,7 @@ CREATE INDEX approvals_due ON approvals (due_ms) WHERE due_ms IS NOT NULL;
 CREATE INDEX approvals_open ON approvals (conversation, digest) WHERE due_ms IS NOT NULL;
 CREATE INDEX approvals_approved ON approvals (due_ms) WHERE state = 'approved';
 CREATE INDEX approvals_turn ON approvals (turn);
+CREATE INDEX approvals_report ON approvals (report) WHERE report <> 0;
 
 -- Set for a call whose state is or was awaiting. Several calls that are the same share one.
 ALTER TABLE calls ADD COLUMN approval INTEGER NOT NULL DEFAULT 0;
