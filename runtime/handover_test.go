@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +61,26 @@ func TestOnlyTheSpecialistAnswersAndItHasEveryMessageAndResult(t *testing.T) {
 
 	r.restart()
 	equal(t, r.say("dm", "later"), "re: later")
+	equal(t, len(r.model.Requests()), 1)
+}
+
+func TestMessagesThatRaceAHandoverAllReachTheSpecialist(t *testing.T) {
+	r := newRig(t)
+	billing := r.withBilling(scripted.Say("done"))
+	r.script(calling("handover", toBilling))
+	r.start()
+	var sent []*runtime.Sent
+	for n := range 60 {
+		m := message("dm", fmt.Sprintf("word %d.", n))
+		m.AuthorID = fmt.Sprint("u", n)
+		sent = append(sent, r.post(m))
+	}
+	for _, s := range sent {
+		equal(t, r.wait(s, record.OutcomeReplied).Reply, "done")
+	}
+	for n := range sent {
+		equal(t, strings.Count(lastOf(billing), fmt.Sprintf("word %d.", n)), 1)
+	}
 	equal(t, len(r.model.Requests()), 1)
 }
 
