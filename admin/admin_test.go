@@ -155,3 +155,20 @@ func TestFailedModelCallsAreTimedToo(t *testing.T) {
 		}
 	}
 }
+
+func TestConsolesTokenControlsOnlyIfThatIsTurnedOn(t *testing.T) {
+	rt, _ := start(t)
+	for _, control := range []bool{false, true} {
+		console, err := admin.Console(rt, admin.ConsoleOptions{Token: "t", Control: control})
+		must(t, err)
+		for route, always := range map[string]bool{"approve": false, "deny": false, "pair": false, "abort": false, "undo": false, "retry": true} {
+			answer := serve(console, "POST http://localhost/api/"+route, "Authorization", "Bearer t")
+			if served := answer.Header().Get("Content-Type") == "application/json"; served != (always || control) {
+				t.Errorf("with control %v, %s answers %d %s", control, route, answer.Code, answer.Body)
+			}
+		}
+		if answer := serve(console, "POST http://localhost/api/forget", "Authorization", "Bearer t"); strings.Contains(answer.Body.String(), "error") {
+			t.Errorf("forget is served: %s", answer.Body)
+		}
+	}
+}

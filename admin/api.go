@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,12 +28,6 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 	act(s, "resume", func(ctx context.Context, _ adminwire.None) error { return rt.Resume(ctx) })
 	act(s, "reconnect", func(ctx context.Context, b adminwire.Server) error { return rt.Reconnect(ctx, b.Server) })
 	act(s, "discard", func(ctx context.Context, b adminwire.Discard) error { return rt.Discard(ctx, b.IDs...) })
-	act(s, "abort", func(ctx context.Context, b adminwire.Target) error { return rt.Abort(ctx, b.Conversation) })
-	post(s, "pair", func(ctx context.Context, b adminwire.Pairing) (record.Person, error) {
-		return rt.Pair(ctx, b.Who, b.Admin)
-	})
-	act(s, "approve", func(ctx context.Context, b adminwire.Verdict) error { return rt.Approve(ctx, b.ID) })
-	act(s, "deny", func(ctx context.Context, b adminwire.Verdict) error { return rt.Deny(ctx, b.ID, b.Why) })
 	act(s, "unpair", func(ctx context.Context, b adminwire.Pairing) error { return rt.Unpair(ctx, b.Who) })
 	post(s, "forget", func(ctx context.Context, b adminwire.Forget) (adminwire.Forgotten, error) {
 		remnants, err := rt.ForgetWithReport(ctx, runtime.ForgetTarget{
@@ -40,6 +35,7 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 		})
 		return adminwire.Forgotten{Remnants: remnants}, err
 	})
+	s.routeControl()
 	s.routeMoves()
 	act(s, "rollback", func(ctx context.Context, b adminwire.Rollback) error {
 		return rt.Rollback(ctx, b.Server, b.FeatureSet, b.Checkpoint)
@@ -55,7 +51,11 @@ type server struct {
 	rt   *runtime.Runtime
 	opts Options
 	mux  *http.ServeMux
+	name string // under which its callers act, whoever they say that they are
 }
+
+// actor returns who is recorded as having asked for a change.
+func (s *server) actor(claimed string) string { return cmp.Or(s.name, claimed, "an operator") }
 
 // newServer has the routes that the console shares with the API: those that read, and retry.
 func newServer(rt *runtime.Runtime, opts Options) *server {
@@ -68,6 +68,22 @@ func newServer(rt *runtime.Runtime, opts Options) *server {
 	s.routeRecords()
 	s.mux.HandleFunc("GET /api/events", s.events)
 	return s
+}
+
+// routeControl adds the routes that a console has only with [ConsoleOptions].Control.
+func (s *server) routeControl() {
+	rt := s.rt
+	act(s, "abort", func(ctx context.Context, b adminwire.Target) error { return rt.Abort(ctx, b.Conversation) })
+	post(s, "pair", func(ctx context.Context, b adminwire.Pairing) (record.Person, error) {
+		return rt.Pair(ctx, b.Who, b.Admin)
+	})
+	act(s, "approve", func(ctx context.Context, b adminwire.Verdict) error {
+		return rt.Approve(actor.With(ctx, s.actor(b.By)), b.ID)
+	})
+	act(s, "deny", func(ctx context.Context, b adminwire.Verdict) error {
+		return rt.Deny(actor.With(ctx, s.actor(b.By)), b.ID, b.Why)
+	})
+	post(s, "undo", s.undo)
 }
 
 func (s *server) reload(ctx context.Context, _ adminwire.None) (Reloaded, error) {
@@ -115,7 +131,7 @@ func post[In, Out any](s *server, name string, do func(context.Context, In) (Out
 			s.refuse(w, http.StatusBadRequest, fmt.Errorf("the body of %s: %w", name, err))
 			return
 		}
-		out, err := do(actor.With(r.Context(), "the operator"), in)
+		out, err := do(r.Context(), in)
 		s.answer(w, out, err)
 	})
 }

@@ -33,6 +33,8 @@ type ConsoleOptions struct {
 	Token string
 	// Hosts are the names and addresses by which a browser may reach the console, besides those of loopback.
 	Hosts []string
+	// Control lets the token also approve, deny, pair, abort and undo.
+	Control bool
 	// Redactor takes secrets out of every answer.
 	Redactor *Redactor
 }
@@ -54,6 +56,9 @@ func Console(rt *runtime.Runtime, opts ConsoleOptions) (http.Handler, error) {
 		policy: "default-src 'none'; style-src " + hashSource(style) + "; script-src " + hashSource(script) +
 			"; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'" +
 			"; require-trusted-types-for 'script'",
+	}
+	if c.name = "the console"; opts.Control {
+		c.routeControl()
 	}
 	for _, host := range opts.Hosts {
 		c.hosts = append(c.hosts, hostName(host))

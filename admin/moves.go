@@ -12,28 +12,30 @@ import (
 
 var errNoPreview = errors.New("only undo and hide have marks and a preview")
 
-// routeMoves adds the routes that take turns and messages back.
+func (s *server) moveOptions(b adminwire.Move) runtime.MoveOptions {
+	return runtime.MoveOptions{By: s.actor(b.By), Marks: b.Marks, Only: b.Only, Preview: b.Preview}
+}
+
+func (s *server) undo(ctx context.Context, b adminwire.Move) (record.Move, error) {
+	return s.rt.Undo(ctx, b.Conversation, *cmp.Or(b.Turns, new(1)), s.moveOptions(b))
+}
+
+// routeMoves adds the routes that take turns and messages back, but for undo, which is among those of control.
 func (s *server) routeMoves() {
-	options := func(b adminwire.Move) runtime.MoveOptions {
-		return runtime.MoveOptions{By: cmp.Or(b.By, "an operator"), Marks: b.Marks, Only: b.Only, Preview: b.Preview}
-	}
-	post(s, "undo", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
-		return s.rt.Undo(ctx, b.Conversation, *cmp.Or(b.Turns, new(1)), options(b))
-	})
 	post(s, "redo", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
 		if b.Preview || b.Marks != "" {
 			return record.Move{}, errNoPreview
 		}
-		return s.rt.Redo(ctx, b.Conversation, options(b).By)
+		return s.rt.Redo(ctx, b.Conversation, s.actor(b.By))
 	})
 	post(s, "checkout", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
 		if b.Preview || b.Marks != "" {
 			return record.Move{}, errNoPreview
 		}
-		return s.rt.Checkout(ctx, b.Conversation, b.Branch, options(b).By)
+		return s.rt.Checkout(ctx, b.Conversation, b.Branch, s.actor(b.By))
 	})
 	post(s, "hide", func(ctx context.Context, b adminwire.Move) (record.Move, error) {
-		return s.rt.Hide(ctx, runtime.HideTarget{Message: b.Message, To: b.To, Channel: runtime.Channel{Server: b.Server, ID: b.Channel}}, options(b))
+		return s.rt.Hide(ctx, runtime.HideTarget{Message: b.Message, To: b.To, Channel: runtime.Channel{Server: b.Server, ID: b.Channel}}, s.moveOptions(b))
 	})
 	post(s, "marks/cancel", func(ctx context.Context, b adminwire.MarkRequest) (record.Cancellation, error) {
 		return s.rt.CancelMarks(ctx, b.ID)

@@ -55,6 +55,7 @@ type chaos struct {
 	modules tape[*probe]
 	acked   tape[string] // as SERVER/CHANNEL/NUMBER, in the order of each channel
 	ran     tape[string] // the ids of the tool calls that ran
+	allowed tape[string] // the ids of those that someone has tried to approve
 	serial  atomic.Int64
 }
 
@@ -80,12 +81,24 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	c.agent.Tools = []runtime.Tool{runtime.Func("act", "", func(_ context.Context, in struct{ ID string }) (string, error) {
 		c.ran.add(in.ID)
 		return "acted", c.trouble(5)
+	}), runtime.Func("pay", "", func(_ context.Context, in struct{ ID string }) (string, error) {
+		if c.ran.add(in.ID); !slices.Contains(c.allowed.all(), in.ID) {
+			t.Errorf("call %s ran with no approval", in.ID)
+		}
+		return "paid", c.trouble(5)
 	})}
+	c.agent.ApproveTools, c.agent.Handover, c.config.DefaultAgent = []string{"pay"}, []string{"other"}, "helper"
+	c.config.Agents = append(c.config.Agents, runtime.Agent{Name: "other", Model: c.model, Tools: c.agent.Tools[:1], Handover: []string{"helper"}})
 	c.script(func(ctx context.Context, req model.Request) (model.Response, error) {
 		if err := c.trouble(15); err != nil {
 			return model.Response{}, err
 		}
-		if c.trouble(3) != nil {
+		switch {
+		case c.trouble(8) != nil:
+			return calling("pay", fmt.Sprintf(`{"ID": "%d"}`, c.serial.Add(1)))(ctx, req)
+		case c.trouble(12) != nil: // one of the two is refused
+			return calling("handover", `{"agent": "other", "note": "yours"}`, "handover", `{"agent": "helper", "note": "yours"}`)(ctx, req)
+		case c.trouble(3) != nil:
 			return calling("act", fmt.Sprintf(`{"ID": "%d"}`, c.serial.Add(1)))(ctx, req)
 		}
 		return acknowledge(ctx, req)
@@ -215,7 +228,7 @@ func (c *chaos) operate(random *rand.Rand) (err error) {
 	ctx, cancel := context.WithTimeout(background, []time.Duration{time.Millisecond, time.Second, time.Second}[random.IntN(3)])
 	defer cancel()
 	f := c.servers[random.IntN(4)]
-	switch random.IntN(12) {
+	switch random.IntN(16) {
 	case 0:
 		return c.Connect(ctx, c.servers[2].Server)
 	case 1:
@@ -241,6 +254,24 @@ func (c *chaos) operate(random *rand.Rand) (err error) {
 		_, err = c.Ask(ctx, "", "one shot")
 	case 11:
 		_, err = c.Retry(ctx)
+	case 12, 13:
+		return c.decide(ctx, random)
+	default:
+		_, err = c.Undo(ctx, 1+random.Int64N(12), 1, runtime.MoveOptions{})
+	}
+	return err
+}
+
+// decide approves or denies each call that waits.
+func (c *chaos) decide(ctx context.Context, random *rand.Rand) error {
+	waiting, err := c.Approvals(ctx)
+	for _, call := range waiting {
+		if random.IntN(3) == 0 {
+			_ = c.Deny(ctx, call.ID, "")
+			continue
+		}
+		c.allowed.add(gjson.GetBytes(call.Input, "ID").Str)
+		_ = c.Approve(ctx, call.ID)
 	}
 	return err
 }
@@ -258,13 +289,16 @@ func (c *chaos) settle() {
 	_, err := c.Retry(background)
 	must(c.t, err)
 	for _, word := range c.acked.all() {
-		for c.story(word).Outcome == record.OutcomePending {
+		for outcome := c.story(word).Outcome; outcome == record.OutcomePending || outcome == record.OutcomeAwaiting; outcome = c.story(word).Outcome {
+			must(c.t, c.decide(background, rand.New(rand.NewPCG(0, 0))))
 			receive(c.t, events.Events())
 		}
 	}
 }
 
 var words = regexp.MustCompile(`^(\w+/dm\d)/\d+$`)
+
+func isCancelled(a record.Approval) bool { return a.State == record.ApprovalCancelled }
 
 func (c *chaos) check() {
 	t := c.t
@@ -280,11 +314,11 @@ func (c *chaos) check() {
 	conversations, err := c.records().Conversations(background, record.ConversationFilter{Stopped: true})
 	must(t, err)
 	heard := map[string][]string{}
-	for _, conversation := range conversations {
+	for _, conversation := range slices.Backward(conversations) {
 		history, err := c.records().History(background, conversation.ID, record.Page{Limit: 1000})
 		must(t, err)
 		for _, e := range history {
-			if e.Kind == record.EntryMessage {
+			if e.Kind == record.EntryMessage && words.MatchString(e.Text) {
 				channel := conversation.Channels[0].Server + "/" + conversation.Channels[0].ID
 				equal(t, words.FindStringSubmatch(e.Text)[1], channel)
 				heard[channel] = append(heard[channel], e.Text)
@@ -297,7 +331,9 @@ func (c *chaos) check() {
 		story, channel := c.story(word), words.FindStringSubmatch(word)[1]
 		at := slices.Index(heard[channel], word)
 		switch {
-		case story.Outcome != record.OutcomeReplied:
+		case len(story.Moves) > 0:
+			equal(t, fmt.Sprint(word, at, story.Deliveries[0].State), fmt.Sprint(word, -1, record.DeliveryRead))
+		case story.Outcome != record.OutcomeReplied && !slices.ContainsFunc(story.Approvals, isCancelled):
 			t.Errorf("%s is %s: %s", word, story.Outcome, story.Why)
 		case at < 0 || slices.Contains(heard[channel][at+1:], word):
 			t.Errorf("%s is lost or doubled in %v", word, heard[channel])

@@ -77,3 +77,20 @@ func TestChatLoadsAChangedPolicyWithNothingRestarted(t *testing.T) {
 	equal(t, p.Stdout.String(), "re: heard\n")
 	equal(t, len(h.Chat.PIDs()), 1)
 }
+
+func TestChatAsksForApprovalInPlace(t *testing.T) {
+	h := newHost(t)
+	h.Set("agents.assistant.approve_tools", []string{"channel_list"})
+	h.Model.Script(func(r harness.Request) harness.Answer {
+		if word, asked := strings.CutPrefix(strings.Join(r.Heard(), ""), "look for "); asked {
+			return harness.Answer{Tool: "channel_list", Input: object{"query": word}}
+		}
+		return harness.Answer{Text: "re: " + strings.Join(r.Heard(), ", ")}
+	})
+	h.Save()
+	replies, notes := chat(t, h, "look for dm\nyes\nlook for this\nno, not that\nlook for more\nyes please\n")
+	holds(t, notes, `"query": "dm"`, "Approve", "called channel_list", `"query": "this"`, `"query": "more"`, "waits")
+	holds(t, replies, "was approved", `channel="dm"`, "was denied", "not that", "re: yes please")
+	chat(t, h, "y\n/join #x\n")
+	equal(t, len(h.JSON("approvals").Array()), 0)
+}

@@ -77,3 +77,28 @@ func TestForgetAsksAPersonFirst(t *testing.T) {
 		equal(t, []int{term.Wait(), len(h.JSON("conversations", "chat/dm1").Array())}, []int{c.code, c.left})
 	}
 }
+
+func TestLineTypedInChatDuringATurnSteersIt(t *testing.T) {
+	h := newHost(t)
+	typed := make(chan struct{})
+	h.Model.Script(func(r harness.Request) harness.Answer {
+		if len(r.Results()) > 0 {
+			return harness.Acknowledge(r)
+		}
+		select {
+		case <-typed:
+		case <-r.Done:
+		}
+		return harness.Answer{Tool: "channel_list"}
+	})
+	h.Save()
+	term := onTerminal(t, h, "chat")
+	term.answer(t, "dm>", 1, "go\r")
+	harness.Await(t, "the turn", func() bool { return len(h.Model.Saw("go")) > 0 })
+	term.answer(t, "dm>", 1, "wrong one\r")
+	term.answer(t, "a direct message)", 2, "")
+	close(typed)
+	term.answer(t, "dm>", 2, "\x04")
+	equal(t, term.Wait(), 0)
+	holds(t, term.screen.String(), "re: not run", "wrong one")
+}

@@ -51,7 +51,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
-			return a.done(adviseApprovals(host.Approve(ctx, args[0])), "Approved %s. Its result will wake its conversation.", args[0])
+			return a.done(adviseApprovals(host.Approve(ctx, args[0], operator())), "Approved %s. Its result will wake its conversation.", args[0])
 		}),
 	}
 }
@@ -64,7 +64,7 @@ func (a *app) denyCommand() *cobra.Command {
 		Args:              arguments(1, -1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
-			return a.done(adviseApprovals(host.Deny(ctx, args[0], strings.Join(args[1:], " "))), "Denied %s.", args[0])
+			return a.done(adviseApprovals(host.Deny(ctx, args[0], strings.Join(args[1:], " "), operator())), "Denied %s.", args[0])
 		}),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/user"
 	"slices"
 	"strconv"
 
@@ -103,9 +102,7 @@ func (a *app) moveCommand(kind record.MoveKind, move *adminwire.Move, read func(
 				return err
 			}
 		}
-		if me, err := user.Current(); err == nil {
-			move.By = "operator " + me.Username
-		}
+		move.By = operator()
 		done, err := host.Move(ctx, kind, *move)
 		if err != nil {
 			return err

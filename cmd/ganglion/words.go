@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os/user"
 	"strings"
 	"time"
 
@@ -74,4 +75,12 @@ func flatten[T any](pages ...[]T) []T {
 		items = append(items, page...)
 	}
 	return items
+}
+
+// operator names whoever runs a command, for the record.
+func operator() string {
+	if me, err := user.Current(); err == nil {
+		return "operator " + me.Username
+	}
+	return ""
 }

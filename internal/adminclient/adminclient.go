@@ -109,13 +109,13 @@ func (c *Client) Approvals(ctx context.Context) ([]record.Approval, error) {
 }
 
 // Approve has a waiting call run.
-func (c *Client) Approve(ctx context.Context, id string) error {
-	return c.tell(ctx, "approve", adminwire.Verdict{ID: id})
+func (c *Client) Approve(ctx context.Context, id, by string) error {
+	return c.tell(ctx, "approve", adminwire.Verdict{ID: id, By: by})
 }
 
 // Deny refuses a waiting call.
-func (c *Client) Deny(ctx context.Context, id, why string) error {
-	return c.tell(ctx, "deny", adminwire.Verdict{ID: id, Why: why})
+func (c *Client) Deny(ctx context.Context, id, why, by string) error {
+	return c.tell(ctx, "deny", adminwire.Verdict{ID: id, Why: why, By: by})
 }
 
 // People lists who waits and who is paired.

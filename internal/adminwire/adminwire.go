@@ -56,6 +56,7 @@ type (
 	Verdict struct {
 		ID  string `json:"id"`
 		Why string `json:"why,omitempty"`
+		By  string `json:"by,omitempty"`
 	}
 	Pairing struct {
 		Who   string `json:"who"` // a pairing code, or SERVER/AUTHOR

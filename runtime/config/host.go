@@ -14,9 +14,10 @@ import (
 
 // Console is the [console] table. Without one, Listen is empty and the console is off.
 type Console struct {
-	Listen string
-	Token  string
-	Hosts  []string // names by which a browser may reach it, besides loopback's
+	Listen  string
+	Token   string
+	Hosts   []string // names by which a browser may reach it, besides loopback's
+	Control bool
 }
 
 // Metrics is the [metrics] table. Without one, Listen is empty and nothing listens.
@@ -43,7 +44,7 @@ func readConsole(root *table) Console {
 	if t.has("token") && t.failures == before && len(c.Token) < minTokenLength {
 		t.fail("token", "must have at least %d characters", minTokenLength)
 	}
-	c.Listen, c.Hosts = t.address("listen", "7420"), t.list("hosts")
+	c.Listen, c.Hosts, c.Control = t.address("listen", "7420"), t.list("hosts"), t.flag("control", false)
 	return c
 }
 

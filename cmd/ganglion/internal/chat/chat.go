@@ -46,6 +46,7 @@ type Session struct {
 	parked  int
 	failing time.Time // since when the model has failed, if it does
 	display
+	questions
 }
 
 type reply struct {
@@ -54,7 +55,7 @@ type reply struct {
 }
 
 type outcome struct {
-	id string
+	sent *runtime.Sent
 	runtime.Outcome
 	err error
 }
@@ -91,7 +92,7 @@ func (s *Session) receive(ctx context.Context, r runtime.Reply) error {
 func (s *Session) Run(ctx context.Context) error {
 	defer s.terminal.Close()
 	defer s.events.Close()
-	if err := s.greet(ctx); err != nil {
+	if err := errors.Join(s.greet(ctx), s.askNext(ctx)); err != nil {
 		return err
 	}
 	inputs := make(chan input, 1)
@@ -124,9 +125,9 @@ func (s *Session) Run(ctx context.Context) error {
 				err = s.take(ctx, strings.TrimSpace(in.line))
 			}
 		case in := <-typed:
-			if commandOf(in.line) == "" {
+			if !strings.HasSuffix(in.line, "\n") || strings.HasPrefix(in.line, "/") && commandOf(in.line) == "" {
 				s.terminal.keys.keep(in)
-			} else {
+			} else { // a message steers the running turn
 				err = s.take(ctx, strings.TrimSpace(in.line))
 			}
 		case e, open := <-s.events.Events():
@@ -139,7 +140,7 @@ func (s *Session) Run(ctx context.Context) error {
 			s.showReply(r.Reply)
 			close(r.shown)
 		case o := <-s.outcomes:
-			err = errors.Join(s.catchUp(), s.settle(o))
+			err = errors.Join(s.catchUp(), s.settle(ctx, o))
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -161,6 +162,9 @@ func (s *Session) Run(ctx context.Context) error {
 
 // take acts on a line: a command, or else a message.
 func (s *Session) take(ctx context.Context, line string) error {
+	if taken, err := s.takeAnswer(ctx, line); taken {
+		return err
+	}
 	command, rest, _ := strings.Cut(line, " ")
 	rest = strings.TrimSpace(rest)
 	switch command = cmp.Or(commandOf(line), command); command {
@@ -172,6 +176,9 @@ func (s *Session) take(ctx context.Context, line string) error {
 		return s.control(ctx, command)
 	case "/quit", "/exit":
 		return io.EOF
+	case "/approvals":
+		s.passed = nil
+		return s.askNext(ctx)
 	case "/help":
 		s.showHelp()
 	case "/dm":
@@ -205,28 +212,39 @@ func (s *Session) send(ctx context.Context, text string, tags ...string) error {
 	if err != nil {
 		return err
 	}
+	s.await(ctx, sent)
+	return nil
+}
+
+// await holds the prompt back until a message has its outcome.
+func (s *Session) await(ctx context.Context, sent *runtime.Sent) {
 	s.open++
 	s.awaited, s.streaming = cmp.Or(s.awaited, sent.ID), s.terminal.interactive()
 	go func() {
 		result, err := sent.Wait(ctx)
 		select {
-		case s.outcomes <- outcome{sent.ID, result, err}:
+		case s.outcomes <- outcome{sent, result, err}:
 		case <-ctx.Done():
 		}
 	}()
-	return nil
 }
 
-func (s *Session) settle(o outcome) error {
+func (s *Session) settle(ctx context.Context, o outcome) error {
 	s.open--
-	if o.id == s.awaited {
+	if o.sent.ID == s.awaited {
 		s.awaited = ""
 	}
 	if o.Kind == record.OutcomeParked {
 		s.parked++
 	}
 	s.showOutcome(o.Outcome)
-	return o.err
+	if o.Kind == record.OutcomeAwaiting {
+		s.waiting = append(s.waiting, o.sent)
+	}
+	if o.err != nil || s.open > 0 {
+		return o.err
+	}
+	return s.askNext(ctx)
 }
 
 // catchUp shows the events that have already happened, so that a reply comes after the decision behind it.

@@ -21,7 +21,7 @@ var shownKinds = []trace.Kind{
 }
 
 // Said holds the messages of the log that a session says in its own words.
-var Said = []string{"parked", "turn delayed", "a model is paused"}
+var Said = []string{"parked", "turn delayed", "a model is paused", "approval requested"}
 
 // display is what a session remembers of what it has shown.
 type display struct {

@@ -120,7 +120,7 @@ func (h *Host) consoleHandler(c config.Console) (http.Handler, error) {
 		return nil, nil
 	}
 	hosts := append([]string{c.Listen}, c.Hosts...)
-	return admin.Console(h.Runtime, admin.ConsoleOptions{Token: c.Token, Hosts: hosts, Redactor: h.opts.Redactor})
+	return admin.Console(h.Runtime, admin.ConsoleOptions{Token: c.Token, Hosts: hosts, Control: c.Control, Redactor: h.opts.Redactor})
 }
 
 func (ms moves) commit() {
