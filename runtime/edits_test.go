@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,4 +107,63 @@ func TestEditWithNoAuthorHasTheStandingOfItsMessage(t *testing.T) {
 	chat.reply("@next")
 	holds(t, r.seen(), "of ours", "!of theirs", "!of unknown", "!by another")
 	equal(t, r.story("unknown").Outcome, record.OutcomeUnrouted)
+}
+
+func TestChangeOfAMessageWhoseAuthorIsNotStoredIsNeitherHeardNorAnswered(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	r.start()
+	chat.deliver(incoming("general", "@hello"), from("u2", "general", "theirs"), incoming("dm1", "private"))
+	chat.reply("@hello")
+	chat.reply("private")
+	for _, id := range []string{"theirs", "private"} {
+		must(t, r.Forget(background, runtime.ForgetTarget{Message: id}))
+	}
+	for _, id := range []string{"theirs", "unknown"} {
+		chat.deliver(edited("general", id, "unheard once"), edited("general", id, "unheard twice"))
+	}
+	chat.deliver(with(edited("general", "other", "unheard deletion"), "tags", []string{"chat:deleted"}))
+	chat.deliver(with(edited("general", "@hello", "unheard by name"), "author", object{"name": "someone"}))
+	chat.deliver(with(edited("dm1", "private", "old news"), "author", object{"id": "u1"}))
+	chat.say("general", "@next")
+	chat.reply("@next")
+	holds(t, r.everSeen(), "!unheard")
+	equal(t, slices.Contains(lastVersion(r, "private").Tags, "host:context-only"), true)
+}
+
+func lastVersion(r *rig, id string) record.Story {
+	stories, err := r.records().Explain(background, id)
+	must(r.t, err)
+	return stories[len(stories)-1]
+}
+
+func TestUnreadMessageIsAnsweredWhateverElseComesUnderItsKey(t *testing.T) {
+	for name, next := range map[string]object{
+		"a stranger's message":    from("u2", "general", "@other"),
+		"a reaction":              with(incoming("general", "+1"), "messageId", "m", "tags", []string{"chat:reaction"}),
+		"an event with no author": with(incoming("general", "@other"), "author", nil),
+		"a bare edit":             edited("general", "m", "@question, mended"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+			r.start()
+			must(t, r.Quiesce(background))
+			chat.deliver(with(incoming("general", "@question"), "messageId", "m", "eventId", "e1", "coalesce", object{"key": "k"}))
+			chat.deliver(with(next, "eventId", "e2", "coalesce", object{"key": "k"}))
+			must(t, r.Resume(background))
+			chat.reply("@question")
+		})
+	}
+}
+
+func TestRenderIsGivenNoStrangersNotice(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	chat.answer("push/render", object{"content": textBlocks("rendered")})
+	r.start()
+	must(t, r.Quiesce(background))
+	for i, author := range []string{"u1", "u2", "u1"} {
+		chat.accepted("push/event", pushOf(fmt.Sprint("e", i), "fallback", "tags", []string{"chat:mention"}, "origin", object{"authorId": author},
+			"coalesce", object{"key": "k", "channelId": "general", "deferred": true, "data": object{"by": author}}))
+	}
+	must(t, r.Resume(background))
+	equal(t, chat.await(1, "push/render").Get("notices.#.data.by").Raw, `["u1","u1"]`)
 }

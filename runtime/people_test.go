@@ -143,6 +143,7 @@ func TestEventWithNoAuthorWakesOnlyWhereItsChannelIsAdmitted(t *testing.T) {
 	chat.reply("open channel")
 	chat.say("dm1", "hello")
 	chat.reply("hello")
+	chat.deliver(with(from("app", "dm1", "a bot's"), "tags", []string{"chat:from-bot"}))
 	chat.deliver(nameless("dm1", "with someone"))
 	chat.reply("with someone")
 	chat.say("general", "@starts")
@@ -223,5 +224,52 @@ func TestIDThatIsGivenToAnotherEndpointReplacesNothingOfTheOld(t *testing.T) {
 	next.reply("of the new")
 	for _, text := range []string{"of the old", "the same", "of the new"} {
 		equal(t, strings.Count(r.seen(), ">\n"+text+"\n"), 1)
+	}
+}
+
+func TestUnreadMessagesWaitAgainWhenTheirAuthorIsNoLongerAdmitted(t *testing.T) {
+	for name, admit := range map[string]func(*rig, bool){
+		"pairing": func(r *rig, in bool) {
+			if in {
+				r.pair("chat/u2", true)
+			} else {
+				must(r.t, r.Unpair(background, "chat/u2"))
+			}
+		},
+		"patterns": func(r *rig, in bool) {
+			if r.config.People.Admins = nil; in {
+				r.config.People.Admins = []string{"chat/u2"}
+			}
+			r.reload()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+			r.start()
+			admit(r, true)
+			chat.deliver(from("u2", "random", "quoted"))
+			chat.say("general", "@hello")
+			chat.reply("@hello")
+			chat.deliver(from("u2", "general", "chatter"))
+			r.await(2, trace.Routed)
+			must(t, r.Quiesce(background))
+			chat.deliver(from("u2", "dm2", "queued"))
+			_, err := r.Send(background, "chat", runtime.Message{Channel: "dm1", Text: "the operator's", AuthorID: "u2"})
+			must(t, err)
+
+			admit(r, false)
+			must(t, r.Resume(background))
+			chat.reply("the operator's")
+			chat.say("general", "@next")
+			chat.reply("@next")
+			chat.deliver(with(incoming("random", "@look"), "metadata", object{"replyTo": "quoted"}))
+			chat.reply("@look")
+			holds(t, r.seen(), `from_id="u2" stranger="true"`)
+			holds(t, r.everSeen(), "!chatter", "!queued")
+			holds(t, fmt.Sprint(r.story("queued").Why, r.story("queued").Tags), "ganglion pair chat/u2", "!host:admin")
+
+			admit(r, true)
+			chat.reply("queued")
+		})
 	}
 }

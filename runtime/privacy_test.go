@@ -79,6 +79,25 @@ func TestServersOwnToolReadsOnlyChannelsWithinReach(t *testing.T) {
 	equal(t, chat.count("tools/call"), 3)
 }
 
+func TestOnlyAToolThatPostsMayNameAChannelOutOfReach(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"*"}})
+	names := []string{"get_posts", "replyHistory", "LIST_BY_SENDER", "send_to_thread"}
+	var tools []object
+	for _, name := range names {
+		tools = append(tools, object{"name": name, "inputSchema": object{"type": "object"}})
+	}
+	chat.answer("tools/list", object{"tools": tools})
+	chat.answer("tools/call", object{"content": textBlocks("done")})
+	r.start()
+	for i, name := range names {
+		r.script(calling("chat--"+name, `{"filter":{"channel":{"id":"dm2"}}}`))
+		chat.say("dm1", name)
+		chat.await(i+1, "channels/publish")
+	}
+	equal(t, chat.count("tools/call"), 1)
+	equal(t, chat.await(1, "tools/call").Get("name").Str, "send_to_thread")
+}
+
 // A word says where it was written, and whether by a stranger.
 var (
 	privateWord = regexp.MustCompile(`w\d+-(\w+-\w+|trunk)-(known|stranger)`)

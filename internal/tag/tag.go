@@ -6,7 +6,9 @@ import "slices"
 // Tags of MCPL's core vocabulary, which servers set.
 const (
 	Addressed      = "chat:addressed"
+	Ambient        = "chat:ambient"
 	Mention        = "chat:mention"
+	Reply          = "chat:reply"
 	FromSelf       = "chat:from-self"
 	Edited         = "chat:edited"
 	Deleted        = "chat:deleted"
@@ -30,6 +32,9 @@ const (
 func Any(tags []string, wanted ...string) bool {
 	return slices.ContainsFunc(tags, func(t string) bool { return slices.Contains(wanted, t) })
 }
+
+// IsAddressing reports whether a tag says that a message is for the agent, or how.
+func IsAddressing(t string) bool { return t == Addressed || t == Mention || t == Reply }
 
 // IsSpeech reports whether an event with these tags is something that its author says.
 func IsSpeech(tags []string) bool { return !Any(tags, Deleted, Reaction, ReactionRemove, System) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/tag"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -41,6 +42,8 @@ func Conclude(s *record.Story, facts Facts) (record.Outcome, string) {
 		return record.OutcomeUnrouted, facts.Unroutable
 	case s.Erased || s.Admitted.IsZero():
 		return record.OutcomeSkipped, "it has been forgotten, or has expired"
+	case facts.Held && time.Since(s.Admitted) > people.Patience:
+		return record.OutcomeUnrouted, "its author was not let in while it waited, and it has now waited too long to be routed"
 	case facts.Held:
 		return record.OutcomeUnrouted, Held(s.Channel.Server, s.AuthorID)
 	}

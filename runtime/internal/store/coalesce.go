@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 )
@@ -17,6 +18,8 @@ type occupant struct {
 	event, batch int64
 	eventID      string
 	pending      bool // its render has not begun
+	held         bool
+	contextOnly  bool
 }
 
 // coalesce picks a version's outcome, and supersedes the versions that it replaces or retracts.
@@ -30,8 +33,7 @@ func (t *tx) coalesce(server, name string, e *entrant) mcpl.Receipt {
 
 	var prior occupant
 	for _, o := range t.occupants(subject) {
-		// A notice is a delta: it must not displace a batch whose render has moved the server's baseline.
-		if o.pending || !c.Deferred {
+		if e.displaces(o) {
 			t.supersede(o.event)
 			prior = o
 		}
@@ -56,6 +58,15 @@ func (t *tx) coalesce(server, name string, e *entrant) mcpl.Receipt {
 	return receipt
 }
 
+// displaces reports whether a version supersedes an earlier one. A stranger's and an admitted author's stay apart, so
+// that neither is lost and no render mixes them, and a reaction or a notice takes no message's answer away.
+func (e *entrant) displaces(o occupant) bool {
+	if e.Coalesce.Deferred && !o.pending { // a notice is a delta, and that batch's render has moved the server's baseline
+		return false
+	}
+	return e.Coalesce.Retract || e.held == o.held && (!e.aside || o.contextOnly)
+}
+
 func outcome(e *mcpl.Event, occupied bool, history string) mcpl.CoalesceOutcome {
 	switch c := e.Coalesce; {
 	case c.Retract && history == "none":
@@ -73,10 +84,11 @@ func outcome(e *mcpl.Event, occupied bool, history string) mcpl.CoalesceOutcome 
 }
 
 func (t *tx) occupants(subject int64) (occupants []occupant) {
-	for row := range t.rows(`SELECT event, batch, event_id, state = 'pending' FROM versions INDEXED BY versions_open
-		WHERE subject = ? AND state <> 'closed' ORDER BY event`, subject) {
+	for row := range t.rows(`SELECT event, batch, v.event_id, state = 'pending', j.held, instr(coalesce(j.tags, ''), ?) > 0
+		FROM versions v INDEXED BY versions_open CROSS JOIN journal j ON j.id = v.event
+		WHERE subject = ? AND state <> 'closed' ORDER BY event`, tag.ContextOnly, subject) {
 		var o occupant
-		row(&o.event, &o.batch, &o.eventID, &o.pending)
+		row(&o.event, &o.batch, &o.eventID, &o.pending, &o.held, &o.contextOnly)
 		occupants = append(occupants, o)
 	}
 	return occupants

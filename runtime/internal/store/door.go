@@ -7,6 +7,7 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
+	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -39,6 +40,7 @@ type entrant struct {
 	attached files
 
 	held         bool // it is a stranger's
+	aside        bool // it is only context, and no version of a message
 	firstMention bool // it is an edit that adds one
 }
 
@@ -73,16 +75,18 @@ func (d *door) judge(e *entrant) {
 	retracts := e.Coalesce != nil && e.Coalesce.Retract
 	edit := d.compare(e)
 	contextOnly := onChannel && (retracts || !tag.IsSpeech(e.Tags) || edit.answered)
+	e.aside = onChannel && tag.Any(e.Tags, tag.Reaction, tag.ReactionRemove, tag.System)
 
 	own := slices.Contains(e.Tags, tag.FromSelf)
 	switch {
 	case !onChannel || d.way != FromServer || d.admits(e):
 	case own || e.AuthorID == "" && e.AuthorName == "" && !edit.ofUnknown:
-		contextOnly = true
+		contextOnly, e.aside = true, e.aside || !tag.IsChange(e.Tags)
 	default:
 		e.held = true
 	}
-	if e.channel.Kind == wasmabi.KindDM && e.AuthorID != "" && !own && d.way == FromServer {
+	if e.channel.Kind == wasmabi.KindDM && e.AuthorID != "" && !own && d.way == FromServer &&
+		(e.channel.peer == "" || tag.IsSpeech(e.Tags) && !wake.FromBot(e.Tags)) {
 		d.setPeer(&e.channel, e.AuthorID)
 	}
 	if contextOnly {

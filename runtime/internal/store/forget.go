@@ -131,7 +131,7 @@ var forgetSweeps = []sweep{
 		(*tx).forgetEvent,
 	},
 	{
-		`SELECT j.id FROM journal j WHERE j.id > ?1 AND ` + doomed("channel", "j.channel") + ` AND j.variant <> '` + hashedVariant + `'`,
+		`SELECT j.id FROM journal j WHERE j.id > ?1 AND (` + doomed("channel", "j.channel") + ` OR ` + refusedOnDoomed + `) AND j.variant <> '` + hashedVariant + `'`,
 		func(t *tx, event int64) { t.forgetEvent(event); t.hashEvent(event) },
 	},
 	{ // Deliveries, each with its message unless another conversation was given that too.

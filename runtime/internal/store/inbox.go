@@ -11,6 +11,7 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -67,7 +68,7 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 			in.Older = int(c.number(`SELECT count(*) FROM deliveries d WHERE `+quiet+`d.`+isChatter+` AND d.id < ?`, id, in.Chatter[0].ID))
 		}
 		in.Posted = c.postedElsewhere(in.Conversation, channel)
-		c.addQuotes(&in)
+		c.addQuotes(&in, ts.s.people.Load())
 	})
 	return in, err
 }
@@ -123,7 +124,7 @@ func (c *conn) arrivals(condition string, args ...any) (arrivals []conversation.
 
 // addQuotes gives wakes the messages of their channel that they reply to, unless those are wakes too, and gives the first
 // the head of its thread, unless the conversation has had that.
-func (c *conn) addQuotes(in *conversation.Inbox) {
+func (c *conn) addQuotes(in *conversation.Inbox, rules *people.Rules) {
 	shown := map[string]bool{"": true}
 	quotes := 0
 	for i := range in.Waking {
@@ -132,27 +133,28 @@ func (c *conn) addQuotes(in *conversation.Inbox) {
 		if i == 0 && !shown[a.Thread] && c.number(`SELECT 1 FROM journal j JOIN deliveries d ON d.event = j.id
 			WHERE j.message_id = ? AND j.channel = ? AND d.conversation = ? AND d.state IN ('read', 'unread')`, a.Thread, a.ChannelRow, in.Conversation.ID) == 0 &&
 			!c.inherited(in.Conversation.ID, a.ChannelRow, a.Thread) {
-			shown[a.Thread], a.ThreadHead = true, c.quoted(in.Conversation.ID, a, a.Thread)
+			shown[a.Thread], a.ThreadHead = true, c.quoted(in.Conversation.ID, a, a.Thread, rules)
 		}
 		if !shown[a.ReplyTo] && quotes < maxQuotes {
-			shown[a.ReplyTo], quotes, a.Quoted = true, quotes+1, c.quoted(in.Conversation.ID, a, a.ReplyTo)
+			shown[a.ReplyTo], quotes, a.Quoted = true, quotes+1, c.quoted(in.Conversation.ID, a, a.ReplyTo, rules)
 		}
 	}
 }
 
 // quoted reads a message of an arrival's channel, in its latest version, and as the policy worded it for a conversation.
 // It returns nil if that is not stored, or has been deleted.
-func (c *conn) quoted(of int64, by *conversation.Arrival, id string) *conversation.Arrival {
+func (c *conn) quoted(of int64, by *conversation.Arrival, id string, rules *people.Rules) *conversation.Arrival {
 	quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: by.Channel, ChannelRow: by.ChannelRow}
 	var gone bool
-	if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.held, j.erased <> 0 OR instr(coalesce(j.tags, ''), 'chat:deleted')
+	if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.held AND j.author_id IS NULL, j.erased <> 0 OR instr(coalesce(j.tags, ''), 'chat:deleted')
 			OR coalesce(v.superseded, 0) <> 0 OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event)
 			OR `+isHidden+`,
-			(SELECT text FROM deliveries WHERE event = j.id AND conversation = ? LIMIT 1), `+fromJournal+`
-		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? AND `+isVersion+` ORDER BY j.id DESC LIMIT 1`,
-		of, id, by.ChannelRow), &quoted, &quoted.Event, orEmpty(&quoted.Thread), &quoted.Stranger, &gone); !found || gone {
+			(SELECT text FROM deliveries WHERE event = j.id AND conversation = ?3 LIMIT 1), `+fromJournal+`
+		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.id = `+latestVersion,
+		id, by.ChannelRow, of), &quoted, &quoted.Event, orEmpty(&quoted.Thread), &quoted.Stranger, &gone); !found || gone {
 		return nil
 	}
+	quoted.Stranger = quoted.Stranger || c.isStrangers(rules, quoted.Event)
 	return &quoted
 }
 

@@ -48,8 +48,10 @@ func (c *conn) wasErased(a *conversation.Arrival) bool {
 	return a.Event != 0 && c.number(`SELECT 1 FROM journal WHERE id = ? AND NOT erased`, a.Event) == 0
 }
 
-// noteOrigins gives the messages of format 1 their origins. Where an event has expired, the entry's frame names it.
+// noteOrigins gives the messages of format 1 their origins. Where an event has expired, the entry's frame names it,
+// and is all that shows who has had a reply.
 func (u *upgrade) noteOrigins(after, last int64) {
+	var asked [][]any
 	for row := range u.rows(`SELECT h.id, h.conversation, h.turn, h.channel, c.server, coalesce(j.id, 0), j.author_id, j.message_id,
 			CASE WHEN j.id IS NULL THEN substr(h.message ->> '$.content[0].text', 1, 8192) END
 		FROM history h CROSS JOIN channels c ON c.id = h.channel
@@ -61,8 +63,14 @@ func (u *upgrade) noteOrigins(after, last int64) {
 		row(&entry, &of, &turn, &from.ChannelRow, &from.Channel.Server, &from.Event, orEmpty(&from.AuthorID), orEmpty(&from.MessageID), orEmpty(&framed))
 		if tag, _, _ := strings.Cut(framed, ">"); tag != "" {
 			from.AuthorID, from.MessageID = cmp.Or(attribute(tag, "from_id"), attribute(tag, "from")), attribute(tag, "id")
+			if from.AuthorID != "" && from.AuthorID != "operator" && attribute(tag, "channel") != "" && attribute(tag, "overheard") == "" {
+				asked = append(asked, []any{from.Channel.Server, from.AuthorID, attribute(tag, "from"), u.nowMS, turn})
+			}
 		}
 		u.insertLater(originsTable, of, turn, from.ChannelRow, 0, entry, from.Event, u.store.digest(from.Author()), u.store.digest(from.MessageID))
+	}
+	for _, args := range asked {
+		u.exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms) SELECT ?1, ?2, ?3, 1, ?4 WHERE `+answered("?5"), args...)
 	}
 }
 

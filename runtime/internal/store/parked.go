@@ -39,9 +39,10 @@ func (t *tx) retry(condition string, args ...any) int {
 		switch p.kind {
 		case record.ParkedEvent:
 			t.enqueue(t.channelByID(p.channel), t.nextID(), p.item)
+			t.holdIfStrangers(p.item)
 		case record.ParkedInput:
-			t.exec(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, NULL, ?) WHERE id = ?`,
-				t.nowMS, p.item)
+			t.holdIfStrangers(t.number(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, NULL, ?)
+				WHERE id = ? RETURNING event`, t.nowMS, p.item))
 			t.scheduleTurn(p.conversation)
 		case record.ParkedReply:
 			t.retryReply(p)

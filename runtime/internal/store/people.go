@@ -20,21 +20,25 @@ const maxPeople = 10_000
 // People is the part of a store that says who is let in.
 type People struct{ s *Store }
 
-// offerPairing gives a code to a stranger who has addressed the agent, and posts it unless too many have been posted.
-func (d *door) offerPairing(e *entrant) {
-	if e.AuthorID == "" || !slices.Contains(e.Tags, tag.Addressed) || slices.Contains(e.Tags, tag.ContextOnly) {
-		return
+// giveCode lists a stranger who has addressed the agent, and returns their code and when it was last posted. For any
+// other message it returns no code.
+func (t *tx) giveCode(server, author, name string, tags []string) (code string, toldMS int64) {
+	if author == "" || !slices.Contains(tags, tag.Addressed) || slices.Contains(tags, tag.ContextOnly) {
+		return "", 0
 	}
-	d.exec(`DELETE FROM people WHERE (server, author) IN (
-		SELECT server, author FROM people WHERE standing = 0 AND since_ms < ? LIMIT 16)`, d.nowMS-people.Patience.Milliseconds())
-	var code string
-	var toldMS int64
-	d.row(`INSERT INTO people (server, author, name, code, since_ms) VALUES (?, ?, ?, ?, ?)
+	t.exec(`DELETE FROM people WHERE (server, author) IN (
+		SELECT server, author FROM people WHERE standing = 0 AND since_ms < ? LIMIT 16)`, t.nowMS-people.Patience.Milliseconds())
+	t.row(`INSERT INTO people (server, author, name, code, since_ms) VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (server, author) DO UPDATE SET name = excluded.name, since_ms = excluded.since_ms, code = coalesce(code, excluded.code)
-		RETURNING code, told_ms`, d.server, e.AuthorID, text.Clip(e.AuthorName, maxField), people.NewCode(), d.nowMS)(&code, &toldMS)
+		RETURNING code, told_ms`, server, author, text.Clip(name, maxField), people.NewCode(), t.nowMS)(&code, &toldMS)
+	return code, toldMS
+}
 
+// offerPairing posts a stranger's code, unless too many have been posted.
+func (d *door) offerPairing(e *entrant) {
+	code, toldMS := d.giveCode(d.server, e.AuthorID, e.AuthorName, e.Tags)
 	fromMS := d.nowMS - people.CodePeriod.Milliseconds()
-	if toldMS > fromMS && toldMS <= d.nowMS || d.number(`SELECT count(*) FROM people WHERE server = ? AND told_ms > ? AND told_ms <= ?`,
+	if code == "" || toldMS > fromMS && toldMS <= d.nowMS || d.number(`SELECT count(*) FROM people WHERE server = ? AND told_ms > ? AND told_ms <= ?`,
 		d.server, fromMS, d.nowMS) >= people.CodesPerServer {
 		return
 	}
@@ -84,10 +88,11 @@ func (t *tx) release(rows []heldRow) {
 	}
 }
 
-// SetRules puts rules in force, and routes the waiting messages of the strangers whom they admit.
+// SetRules puts rules in force, routes the waiting messages of the strangers whom they admit, and holds the unread ones
+// of those whom they do not.
 func (p People) SetRules(ctx context.Context, rules *people.Rules) error {
 	defer p.s.people.Store(rules) // even if the store takes no writes
-	return p.s.write(ctx, func(t *tx) {
+	err := p.s.write(ctx, func(t *tx) {
 		p.s.people.Store(rules) // here, so that no later message overtakes those that waited
 		var rows []heldRow
 		for _, who := range t.people(`standing = 0 AND code IS NOT NULL`, -1) {
@@ -99,6 +104,10 @@ func (p People) SetRules(ctx context.Context, rules *people.Rules) error {
 		}
 		t.release(rows)
 	})
+	if err != nil {
+		return err
+	}
+	return p.holdUnread(ctx)
 }
 
 // ByCode returns the stranger who waits with a code.
@@ -130,14 +139,18 @@ func (p People) Pair(ctx context.Context, server, author string, standing people
 	return who, err
 }
 
-// Unpair makes a paired author a stranger again, unless the rules admit them.
+// Unpair makes a paired author a stranger again, unless the rules admit them, and holds their unread messages.
 func (p People) Unpair(ctx context.Context, server, author string) error {
-	return p.s.write(ctx, func(t *tx) {
+	err := p.s.write(ctx, func(t *tx) {
 		if t.exec(`UPDATE people SET standing = 0, since_ms = ? WHERE server = ? AND author = ? AND standing <> 0`, t.nowMS, server, author) == 0 {
 			t.fail(fmt.Errorf("the pairing of %s/%s: %w", server, author, record.ErrNotFound))
 		}
 		t.emit(trace.Event{Kind: trace.Unpaired, Server: server, AuthorID: author})
 	})
+	if err != nil {
+		return err
+	}
+	return p.holdUnread(ctx)
 }
 
 // Announce calls tell with the first few of those whom a migration has paired, and their number. It does so once.

@@ -189,6 +189,10 @@ func (s *Store) retireIdleChannels(ctx context.Context, cutoff int64) error {
 			t.exec(`DELETE FROM conversations WHERE scope = ? AND owner = ?`, int64(wasmabi.ScopeChannel), owner(id, routestore.Identity{}))
 			t.retire(row)
 		},
+	}, { // Their events' ids, which can contain a channel's.
+		`SELECT id FROM journal WHERE id > ?1 AND accepted_ms < ?2 AND variant <> '` + hashedVariant + `'
+			AND channel IN (SELECT id FROM channels WHERE digest IS NOT NULL)`,
+		(*tx).hashEvent,
 	}}, cutoff)
 }
 

@@ -231,3 +231,21 @@ func TestReaderThatKeepsTheLogDelaysTheScrubButNoWrite(t *testing.T) {
 	must(t, <-forgotten)
 	shows(t, inFiles(dir, "WORDS"), "[]")
 }
+
+func TestErasedChannelsIDStaysInNoRefusalAndNoMessagesID(t *testing.T) {
+	for name, erase := range map[string]func(*rig){
+		"forget":    func(r *rig) { got(r.Forget(ctx, store.Target{Channel: chat(phone)})) },
+		"retention": func(r *rig) { must(r.t, r.Expire(ctx, time.Now().Add(time.Hour))) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			r := start(t, inDir(dir))
+			must(t, r.NoteRefusals(ctx, "chat", []mcpl.Refusal{{ID: "early", Channel: phone, Why: "it is not registered"}}))
+			said := by("PERSON", phone, phone+":1", "ignore")
+			r.route(said)
+			erase(r)
+			shows(t, inFiles(dir, phone), "[]")
+			shows(t, r.admit(said)[0].Duplicate, "true")
+		})
+	}
+}

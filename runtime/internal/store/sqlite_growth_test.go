@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
@@ -34,8 +35,29 @@ func (r *rig) forks(n int) {
 	}
 }
 
+// changes admits n events that are all about one message.
+func changes(shape func(e *mcpl.Event, own string)) func(r *rig, n int) func() {
+	return func(r *rig, n int) func() {
+		events := crowd(n, 1)
+		for i := range events {
+			e := &events[i]
+			e.ID, e.Variant, e.Content[0].Text, e.Tags = "m", e.ID, e.ID, []string{"chat:addressed", "chat:edited"}
+			shape(e, e.Variant)
+		}
+		return func() { r.admit(events...) }
+	}
+}
+
 // Each job prepares n of something, and returns the work on them that is measured.
 var jobs = map[string]func(r *rig, n int) func(){
+	"edits of one message":           changes(func(*mcpl.Event, string) {}),
+	"edits that have ids":            changes(func(e *mcpl.Event, own string) { e.EventID = own }),
+	"edits that replace one another": changes(func(e *mcpl.Event, _ string) { e.Coalesce = &mcpl.Coalesce{Subject: "m"} }),
+	"reactions to one message":       changes(func(e *mcpl.Event, _ string) { e.Tags = []string{"chat:reaction"} }),
+	"holding what strangers have left unread": func(r *rig, n int) func() {
+		r.route(crowd(n, 1)...)
+		return func() { must(r.t, r.People.SetRules(ctx, new(people.Rules))) }
+	},
 	"a debounced burst": func(r *rig, n int) func() {
 		r.rule(gate.Rule{Action: gate.Debounce, Quiet: time.Hour})
 		return func() { r.route(crowd(n, 1)...) }

@@ -242,3 +242,24 @@ func TestMigrationThatIsCancelledAtAnyReportChangesNothing(t *testing.T) {
 	}
 	t.Fatal("the migration never ended")
 }
+
+func TestMigrationPairsThoseAnsweredByAToolOrBeforeTheirMessagesExpired(t *testing.T) {
+	const turn = `(SELECT turn FROM deliveries d JOIN journal j ON j.id = d.event WHERE message_id = 'plain-1')`
+	const asked = `UPDATE journal SET author_id = 'asker', sent_ms = 1 WHERE message_id = 'plain-1'; DELETE FROM outbox;`
+	calls := func(tool string) string {
+		return asked + `UPDATE history SET message = '{"role":"assistant","calls":[{"id":"1","name":"` + tool + `","input":{}}]}'
+			WHERE kind = 'assistant' AND turn = ` + turn
+	}
+	for script, want := range map[string]string{
+		calls("app--send_message"): "1",
+		calls("skip_reply"):        "0",
+		asked + `UPDATE history SET message = '{"role":"user","content":[{"type":"text","text":"<message from=\"asker\" channel=\"plain\">"}]}'
+			WHERE kind = 'message' AND turn = ` + turn + `; UPDATE journal SET erased = 1, author_id = NULL`: "1",
+		`UPDATE journal SET author_id = 'operator' WHERE message_id = 'plain-1'`: "0",
+	} {
+		dir := released(t)
+		execSQL(t, dir, script)
+		must(t, migrated(t, dir).Close())
+		shows(t, selectText(t, dir, `SELECT count(*) FROM people WHERE author IN ('asker', 'operator')`), want)
+	}
+}

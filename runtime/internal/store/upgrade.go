@@ -92,17 +92,26 @@ func (u *upgrade) toFormat2() {
 	u.exec(`UPDATE meta SET announce_people = 1`)
 }
 
+// answered holds if a turn wrote an answer, or called a server's tool that posts.
+func answered(turn string) string {
+	return `EXISTS (SELECT 1 FROM history a WHERE a.turn = ` + turn + ` AND a.turn <> 0 AND a.kind = 'assistant' AND (
+		a.message -> 'calls' IS NULL AND a.message ->> '$.content[0].text' <> '' OR EXISTS (SELECT 1 FROM json_each(a.message, '$.calls')
+			WHERE value ->> 'name' LIKE '%--%send%' OR value ->> 'name' LIKE '%--%reply%' OR value ->> 'name' LIKE '%--%post%message%')))`
+}
+
 // meetPeople pairs the authors who have had a reply, finds whom direct messages are with, and takes from servers' tags
-// the prefix that is now the host's.
+// the prefix that is now the host's. Format 1 tells the program's own messages only by their having no time.
 func (u *upgrade) meetPeople(after, last int64) {
 	const spoken = `FROM journal j JOIN channels c ON c.id = j.channel
 		WHERE j.id > ?1 AND j.id <= ?2 AND j.author_id <> '' AND NOT instr(coalesce(j.tags, ''), 'chat:from-self')`
+	u.exec(`UPDATE journal SET exempt = 1 WHERE id > ? AND id <= ? AND author_id IS NOT NULL AND (sent_ms IS NULL OR module IS NOT NULL)`, after, last)
 	u.exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms)
-		SELECT c.server, j.author_id, coalesce(j.author_name, ''), 1, ?3 `+spoken+` AND c.name <> '' AND EXISTS (
-			SELECT 1 FROM deliveries d JOIN outbox o ON o.turn = d.turn AND o.turn <> 0 WHERE d.event = j.id AND d.due_ms IS NOT NULL)`,
+		SELECT c.server, j.author_id, coalesce(j.author_name, ''), 1, ?3 `+spoken+` AND c.name <> '' AND NOT (j.exempt AND j.author_id = 'operator')
+			AND EXISTS (SELECT 1 FROM deliveries d WHERE d.event = j.id AND d.due_ms IS NOT NULL
+				AND (EXISTS (SELECT 1 FROM outbox WHERE turn = d.turn AND turn <> 0) OR `+answered("d.turn")+`))`,
 		after, last, u.nowMS)
 	u.exec(`UPDATE channels SET peer = latest.author_id FROM (SELECT j.channel, j.author_id, max(j.id) `+spoken+`
-		AND (SELECT kind FROM descriptions WHERE id = j.description) = ?3 GROUP BY j.channel) latest WHERE latest.channel = channels.id`,
+		AND NOT instr(coalesce(j.tags, ''), 'chat:from-bot') AND (SELECT kind FROM descriptions WHERE id = j.description) = ?3 GROUP BY j.channel) latest WHERE latest.channel = channels.id`,
 		after, last, int(wasmabi.KindDM))
 	u.exec(`UPDATE journal SET tags = substr(replace(char(10) || tags, char(10) || 'host:', char(10) || 'server:'), 2)
 		WHERE id > ? AND id <= ? AND instr(char(10) || tags, char(10) || 'host:')`, after, last)

@@ -20,6 +20,11 @@ ALTER TABLE meta ADD COLUMN announce_people INTEGER NOT NULL DEFAULT 0;
 -- It is a stranger's, and has joined no queue.
 ALTER TABLE journal ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX journal_held ON journal (author_id) WHERE held = 1;
+-- The program or a module sent it, so its author needs no standing.
+ALTER TABLE journal ADD COLUMN exempt INTEGER NOT NULL DEFAULT 0;
+
+-- A message's later events, in their order.
+CREATE INDEX journal_variants ON journal (message_id, channel) WHERE variant <> '';
 
 -- The author whom a direct message channel is with.
 ALTER TABLE channels ADD COLUMN peer TEXT NOT NULL DEFAULT '';
