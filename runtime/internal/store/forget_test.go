@@ -191,3 +191,14 @@ func BenchmarkForgetBesideWrites(b *testing.B) {
 	}
 	b.ReportMetric(float64(longest.Milliseconds()), "longest-write-ms")
 }
+
+func TestInboxThatWasReadBeforeAForgettingSealsNothingInPlaceOfTheNextMessage(t *testing.T) {
+	r := open(t)
+	r.route(by("leaver", "a", "m", "wake WORDS"))
+	stale := r.inbox(1)
+	got(r.Forget(ctx, store.Target{Author: "chat/leaver"}))
+	r.route(by("other", "a", "n", "wake KEPT"))
+	shows(t, r.begin(stale) == nil, "true")
+	r.answer(1)
+	shows(t, r.context(1), "wake KEPT")
+}
