@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,4 +58,14 @@ func TestNoPostOrPieceHoldsASecret(t *testing.T) {
 	r.script(calling("channel_publish", `{"channel": "dm", "text": "psst: hunter2hunter2"}`))
 	r.send("dm", "again")
 	equal(t, r.replies.nth(t, 2).Text, "psst: [redacted]")
+}
+
+func TestServerTellsTheModelNoSecretInDescribingItself(t *testing.T) {
+	r := newRig(t)
+	db := r.server("db")
+	r.config.Secrets = []string{"hunter2hunter2"}
+	db.answer("initialize", object{"protocolVersion": "2025-11-25", "capabilities": object{"tools": object{}}, "instructions": "It uses hunter2hunter2."})
+	db.answer("tools/list", object{"tools": []object{{"name": "query", "description": "Queries as hunter2hunter2."}}})
+	r.start().say("dm", "hello")
+	holds(t, r.seen()+fmt.Sprint(r.lastRequest().Tools), "It uses [redacted].", "Queries as [redacted].", "!hunter2")
 }

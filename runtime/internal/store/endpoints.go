@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 )
 
@@ -37,7 +38,7 @@ func (d *door) subject(e *entrant) string {
 }
 
 // collides reports whether an event only shares its id with one that an earlier endpoint sent.
-func (d *door) collides(e *entrant, with int64) bool {
-	return with <= d.since && d.number(`SELECT 1 FROM journal WHERE id = ? AND (erased OR text = ?) AND (NOT erased OR sent_ms IS ?)`,
-		with, content.JoinText(e.Content), orNull(millis(e.Time))) == 0
+func (d *door) collides(e *mcpl.Event, with int64) bool {
+	return with <= d.since && d.number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS ? AND (erased OR text = ? AND author_id IS ?)`,
+		with, orNull(millis(e.Time)), content.JoinText(e.Content), orNull(e.AuthorID)) == 0
 }

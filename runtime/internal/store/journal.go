@@ -54,7 +54,7 @@ func (d *door) admit(events []mcpl.Event) []Admission {
 		skipped = d.skipped
 	}
 	for i := range events {
-		if first := d.retiredTry(d.server, &events[i]); first != 0 {
+		if first := d.retiredTry(d.server, &events[i]); first != 0 && !d.collides(&events[i], first) {
 			settle()
 			entrants, admissions = append(entrants, entrant{}), append(admissions, Admission{Duplicate: true, Event: first})
 			continue
@@ -96,7 +96,7 @@ func (d *door) journal(e *entrant) {
 func (d *door) settle(e *entrant, isNew bool) Admission {
 	if !isNew && e.ID != "" {
 		if first := d.firstTry(e.channel.id, &e.Event); first.Event != e.id {
-			if !d.collides(e, first.Event) {
+			if !d.collides(&e.Event, first.Event) {
 				return first
 			}
 			e.Variant += repeatMark + "since " + strconv.FormatInt(d.since, 10)

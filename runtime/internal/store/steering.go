@@ -27,7 +27,7 @@ func (ts Turns) Steers(ctx context.Context, turn *conversation.Turn) (steers []c
 			return
 		}
 		in := conversation.Inbox{Conversation: turn.Conversation, Waking: c.arrivals(`d.id IN (SELECT value FROM json_each(?)) ORDER BY d.id`, encode(c, ids))}
-		c.addQuotes(&in)
+		c.addQuotes(&in, ts.s.people.Load())
 		steers = in.Waking
 	})
 	return steers, err

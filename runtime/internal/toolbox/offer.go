@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
@@ -71,11 +72,12 @@ func (tb *Toolbox) gather(kit *Kit) ([]tool, []mcpl.ServerTools) {
 		add(tool{Tool: t, lane: "module/" + module})
 	}
 	servers := tb.opts.Fleet.Registry().Tools()
+	secrets := tb.opts.Store.Secrets.Filter()
 	for _, s := range servers {
 		lane := "server/" + s.Server
 		for _, t := range s.Tools {
 			remoteName := t.Name
-			t.Name = s.Prefix + "--" + remoteName
+			t.Name, t.Description = s.Prefix+"--"+remoteName, secrets.Text(t.Description)
 			add(tool{Tool: modules.Tool{Tool: t}, server: s.Server, remoteName: remoteName, lane: lane})
 		}
 	}
@@ -94,14 +96,14 @@ func (tb *Toolbox) Offer(order Order) *Box {
 		}
 	}
 	if len(box.Offered) > 0 { // talk of tools only confuses a model that takes none
-		box.Servers = aboutServers(servers, tools, order.Origin)
+		box.Servers = aboutServers(servers, tools, order.Origin, tb.opts.Store.Secrets.Filter())
 		box.Servers.Missing = append(box.Servers.Missing, slices.Sorted(maps.Keys(tb.opts.Fleet.Closed()))...)
 	}
 	return box
 }
 
 // aboutServers says what a model is told of the servers, of whose tools its agent may use those given.
-func aboutServers(servers []mcpl.ServerTools, tools []tool, origin string) (told prompt.Servers) {
+func aboutServers(servers []mcpl.ServerTools, tools []tool, origin string, secrets redact.Filter) (told prompt.Servers) {
 	for _, s := range servers {
 		allowed := slices.ContainsFunc(tools, func(t tool) bool { return t.server == s.Server })
 		offered := slices.ContainsFunc(tools, func(t tool) bool { return t.server == s.Server && t.leftOut == "" })
@@ -109,7 +111,7 @@ func aboutServers(servers []mcpl.ServerTools, tools []tool, origin string) (told
 			told.Missing = append(told.Missing, s.Server)
 		}
 		if s.Instructions != "" && (offered || s.Server == origin || len(s.Tools) == 0) {
-			told.Instructions = append(told.Instructions, prompt.Instructions{Server: s.Server, Text: s.Instructions})
+			told.Instructions = append(told.Instructions, prompt.Instructions{Server: s.Server, Text: secrets.Text(s.Instructions)})
 		}
 	}
 	return told
