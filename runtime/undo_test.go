@@ -11,6 +11,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/model"
+	"github.com/ganglion-rt/ganglion/runtime/model/scripted"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -61,6 +62,70 @@ func TestNextTurnSeesEachMoveThoughItsHistoryWasInMemory(t *testing.T) {
 	r.say("dm", "sixth")
 	holds(t, r.seen(), "second", "third", "sixth", "!first", "!fourth")
 	equal(t, r.story(first.ID).Moves[0].By, "the program")
+}
+
+func (r *rig) hide(id string) record.Move {
+	r.t.Helper()
+	move, err := r.Hide(background, runtime.HideTarget{Message: id}, runtime.MoveOptions{})
+	must(r.t, err)
+	return move
+}
+
+func TestHideCancelsAWaitingCallAndTakesAnApprovedOnesResult(t *testing.T) {
+	r, _ := paying(t)
+	_, first := r.start().ask(message("dm", "pay"))
+	same(t, r.hide(first.ID).Tools)
+	equal(t, len(r.waiting()), 0)
+
+	id, second := r.ask(message("dm", "pay"))
+	must(t, r.Approve(background, id))
+	r.replyWith("receipt")
+	same(t, r.hide(second.ID).Tools, "pay")
+	r.say("dm", "next")
+	holds(t, r.seen(), "next", "!receipt", "!amount")
+}
+
+func TestHideFollowsAHandoverIntoTheSummaryThatWasHandedOver(t *testing.T) {
+	r := newRig(t)
+	billing := r.withBilling(acknowledge)
+	r.agent.Model = smallModel{r.model}
+	r.script(func(ctx context.Context, req model.Request) (model.Response, error) {
+		switch {
+		case strings.HasPrefix(req.System, "You write summaries"):
+			return scripted.Say("They spoke of a secret.")(ctx, req)
+		case strings.Contains(flat(req), "my question"):
+			return scripted.Call("handover", toBilling)(ctx, req)
+		}
+		return scripted.Say("noted")(ctx, req)
+	})
+	secret := r.start().send("dm", "a secret")
+	r.wait(secret, record.OutcomeReplied)
+	r.say("dm", "kept")
+	for i := 0; i < 100 && r.count(trace.Compacted) == 0; i++ {
+		r.say("dm", strings.Repeat("filler ", 300))
+	}
+	question := r.send("dm", "my question")
+	r.wait(question, record.OutcomeReplied)
+	holds(t, lastOf(billing), "spoke of a secret", "my question", "invoice 7", "!kept")
+
+	r.hide(secret.ID)
+	r.hide(question.ID)
+	r.say("dm", "later")
+	holds(t, lastOf(billing), "kept", "later", "!secret", "!my question", "!invoice 7")
+}
+
+type smallModel struct{ model.Model }
+
+func (smallModel) Info() model.Info { return model.Info{ContextTokens: 8000, MaxTokens: 500} }
+
+func TestHideTakesAClosingNoteThatWasCarriedOver(t *testing.T) {
+	r, l, first := closing(t)
+	l.open()
+	r.say("dm", "new words")
+	holds(t, r.seen(), "likes tea")
+	r.hide(first.ID)
+	r.say("dm", "later")
+	equal(t, strings.Contains(textOf(r.lastRequest().Messages[0]), "likes tea"), false)
 }
 
 func TestMarksWaitForAServerThatIsDownAcrossARestart(t *testing.T) {
