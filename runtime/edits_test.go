@@ -167,3 +167,14 @@ func TestRenderIsGivenNoStrangersNotice(t *testing.T) {
 	must(t, r.Resume(background))
 	equal(t, chat.await(1, "push/render").Get("notices.#.data.by").Raw, `["u1","u1"]`)
 }
+
+func TestForgottenReactionTakesNothingFromItsMessage(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"chat/u1"}})
+	r.start()
+	chat.deliver(incoming("general", "liked"), with(from("u2", "general", "+1"), "messageId", "liked", "tags", []string{"chat:reaction"}))
+	must(t, r.Forget(background, runtime.ForgetTarget{Author: "chat/u2"}))
+	chat.deliver(with(incoming("general", "@look"), "metadata", object{"replyTo": "liked"}))
+	holds(t, chat.reply("@look")+r.seen(), ">\nliked\n")
+	chat.deliver(edited("general", "liked", "now a mention", "chat:mention"))
+	chat.reply("now a mention")
+}
