@@ -40,6 +40,13 @@ func API(rt *runtime.Runtime, opts Options) http.Handler {
 	act(s, "rollback", func(ctx context.Context, b adminwire.Rollback) error {
 		return rt.Rollback(ctx, b.Server, b.FeatureSet, b.Checkpoint)
 	})
+	get(s, "channel", func(ctx context.Context, q *query) (problem adminwire.Error, _ error) {
+		// A server that the host lacks may be in a configuration that it has yet to load.
+		if err := rt.CheckChannel(ctx, runtime.Channel{Server: q.Get("server"), ID: q.Get("id")}); err != nil && !errors.Is(err, mcpl.ErrUnknownServer) {
+			problem.Error = err.Error()
+		}
+		return problem, nil
+	})
 	get(s, "checkpoints", func(ctx context.Context, q *query) ([]mcpl.Checkpoint, error) {
 		checkpoints, err := rt.Checkpoints(ctx, q.Get("server"))
 		return orEmpty(checkpoints), err

@@ -24,6 +24,8 @@ type Config struct {
 	People       People
 	Policy       Policy
 	Modules      []Module
+	Schedules    []Schedule
+	Webhooks     []Webhook
 	Gate         gate.Config
 	Limits       Limits
 	Engine       sandbox.Engine // nil means wazero

@@ -19,6 +19,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/outbox"
 	"github.com/ganglion-rt/ganglion/runtime/internal/routing"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/internal/timetable"
 	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -35,16 +36,17 @@ type core struct {
 	// configuring holds a token for the whole of the start or a reload.
 	configuring chan struct{}
 
-	store   *store.Store
-	fleet   *fleet.Fleet
-	modules *modhost.Registry
-	routing *routing.Routing
-	turns   *turn.Runner
-	outbox  *outbox.Outbox
-	janitor *store.Janitor
-	marker  *marker.Marker
-	desk    *hostcmd.Desk
-	holds   holds
+	store     *store.Store
+	fleet     *fleet.Fleet
+	modules   *modhost.Registry
+	routing   *routing.Routing
+	turns     *turn.Runner
+	outbox    *outbox.Outbox
+	janitor   *store.Janitor
+	marker    *marker.Marker
+	desk      *hostcmd.Desk
+	timetable *timetable.Timetable
+	holds     holds
 }
 
 // openCore takes the data directory first, so that a second process is refused before it has done anything.
@@ -81,7 +83,8 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)
 	c.desk = c.newDesk()
-	c.holds = holds{routing: c.routing, turns: c.turns, approved: c.turns.Approved}
+	c.timetable = timetable.New(c.store.Schedules, c.describePlace, rt.log)
+	c.holds = holds{routing: c.routing, work: []pausable{c.turns, c.turns.Approved, c.timetable}}
 	return c, guests, nil
 }
 
@@ -110,7 +113,9 @@ func (c *core) stopSteps() []stopStep {
 	return []stopStep{
 		{"turns and replies", func() error {
 			var closing sync.WaitGroup
-			for _, end := range []func(){c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.marker.Close, c.desk.Wait, c.fleet.AwaitAccounting} {
+			for _, end := range []func(){
+				c.timetable.Close, c.routing.Close, c.turns.Close, c.outbox.Close, c.janitor.Close, c.marker.Close, c.desk.Wait, c.fleet.AwaitAccounting,
+			} {
 				closing.Go(end)
 			}
 			closing.Wait()
@@ -139,12 +144,16 @@ func (c *core) Upgrading(done, total int64) {
 
 func (c *core) Emit(e *trace.Event)                 { c.rt.bus.Emit(e) }
 func (c *core) EventsQueued(queue routestore.Queue) { c.routing.Notify(queue) }
-func (c *core) TimersChanged()                      { c.routing.TimersChanged() }
 func (c *core) TurnsDue()                           { c.turns.Kick() }
 func (c *core) ApprovalsDue()                       { c.turns.Approved.Kick() }
 func (c *core) SendsDue(server string)              { c.outbox.Kick(server) }
 func (c *core) ModuleTimersChanged(module string)   { c.modules.TimersChanged(module) }
 func (c *core) Forgot(conversation int64)           { c.turns.Forgot(conversation) }
+
+func (c *core) TimersChanged() {
+	c.routing.TimersChanged()
+	c.timetable.Kick()
+}
 
 // The core is the fleet's host.
 

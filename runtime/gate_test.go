@@ -1,10 +1,7 @@
 package runtime_test
 
 import (
-	"database/sql"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -65,12 +62,7 @@ func TestBotsAreAnsweredAgainAfterTenQuietMinutes(t *testing.T) {
 	r.start()
 	r.wait(r.post(bot), record.OutcomeReplied)
 	for _, want := range []record.Outcome{record.OutcomeSkipped, record.OutcomeReplied, record.OutcomeSkipped} {
-		must(t, r.Stop(background))
-		db, err := sql.Open("sqlite", filepath.Join(r.config.Dir, "ganglion.db"))
-		must(t, err)
-		_, err = db.Exec(`UPDATE conversations SET last_turn_ms = last_turn_ms - ?`, (6 * time.Minute).Milliseconds())
-		must(t, errors.Join(err, db.Close()))
-		r.start()
+		r.restartAfterEdit(`UPDATE conversations SET last_turn_ms = last_turn_ms - ?`, (6 * time.Minute).Milliseconds())
 		r.wait(r.post(bot), want)
 	}
 }

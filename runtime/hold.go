@@ -11,7 +11,8 @@ import (
 // holds are the reasons for which work waits. Only change alters them, and it works out afresh what may flow, so
 // that no hold can release what another still holds.
 type holds struct {
-	routing, turns, approved interface{ SetPaused(bool) }
+	routing pausable
+	work    []pausable // waits for a start or a resume, but not for an accounting
 	// quiescing orders the stored flag and the one here.
 	quiescing sync.Mutex
 
@@ -21,12 +22,15 @@ type holds struct {
 	accounting string
 }
 
+type pausable interface{ SetPaused(bool) }
+
 func (h *holds) change(alter func(*holds)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	alter(h)
-	h.turns.SetPaused(!h.started || h.quiesced)
-	h.approved.SetPaused(!h.started || h.quiesced)
+	for _, work := range h.work {
+		work.SetPaused(!h.started || h.quiesced)
+	}
 	h.routing.SetPaused(!h.started || h.quiesced || h.accounting != "")
 }
 

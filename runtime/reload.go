@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
@@ -82,6 +83,12 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 	if !reflect.DeepEqual(old.People, next.People) {
 		d.Changed = append(d.Changed, "people")
 	}
+	if fmt.Sprint(old.Schedules) != fmt.Sprint(next.Schedules) { // zones are equal by their names
+		d.Changed = append(d.Changed, "schedules")
+	}
+	if !slices.Equal(old.Webhooks, next.Webhooks) {
+		d.Changed = append(d.Changed, "webhooks")
+	}
 	d.Merge("agents.", diffAgents(old.Agents, next.Agents))
 
 	removed, err := c.modules.Prune(ctx, g.modules)
@@ -105,6 +112,7 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 	c.store.SetGate(next.gate)
 	c.store.SetTrunkSharing(next.turns.SharesTrunk)
 	err = errors.Join(err, c.store.People.SetRules(ctx, next.people))
+	err = errors.Join(err, c.timetable.Configure(ctx, next.schedules))
 	c.janitor.SetRetention(next.Retention)
 	old.closeModels(next.models())
 

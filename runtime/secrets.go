@@ -33,6 +33,10 @@ func (s *settings) secrets() []string {
 	for _, m := range s.Modules {
 		found = append(found, m.secrets()...)
 	}
+	for _, w := range s.Webhooks {
+		found.Secret(w.Token)
+		found.Secret(w.GitHubSecret)
+	}
 	found.Within(string(s.Policy.Source.Config))
 	return found
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ganglion-rt/ganglion/internal/spelling"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
@@ -65,32 +64,21 @@ func (rt *Runtime) Send(ctx context.Context, server string, m Message) (*Sent, e
 	})
 }
 
+// describeChannel also takes a channel that has had a message or a reply, such as a thread that was never registered.
 func (c *core) describeChannel(ctx context.Context, server string, m Message) (mcpl.Channel, error) {
-	switch {
-	case m.Channel == "":
-		return mcpl.Channel{}, nil
-	case c.fleet.IsLocal(server):
-		return mcpl.Channel{ID: m.Channel, Kind: cmp.Or(m.ChannelKind, mcpl.KindDM)}, nil
+	place := Channel{Server: server, ID: m.Channel}
+	channel, stray := c.findChannel(place)
+	if m.Channel != "" {
+		channel.Kind = cmp.Or(m.ChannelKind, channel.Kind)
 	}
-	var names []string
-	meant := map[string]string{} // ids, by id and by label
-	for _, registered := range c.fleet.Registry().Channels(server) {
-		if registered.ID == m.Channel {
-			registered.Kind = cmp.Or(m.ChannelKind, registered.Kind)
-			return registered.Channel, nil
-		}
-		names = append(names, registered.ID, registered.Label)
-		meant[registered.ID], meant[registered.Label] = registered.ID, registered.ID
+	if stray == nil {
+		return channel, nil
 	}
-	known, err := c.store.Knows(ctx, Channel{Server: server, ID: m.Channel})
-	if known || len(names) == 0 || err != nil { // a server that is down cannot say
-		return mcpl.Channel{ID: m.Channel, Kind: m.ChannelKind}, err
+	known, err := c.store.Knows(ctx, place)
+	if known || err != nil {
+		return channel, err
 	}
-	hint := "its channels include " + server + "/" + names[0]
-	if near := spelling.Nearest(m.Channel, names); near != "" {
-		hint = "did you mean " + server + "/" + meant[near] + "?"
-	}
-	return mcpl.Channel{}, fmt.Errorf("server %s has no channel %q; %s", server, m.Channel, hint)
+	return channel, stray
 }
 
 func (m Message) event(channel mcpl.Channel) mcpl.Event {

@@ -16,6 +16,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
+	"github.com/ganglion-rt/ganglion/runtime/internal/timetable"
 	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/model"
@@ -29,6 +30,8 @@ type settings struct {
 	gate       *wake.Gate
 	people     *people.Rules
 	modules    []modhost.Spec
+	schedules  map[string]timetable.Entry
+	webhooks   map[string]hook
 }
 
 var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]*$`)
@@ -50,7 +53,7 @@ func compile(config Config) (*settings, error) {
 	var gateErr, peopleErr error
 	s.gate, gateErr = wake.Compile(config.Gate)
 	s.people, peopleErr = people.Compile(config.People.Allow, config.People.Admins, config.People.Channels)
-	errs := []error{s.compileAgents(), s.compilePolicy(), s.checkPrices(), gateErr, peopleErr}
+	errs := []error{s.compileAgents(), s.compilePolicy(), s.compileSchedules(), s.compileWebhooks(), s.checkPrices(), gateErr, peopleErr}
 	if config.Dir == "" {
 		errs = append(errs, errors.New("the configuration names no data directory"))
 	}

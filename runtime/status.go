@@ -15,14 +15,17 @@ import (
 
 // Status is a runtime at a glance.
 type Status struct {
-	State   State         `json:"state"`
-	Hold    string        `json:"hold,omitempty"`  // why routing is held, if it is
-	Store   string        `json:"store,omitempty"` // while it is open: [StoreOK], or why writes fail
-	Started time.Time     `json:"started,omitzero"`
-	Policy  record.Policy `json:"policy"`
-	Models  []ModelStatus `json:"models"`
-	Modules []string      `json:"modules"`
-	Servers []mcpl.Status `json:"servers"` // without those that are closed for good, or in-process
+	State     State            `json:"state"`
+	Hold      string           `json:"hold,omitempty"`  // why routing is held, if it is
+	Store     string           `json:"store,omitempty"` // while it is open: [StoreOK], or why writes fail
+	Started   time.Time        `json:"started,omitzero"`
+	Policy    record.Policy    `json:"policy"`
+	Models    []ModelStatus    `json:"models"`
+	Modules   []string         `json:"modules"`
+	Servers   []mcpl.Status    `json:"servers"` // without those that are closed for good, or in-process
+	Schedules []ScheduleStatus `json:"schedules,omitempty"`
+	// Warnings name the channels of schedules and webhooks that their servers have not registered.
+	Warnings []string `json:"warnings,omitempty"`
 	// Closed says, by id, why configured servers have closed for good since the last reload.
 	Closed map[string]string `json:"closed,omitempty"`
 
@@ -98,7 +101,11 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	if err := c.store.WriteFailure(); err != nil {
 		s.Store = err.Error()
 	}
+	s.Warnings = c.strayChannels()
 	n, err := c.store.Counts(ctx)
+	if err == nil {
+		s.Schedules, err = c.describeSchedules(ctx)
+	}
 	if errors.Is(err, store.ErrClosed) {
 		return s, nil
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os/exec"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func (a *app) checkCommand() *cobra.Command {
 			var warnings config.Problems
 			file, err := a.load()
 			if err == nil {
-				warnings = append(file.Warnings, a.missingCommands(file.Runtime)...)
+				warnings = slices.Concat(file.Warnings, a.missingCommands(file.Runtime), a.strayChannels(cmd.Context(), file.Runtime))
 				err = runtime.Check(cmd.Context(), file.Runtime)
 			}
 			var models []modelCheck

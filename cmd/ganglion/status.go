@@ -80,6 +80,9 @@ func (a *app) showStatus(s runtime.Status) {
 	if s.CostToday != nil {
 		rows = append(rows, []any{"cost today", money(s.CostToday)})
 	}
+	for _, warning := range s.Warnings {
+		rows = append(rows, []any{"warning", screen.Yellow.Text(warning)})
+	}
 	a.out.Table(nil, rows)
 	a.out.Printf("\n")
 	a.showServers(s.Servers)

@@ -128,6 +128,12 @@ func (c *Client) Send(ctx context.Context, m adminwire.Message) (adminwire.Sent,
 	return ask[adminwire.Sent](ctx, c, "send", m)
 }
 
+// ChannelProblem says why a server has no such channel, or returns "".
+func (c *Client) ChannelProblem(ctx context.Context, channel runtime.Channel) (string, error) {
+	problem, err := read[adminwire.Error](ctx, c, "channel", url.Values{"server": {channel.Server}, "id": {channel.ID}})
+	return problem.Error, err
+}
+
 // Checkpoints lists the states that a server can be rolled back to.
 func (c *Client) Checkpoints(ctx context.Context, server string) ([]mcpl.Checkpoint, error) {
 	return read[[]mcpl.Checkpoint](ctx, c, "checkpoints", url.Values{"server": {server}})

@@ -21,6 +21,8 @@ type File struct {
 	Console Console
 	Metrics Metrics
 	Log     Log
+	// WebhookListen is the address for [runtime.Runtime.Webhooks]. It is empty if there are none.
+	WebhookListen string
 
 	// Warnings name what was passed over in a file written for another host.
 	Warnings Problems
@@ -79,6 +81,8 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 		Engine:    l.readEngine(root),
 		Retention: readRetention(root),
 	}
+	f.Runtime.Schedules = readSchedules(root, f.Runtime.Timezone)
+	f.Runtime.Webhooks, f.WebhookListen = readWebhooks(root)
 	f.Runtime.DefaultAgent = readDefaultAgent(root)
 	s.rejectUnknownKeys()
 	f.Runtime.Secrets = distinct(s.secrets)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net/http/httptest"
 	"os"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -218,4 +220,29 @@ func Example_approval() {
 	// Output:
 	// awaiting refund {"Amount":5}
 	// Refunded. <nil> true
+}
+
+func Example_schedulesAndWebhooks() {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "example")
+	must(err)
+	defer os.RemoveAll(dir)
+	ops := runtime.Channel{Server: "app", ID: "ops"}
+	rt, err := runtime.New(runtime.Config{
+		Dir: dir, Agents: []runtime.Agent{{Name: "helper", Model: echo.New()}},
+		Schedules: []runtime.Schedule{{Name: "standup", Cron: "0 9 * * MON-FRI", Text: "Start the stand-up."}},
+		Webhooks:  []runtime.Webhook{{Name: "alerts", Channel: ops, Token: "a-long-token", Post: true}},
+	})
+	must(err)
+	posts := make(chan string, 1)
+	rt.Local("app", func(_ context.Context, reply runtime.Reply) error { posts <- reply.Text; return nil })
+	must(rt.Start(ctx))
+	defer func() { must(rt.Stop(ctx)) }()
+	must(rt.CheckChannel(ctx, ops))
+
+	request, answer := httptest.NewRequest("POST", "/alerts", strings.NewReader("The disk is full.")), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer a-long-token")
+	rt.Webhooks().ServeHTTP(answer, request)
+	fmt.Println(answer.Code, <-posts)
+	// Output: 202 The disk is full.
 }

@@ -72,6 +72,7 @@ func (t *tx) setBack(byMS int64) {
 		`UPDATE turns SET retry_ms = min(retry_ms, ?1), started_ms = min(started_ms, ?1),
 			progress = json_remove(progress, '$.active', '$.tools_by') WHERE outcome = 'running'`,
 		`UPDATE approvals SET due_ms = iif(state = 'waiting', max(?1, due_ms - ?2), ?1), decided_ms = min(decided_ms, ?1) WHERE due_ms > ?1`,
+		`UPDATE schedules SET next_ms = 0 WHERE next_ms > ?1`,
 		`UPDATE outbox SET due_ms = ?1 WHERE state IN ('pending', 'sent') AND due_ms > ?1`,
 		`UPDATE marks SET due_ms = ?1 WHERE state IN ('queued', 'sending') AND due_ms > ?1`,
 		`UPDATE conversations SET last_delivery_ms = min(last_delivery_ms, ?1), last_wake_ms = min(last_wake_ms, ?1),

@@ -27,6 +27,7 @@ type door struct {
 	*tx
 	server, module string
 	way            Way
+	contextOnly    bool // its events are a module's that ask for no answer
 	rules          *people.Rules
 	since          int64 // the last event before the server's endpoint changed, or 0
 	standings      map[string]people.Standing
@@ -67,6 +68,9 @@ func (d *door) standing(author string) people.Standing {
 func (d *door) judge(e *entrant) {
 	if slices.ContainsFunc(e.Tags, isForged) {
 		e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), func(t string) bool { return isForged(t) && (t != tag.Command || d.way != FromLocal) })
+	}
+	if d.contextOnly {
+		e.Tags = withTag(e.Tags, tag.ContextOnly)
 	}
 	if d.way == fromModule || e.Unroutable != "" {
 		return

@@ -58,6 +58,7 @@ type Store struct {
 	Moves     Moves
 	Marks     Marks
 	Approvals Approvals
+	Schedules Schedules
 	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
 	Secrets *redact.Set
 
@@ -107,6 +108,7 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 	}
 	s.writer.store, s.Turns, s.Outbox, s.Modules, s.People = s, Turns{s}, Outbox{s}, Modules{s}, People{s}
 	s.Moves, s.Marks, s.Approvals = Moves{s}, Marks{s}, Approvals{s}
+	s.Schedules = Schedules{s}
 	s.people.Store(new(people.Rules))
 	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return false })
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes

@@ -29,7 +29,7 @@ func (s *session) gather(ctx context.Context, t *run) {
 	s.turn, s.gathered = turn.ID, true
 	if !t.state.OneShot {
 		servers := t.Fleet.Registry()
-		if wake := &turn.Wake; wake.Channel.ID != "" && !turn.Progress.Answered && turn.Progress.Failures == 0 {
+		if wake := &turn.Wake; wake.Channel.ID != "" && wake.Module == "" && !turn.Progress.Answered && turn.Progress.Failures == 0 {
 			servers.Acknowledge(wake.Channel.Server, wake.Channel.ID, wake.MessageID)
 		}
 		s.inference = servers.BeginInference(ctx, mcpl.Inference{

@@ -45,9 +45,9 @@ type Host struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 
-	mu                       sync.Mutex // held for a whole reload
-	file                     *config.File
-	socket, console, metrics site
+	mu                                 sync.Mutex // held for a whole reload
+	file                               *config.File
+	socket, console, metrics, webhooks site
 }
 
 // New loads the configuration, and starts nothing.
@@ -152,7 +152,7 @@ func (h *Host) stop() error {
 		return err // what is stuck may be a reload, which holds the lock
 	}
 	h.mu.Lock()
-	sites := []site{h.socket, h.console, h.metrics}
+	sites := []site{h.socket, h.console, h.metrics, h.webhooks}
 	h.mu.Unlock()
 	var closing sync.WaitGroup
 	for _, s := range sites {

@@ -83,12 +83,14 @@ type moves []move
 // prepareSites opens the listeners that file asks for, beside the ones in use.
 func (h *Host) prepareSites(file *config.File) (moves, error) {
 	var prepared moves
-	prepare := func(s *site, name, old, address string, handler http.Handler) (err error) {
+	prepare := func(s *site, name, key, old, address string, handler http.Handler) (err error) {
 		m := move{site: s, name: name, handler: handler, log: h.opts.Log.Logger}
 		if handler != nil && (s.server == nil || address != old) {
 			if m.listener, err = net.Listen("tcp", address); err != nil {
 				prepared.abandon()
-				return fmt.Errorf("%s.listen: %w", name, err)
+				return fmt.Errorf("%s: %w", key, err)
+			} else if s == &h.webhooks { // it alone faces strangers
+				m.listener = &crowd{Listener: m.listener}
 			}
 		}
 		prepared = append(prepared, m)
@@ -97,7 +99,7 @@ func (h *Host) prepareSites(file *config.File) (moves, error) {
 	if c := file.Console; h.console.server == nil || !reflect.DeepEqual(c, h.file.Console) {
 		handler, err := h.consoleHandler(c)
 		if err == nil {
-			err = prepare(&h.console, "console", h.file.Console.Listen, c.Listen, handler)
+			err = prepare(&h.console, "console", "console.listen", h.file.Console.Listen, c.Listen, handler)
 		}
 		if err != nil {
 			return nil, err
@@ -108,7 +110,16 @@ func (h *Host) prepareSites(file *config.File) (moves, error) {
 		if m.Listen != "" {
 			handler = h.monitor()
 		}
-		if err := prepare(&h.metrics, "metrics", h.file.Metrics.Listen, m.Listen, handler); err != nil {
+		if err := prepare(&h.metrics, "metrics", "metrics.listen", h.file.Metrics.Listen, m.Listen, handler); err != nil {
+			return nil, err
+		}
+	}
+	if address := file.WebhookListen; h.webhooks.server == nil || address != h.file.WebhookListen {
+		var handler http.Handler
+		if address != "" {
+			handler = h.Runtime.Webhooks()
+		}
+		if err := prepare(&h.webhooks, "webhooks", "webhook_listen", h.file.WebhookListen, address, handler); err != nil {
 			return nil, err
 		}
 	}

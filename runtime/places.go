@@ -1,0 +1,78 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ganglion-rt/ganglion/internal/spelling"
+	"github.com/ganglion-rt/ganglion/mcpl"
+)
+
+// CheckChannel fails for a server that is not there, and for a channel that a connected server has not registered. The
+// error then names the nearest.
+func (rt *Runtime) CheckChannel(ctx context.Context, channel Channel) error {
+	return rt.do(ctx, "CheckChannel", func(_ context.Context, c *core) error {
+		_, err := c.findChannel(channel)
+		return err
+	})
+}
+
+// findChannel returns what a channel's server says of it. With [Runtime.CheckChannel]'s error it returns only its id.
+func (c *core) findChannel(channel Channel) (mcpl.Channel, error) {
+	server, bare := channel.Server, mcpl.Channel{ID: channel.ID}
+	switch {
+	case c.fleet.Owner(server) == "":
+		return bare, fmt.Errorf("server %s: %w", server, mcpl.ErrUnknownServer)
+	case channel.ID == "":
+		return bare, nil
+	case c.fleet.IsLocal(server):
+		return mcpl.Channel{ID: channel.ID, Kind: mcpl.KindDM}, nil
+	}
+	var names []string
+	meant := map[string]string{} // ids, by id and by label
+	for _, registered := range c.fleet.Registry().Channels(server) {
+		if registered.ID == channel.ID {
+			return registered.Channel, nil
+		}
+		names = append(names, registered.ID, registered.Label)
+		meant[registered.ID], meant[registered.Label] = registered.ID, registered.ID
+	}
+	if len(names) == 0 { // a server that is down cannot say
+		return bare, nil
+	}
+	hint := "its channels include " + server + "/" + names[0]
+	if near := spelling.Nearest(channel.ID, names); near != "" {
+		hint = "did you mean " + server + "/" + meant[near] + "?"
+	}
+	return bare, fmt.Errorf("server %s has no channel %q; %s", server, channel.ID, hint)
+}
+
+// describePlace is findChannel for an event that is stored wherever it belongs, since its sender cannot be told.
+func (c *core) describePlace(channel Channel) mcpl.Channel {
+	found, _ := c.findChannel(channel) // Status warns of it
+	return found
+}
+
+// strayChannels warns of the channels of schedules and webhooks that are not there.
+func (c *core) strayChannels() (warnings []string) {
+	check := func(what string, channel Channel) {
+		if _, err := c.findChannel(channel); err != nil && channel.ID != "" {
+			warnings = append(warnings, what+": "+err.Error())
+		}
+	}
+	for _, s := range c.settings.Load().Schedules {
+		check("schedule "+s.Name, s.Channel)
+	}
+	for _, w := range c.settings.Load().Webhooks {
+		check("webhook "+w.Name, w.Channel)
+	}
+	return warnings
+}
+
+func checkPlace(channel Channel) error {
+	if (channel.Server == "") != (channel.ID == "") {
+		return errors.New("its channel needs both a server and an id")
+	}
+	return nil
+}
