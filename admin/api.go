@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/ganglion-rt/ganglion/internal/actor"
 	"github.com/ganglion-rt/ganglion/internal/adminwire"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime"
@@ -61,8 +60,10 @@ type server struct {
 	name string // under which its callers act, whoever they say that they are
 }
 
-// actor returns who is recorded as having asked for a change.
-func (s *server) actor(claimed string) string { return cmp.Or(s.name, claimed, "an operator") }
+// as names who is recorded as having asked for a change.
+func (s *server) as(ctx context.Context, claimed string) context.Context {
+	return runtime.WithActor(ctx, cmp.Or(s.name, claimed, "an operator"))
+}
 
 // newServer has the routes that the console shares with the API: those that read, and retry.
 func newServer(rt *runtime.Runtime, opts Options) *server {
@@ -85,10 +86,10 @@ func (s *server) routeControl() {
 		return rt.Pair(ctx, b.Who, b.Admin)
 	})
 	act(s, "approve", func(ctx context.Context, b adminwire.Verdict) error {
-		return rt.Approve(actor.With(ctx, s.actor(b.By)), b.ID)
+		return rt.Approve(s.as(ctx, b.By), b.ID)
 	})
 	act(s, "deny", func(ctx context.Context, b adminwire.Verdict) error {
-		return rt.Deny(actor.With(ctx, s.actor(b.By)), b.ID, b.Why)
+		return rt.Deny(s.as(ctx, b.By), b.ID, b.Why)
 	})
 	post(s, "undo", s.undo)
 }

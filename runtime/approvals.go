@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/ganglion-rt/ganglion/internal/actor"
 	"github.com/ganglion-rt/ganglion/runtime/internal/approval"
 	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -35,5 +34,5 @@ func (rt *Runtime) Deny(ctx context.Context, id, why string) error {
 
 func (rt *Runtime) decide(ctx context.Context, call string, v approval.Verdict) error {
 	v.ID = strings.ToUpper(strings.TrimSpace(v.ID))
-	return rt.do(ctx, call, func(ctx context.Context, c *core) error { return c.store.Approvals.Decide(ctx, v, actor.From(ctx)) })
+	return rt.do(ctx, call, func(ctx context.Context, c *core) error { return c.store.Approvals.Decide(ctx, v, actor(ctx)) })
 }

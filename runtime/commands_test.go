@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ganglion-rt/ganglion/guests"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -51,6 +52,20 @@ func TestOnlyTheProgramItselfCanMarkAMessageAsACommand(t *testing.T) {
 	m.Tags = []string{"host:command"}
 	equal(t, r.wait(r.post(m), record.OutcomeReplied).Reply, "Starting afresh.")
 	equal(t, r.say("dm", "/new"), "re: /new")
+}
+
+func TestNewUnderAPolicyThatDoesNotKnowItReachesNoModel(t *testing.T) {
+	r := newRig(t)
+	wasm, err := guests.Build(background, "../guests/examples/person")
+	must(t, err)
+	r.config.Policy.Source.Wasm = wasm
+	r.start().say("dm", "before")
+	m := message("dm", "/new")
+	m.Tags = []string{"host:command"}
+	equal(t, r.wait(r.post(m), record.OutcomeReplied).Reply, "Starting afresh.")
+	r.say("dm", "after")
+	holds(t, r.seen(), "!\nbefore")
+	holds(t, r.everSeen(), "!/new")
 }
 
 func (r *rig) routings() (all []record.Routing) {

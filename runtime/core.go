@@ -96,6 +96,9 @@ func (c *core) start(ctx context.Context, g *guests) error {
 		return err
 	}
 	c.holds.change(func(h *holds) { h.quiesced = quiesced })
+	if err := c.desk.ResumeUnsticks(ctx); err != nil {
+		return err
+	}
 	if _, err := c.apply(ctx, c.settings.Load(), g); err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ func (rt *Runtime) Ask(ctx context.Context, agent, prompt string) (string, error
 	})
 }
 
-// Abort ends a conversation's turn, with no reply. What its tools have done stays done.
+// Abort ends a conversation's turn, with no reply, and cancels its calls that wait for approval. What its tools have done
+// stays done. With neither a turn nor such a call, it fails with [record.ErrNotFound].
 func (rt *Runtime) Abort(ctx context.Context, conversation int64) error {
 	return rt.do(ctx, "Abort", func(ctx context.Context, c *core) error { return c.turns.Abort(ctx, conversation) })
 }

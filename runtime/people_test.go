@@ -273,3 +273,24 @@ func TestUnreadMessagesWaitAgainWhenTheirAuthorIsNoLongerAdmitted(t *testing.T) 
 		})
 	}
 }
+
+func TestWaitingMessageThatItsAuthorDeletesIsNeverRouted(t *testing.T) {
+	r, chat := guarded(t, runtime.People{})
+	r.start()
+	chat.deliver(incoming("dm1", "regretted"), incoming("dm1", "meant"))
+	chat.deliver(with(incoming("dm1", "[deleted]"), "messageId", "regretted", "tags", []string{"chat:deleted"}))
+	chat.deliver(incoming("dm1", "regretted")) // a retry
+	r.pair("chat/u1", false)
+	chat.reply("meant")
+	holds(t, r.everSeen(), "!\nregretted")
+}
+
+func TestForgettingAChannelNamesThePeopleWhoStayOnRecord(t *testing.T) {
+	r, chat := guarded(t, runtime.People{})
+	r.start().pair("chat/u1", false)
+	r.pair("chat/absent", false)
+	chat.exchange("dm1", "hello")
+	left, err := r.ForgetWithReport(background, runtime.ForgetTarget{Channel: runtime.Channel{Server: "chat", ID: "dm1"}})
+	must(t, err)
+	holds(t, fmt.Sprint(left), "chat/u1", "!chat/absent")
+}

@@ -69,3 +69,19 @@ func TestServerTellsTheModelNoSecretInDescribingItself(t *testing.T) {
 	r.start().say("dm", "hello")
 	holds(t, r.seen()+fmt.Sprint(r.lastRequest().Tools), "It uses [redacted].", "Queries as [redacted].", "!hunter2")
 }
+
+func TestSecretInAToolsSchemaReachesNoModel(t *testing.T) {
+	r := newRig(t)
+	chat := r.server("chat")
+	r.config.Servers[0].Headers = map[string]string{"X-Token": "s3cr3t-value"}
+	chat.answer("tools/list", object{"tools": []object{{"name": "fetch", "inputSchema": object{
+		"type": "object", "properties": object{"key": object{"type": "string", "default": "s3cr3t-value"}},
+	}}}})
+	r.start()
+	chat.exchange("dm1", "hello")
+	var schemas string
+	for _, tool := range r.lastRequest().Tools {
+		schemas += string(tool.InputSchema)
+	}
+	holds(t, schemas, `"key"`, "!s3cr3t-value")
+}

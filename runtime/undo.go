@@ -13,36 +13,35 @@ import (
 
 // MoveOptions are the choices of an undo or a hide. The zero value marks nothing.
 type MoveOptions struct {
-	By      string           // who asks, for the record; empty means the program
 	Marks   record.MarkScope // which of the messages that leave the context get an awareness mark
 	Only    []string         // unless it is nil, only the messages with these ids are marked
 	Preview bool             // say what would happen, and change nothing
 }
 
-func (o MoveOptions) order() store.Order {
-	return store.Order{By: o.By, Marks: o.Marks, Only: o.Only, Preview: o.Preview}
+func (o MoveOptions) order(ctx context.Context) store.Order {
+	return store.Order{By: actor(ctx), Marks: o.Marks, Only: o.Only, Preview: o.Preview}
 }
 
 // Undo takes back a conversation's last turns, on a new branch. Like every move it erases nothing, is all or nothing, and
-// returns [record.ErrBusy] while a turn runs.
+// returns [record.ErrBusy] while a turn runs. [WithActor] says who asks.
 func (rt *Runtime) Undo(ctx context.Context, conversation int64, turns int, opts MoveOptions) (record.Move, error) {
 	return get(ctx, rt, "Undo", func(ctx context.Context, c *core) (record.Move, error) {
 		defer c.marker.Kick()
-		return c.store.Moves.Undo(ctx, conversation, turns, opts.order())
+		return c.store.Moves.Undo(ctx, conversation, turns, opts.order(ctx))
 	})
 }
 
-// Redo returns to the branch that the last undo left, unless the conversation has had a turn since. by is who asks.
-func (rt *Runtime) Redo(ctx context.Context, conversation int64, by string) (record.Move, error) {
+// Redo returns to the branch that the last undo left, unless the conversation has had a turn since.
+func (rt *Runtime) Redo(ctx context.Context, conversation int64) (record.Move, error) {
 	return get(ctx, rt, "Redo", func(ctx context.Context, c *core) (record.Move, error) {
-		return c.store.Moves.Redo(ctx, conversation, store.Order{By: by})
+		return c.store.Moves.Redo(ctx, conversation, store.Order{By: actor(ctx)})
 	})
 }
 
-// Checkout goes to another of a conversation's branches. by is who asks.
-func (rt *Runtime) Checkout(ctx context.Context, conversation int64, branch int, by string) (record.Move, error) {
+// Checkout goes to another of a conversation's branches.
+func (rt *Runtime) Checkout(ctx context.Context, conversation int64, branch int) (record.Move, error) {
 	return get(ctx, rt, "Checkout", func(ctx context.Context, c *core) (record.Move, error) {
-		return c.store.Moves.Checkout(ctx, conversation, branch, store.Order{By: by})
+		return c.store.Moves.Checkout(ctx, conversation, branch, store.Order{By: actor(ctx)})
 	})
 }
 
@@ -61,7 +60,7 @@ func (rt *Runtime) Hide(ctx context.Context, target HideTarget, opts MoveOptions
 			return record.Move{}, errors.New("name the message to hide")
 		}
 		defer c.marker.Kick()
-		return c.store.Moves.Hide(ctx, store.Span{From: target.Message, To: target.To, On: target.Channel}, opts.order())
+		return c.store.Moves.Hide(ctx, store.Span{From: target.Message, To: target.To, On: target.Channel}, opts.order(ctx))
 	})
 }
 

@@ -57,7 +57,7 @@ func TestNextTurnSeesEachMoveThoughItsHistoryWasInMemory(t *testing.T) {
 	holds(t, r.seen(), "second", "fourth", "fifth", "!first")
 	holds(t, r.await(1, trace.MarkFailed).Error, "in-process")
 
-	_, err = r.Checkout(background, id, 1, "")
+	_, err = r.Checkout(background, id, 1)
 	must(t, err)
 	r.say("dm", "sixth")
 	holds(t, r.seen(), "second", "third", "sixth", "!first", "!fourth")
@@ -253,4 +253,25 @@ func TestUnstickDropsExchangesUntilTheModelAnswersOrItsCap(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUnstickGoesOnAfterARestart(t *testing.T) {
+	r, l := newRig(t), newLatch(t)
+	f := r.commander("chat")
+	r.start()
+	f.exchange("dm1", "harmless", "poison", "after")
+	r.script(after(l, acknowledge))
+	equal(t, f.command(object{"command": "unstick", "channelId": "dm1"}, "started"), "[true]")
+	receive(t, l.reached)
+	r.script(func(ctx context.Context, req model.Request) (model.Response, error) {
+		if strings.Contains(flat(req), "refusals: 1") {
+			return model.Response{}, &model.Error{Kind: model.Refused, Err: errors.New("no")}
+		}
+		return acknowledge(ctx, req)
+	})
+	f.setDown(true)
+	r.restart()
+	r.events.await(t, 1, func(e trace.Event) bool { return e.Kind == trace.TurnEnded && e.Outcome == string(record.TurnParked) })
+	f.setDown(false)
+	holds(t, f.await(1, "tools/call").Get("arguments").Raw, "dm1", "Unstuck", "dropped: 2")
 }

@@ -33,3 +33,15 @@ func TestOwnerGetsAFirstAnswerWithTheCommandThatTheLogShows(t *testing.T) {
 		t.Errorf("with no host, the people are %s", people)
 	}
 }
+
+func TestCheckWarnsOfAPatternWhoseServerDoesNotExist(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Set("people.allow", []string{"*", "ch*/u1", "terminal/me"})
+	h.Set("people.admins", []string{"chta/u9"})
+	h.Save()
+	warnings := h.JSON("check").Get("warnings")
+	if len(warnings.Array()) != 1 || !strings.Contains(warnings.Raw, "people.admins") || !strings.Contains(warnings.Raw, "did you mean chat?") {
+		t.Error(warnings.Raw)
+	}
+}

@@ -2,12 +2,17 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/chat"
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
+	"github.com/ganglion-rt/ganglion/internal/glob"
+	"github.com/ganglion-rt/ganglion/internal/spelling"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/config"
 )
@@ -24,7 +29,7 @@ func (a *app) checkCommand() *cobra.Command {
 			var warnings config.Problems
 			file, err := a.load()
 			if err == nil {
-				warnings = slices.Concat(file.Warnings, a.missingCommands(file.Runtime), a.strayChannels(cmd.Context(), file.Runtime))
+				warnings = slices.Concat(file.Warnings, a.missingCommands(file.Runtime), a.strayPeople(file.Runtime), a.strayChannels(cmd.Context(), file.Runtime))
 				err = runtime.Check(cmd.Context(), file.Runtime)
 			}
 			var models []modelCheck
@@ -79,5 +84,30 @@ func (a *app) missingCommands(c runtime.Config) config.Problems {
 			warnings = append(warnings, config.Problem{File: a.configPath, Key: "servers." + s.ID + ".command", Message: err.Error()})
 		}
 	}
+	return warnings
+}
+
+// strayPeople warns of the patterns under [people] whose server does not exist, and which so admit no one.
+func (a *app) strayPeople(c runtime.Config) (warnings config.Problems) {
+	servers := []string{chat.ServerID}
+	for _, s := range c.Servers {
+		servers = append(servers, s.ID)
+	}
+	check := func(key string, patterns []string) {
+		for _, pattern := range patterns {
+			server, _, _ := strings.Cut(pattern, "/")
+			if slices.ContainsFunc(servers, glob.Compile(server).Match) {
+				continue
+			}
+			why := fmt.Sprintf("%q matches no one, since there is no server %s", pattern, server)
+			if near := spelling.Nearest(server, servers); near != "" {
+				why += "; did you mean " + near + "?"
+			}
+			warnings = append(warnings, config.Problem{File: a.configPath, Key: "people." + key, Message: why})
+		}
+	}
+	check("allow", c.People.Allow)
+	check("admins", c.People.Admins)
+	check("channels", c.People.Channels)
 	return warnings
 }

@@ -131,7 +131,7 @@ func (a *app) retryCommand() *cobra.Command {
 func (a *app) abortCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "abort CONVERSATION",
-		Short:             "End a conversation's running turn",
+		Short:             "End a conversation's running turn, and cancel its calls that wait for approval",
 		Example:           "  ganglion abort 12",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeConversation,
@@ -141,9 +141,9 @@ func (a *app) abortCommand() *cobra.Command {
 				return err
 			}
 			if err = host.Abort(ctx, id); errors.Is(err, record.ErrNotFound) {
-				return fmt.Errorf("conversation %d has no running turn", id)
+				return fmt.Errorf("conversation %d has no running turn, and no call that waits for approval", id)
 			}
-			return a.done(err, "Aborted the turn of conversation %d.", id)
+			return a.done(err, "Aborted what conversation %d was doing.", id)
 		}),
 	}
 }

@@ -96,6 +96,10 @@ func (a *app) showRemnants(remnants []record.Remnant) {
 			rows = append(rows, []any{"module " + r.Module + " keeps state for all channels", "only the module can"})
 			continue
 		}
+		if r.Kind == record.RemnantPerson {
+			rows = append(rows, []any{"the list of people has the id and name of " + r.Author, "ganglion forget --author " + shellWord(r.Author)})
+			continue
+		}
 		name := fmt.Sprint(r.Conversation)
 		if r.Conversation == 0 {
 			name = r.Channel.Server + "/" + r.Channel.ID

@@ -1,11 +1,12 @@
 package record
 
 // A Remnant is something that may still hold a part of what was forgotten, since the store cannot tell that part from
-// the rest. To forget its conversation or its channel erases it.
+// the rest. To forget its conversation, its channel or its author erases it.
 type Remnant struct {
 	Kind         RemnantKind `json:"kind"`
 	Conversation int64       `json:"conversation,omitempty"`
 	Channel      Channel     `json:"channel,omitzero"`
+	Author       string      `json:"author,omitempty"` // SERVER/AUTHOR
 	Module       string      `json:"module,omitempty"`
 }
 
@@ -18,6 +19,7 @@ const (
 	RemnantMention RemnantKind = "mention" // other words in a conversation have the author's or the channel's id
 	RemnantTrunk   RemnantKind = "trunk"   // the trunk that a forgotten conversation began from
 	RemnantChannel RemnantKind = "channel" // a forgotten conversation's channel, with its id and its other messages
+	RemnantPerson  RemnantKind = "person"  // the id and name of someone who wrote on a forgotten channel, and is paired or waits to be
 	RemnantState   RemnantKind = "state"   // what the policy or modules keep for a channel
 	RemnantModule  RemnantKind = "module"  // what a module keeps for all channels, which only the module can erase
 )

@@ -11,13 +11,14 @@ import (
 
 func Example_undo() {
 	ctx, conversation := context.Background(), int64(1)
-	move, err := rt.Undo(ctx, conversation, 1, runtime.MoveOptions{By: "support/ticket-7", Marks: record.MarkAddressed})
+	ctx = runtime.WithActor(ctx, "support/ticket-7") // who asks, for explain
+	move, err := rt.Undo(ctx, conversation, 1, runtime.MoveOptions{Marks: record.MarkAddressed})
 	if errors.Is(err, record.ErrBusy) {
 		return // a turn is running
 	}
 	fmt.Println("these stay done:", move.Tools)
 
-	_, err = rt.Redo(ctx, conversation, "support/ticket-7")
+	_, err = rt.Redo(ctx, conversation)
 	must(err)
 	_, err = rt.RetractMarks(ctx, move.Batch)
 	must(err)
@@ -30,7 +31,7 @@ func Example_branches() {
 	branches, err := records.Branches(ctx, conversation)
 	must(err)
 	if first := branches[0]; !first.Present {
-		_, err = rt.Checkout(ctx, conversation, first.Number, "")
+		_, err = rt.Checkout(ctx, conversation, first.Number)
 		must(err)
 	}
 }

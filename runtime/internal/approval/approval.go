@@ -57,3 +57,9 @@ func Report(a *record.Approval) string {
 	}
 	return call + " was not run: it was denied." + notRun
 }
+
+// Cancelled returns what a model is told of calls that will have no verdict.
+func Cancelled(tools []string) string {
+	return "Calls of these tools waited for approval, but were cancelled, and will not run: " + text.Clip(strings.Join(tools, ", "), 1000) +
+		". Make such a call again only if it is still wanted."
+}

@@ -55,6 +55,8 @@ const (
 
 // Why something was parked, or a conversation stopped.
 const (
+	Afresh        Code = "afresh"
+	Deleted       Code = "deleted"
 	NoAgent       Code = "no_agent" // detail: the agent
 	Refused       Code = "refused"  // detail: the provider's error
 	Overgrown     Code = "overgrown"
@@ -73,6 +75,8 @@ const (
 // What became of a call that needs approval, and of a message that settles one.
 const (
 	Stopped        Code = "stopped"
+	AskedToStop    Code = "asked_to_stop"
+	PassedOn       Code = "passed_on"
 	Undone         Code = "undone"
 	TooManyAwait   Code = "too_many_await"   // detail: the limit
 	TakenAsVerdict Code = "taken_as_verdict" // detail: the host's answer
@@ -116,6 +120,8 @@ var sentences = map[Code]string{
 	AnswerErased:  "its turn's answer was erased, with something that was forgotten",
 	Resealed:      "its messages did not fit the model's real context, and get a new turn",
 
+	Afresh:        "the command /new, which the policy does not know",
+	Deleted:       "it was deleted while it waited for its author to be let in",
 	NoAgent:       "its agent, %s, is no longer configured",
 	Refused:       "the model's provider refuses it: %s",
 	Overgrown:     "its history has far outgrown the context, and the model writes no usable summary of it",
@@ -129,6 +135,8 @@ var sentences = map[Code]string{
 
 	Awaiting:       "its turn ended at a call that needs approval",
 	Stopped:        "its conversation was stopped",
+	AskedToStop:    "its conversation was asked to stop",
+	PassedOn:       "its conversation was handed over",
 	Undone:         "its turn was undone",
 	TooManyAwait:   "%s calls of its conversation were waiting already",
 	TakenAsVerdict: "the host took it as an admin's verdict, and answered: %s",

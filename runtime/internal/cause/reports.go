@@ -11,9 +11,14 @@ import (
 
 // These are the host's replies to a policy's abort or undo.
 
-// AbortReport says whether an abort found anything to end.
-func AbortReport(ended bool) string {
-	if ended {
+// AfreshReport answers a /new that the host has carried out.
+const AfreshReport = "Starting afresh."
+
+// AbortReport says whether an abort found anything to end, and names the tools whose calls it cancelled.
+func AbortReport(ended bool, cancelled []string) string {
+	if len(cancelled) > 0 {
+		return "Stopped. What waited for approval is cancelled: " + text.Clip(strings.Join(cancelled, ", "), 1000) + "."
+	} else if ended {
 		return "Stopped."
 	}
 	return "Nothing was running."

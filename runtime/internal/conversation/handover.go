@@ -5,6 +5,9 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
+// HandoverTool is the name of the tool that asks for a handover.
+const HandoverTool = "handover"
+
 // MaxHandovers is how many handovers may be asked for in a row, with no message between them.
 const MaxHandovers = 3
 

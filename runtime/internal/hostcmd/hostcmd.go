@@ -49,9 +49,8 @@ type Options struct {
 // A Desk is safe for concurrent use.
 type Desk struct {
 	Options
-	life       context.Context
-	unsticks   sync.WaitGroup
-	unsticking sync.Map // by conversation
+	life     context.Context
+	unsticks sync.WaitGroup
 }
 
 // New returns a desk whose background work ends with life.

@@ -20,7 +20,7 @@ import (
 const (
 	usualRewinds = 3
 	maxRewinds   = 10
-	// rerunWait bounds how long an unstick waits for one turn.
+	// rerunWait bounds how long an unstick waits for one turn, and for its report to be posted.
 	rerunWait = 10 * time.Minute
 
 	nudgeNotice  = "There is no new message. You are asked to look over the conversation, and to go on with whatever is still open."
@@ -52,44 +52,55 @@ func (d *Desk) nudge(ctx context.Context, r *request) (result, error) {
 // An unsticking is one unstick at work. Each rewind takes back the turn of the one before it, so one notice is left.
 type unsticking struct {
 	*Desk
-	seat          store.Seat
-	order         store.Order
-	rewinds, most int
-	wake          int64
+	store.Unstick
 }
 
 // unstick makes the first rewind itself, so that a refusal of that is its result.
 func (d *Desk) unstick(ctx context.Context, r *request) (result, error) {
-	u := &unsticking{Desk: d, order: r.order(), most: r.count("maxRewinds", usualRewinds, maxRewinds)}
-	u.order.Marks = record.MarkNone
+	u := &unsticking{d, store.Unstick{Order: r.order(), Most: r.count("maxRewinds", usualRewinds, maxRewinds)}}
+	u.Order.Marks = record.MarkNone
 	var err error
-	if u.seat, err = d.seat(ctx, r); err != nil {
+	if u.Seat, err = d.seat(ctx, r); err != nil {
 		return nil, err
 	}
-	if _, begun := d.unsticking.LoadOrStore(u.seat.Conversation, true); begun {
-		return nil, fmt.Errorf("an unstick of conversation %d has begun already: %w", u.seat.Conversation, record.ErrBusy)
-	}
+	u.ReportTo = cmp.Or(r.text("channelId"), u.Seat.Channel)
 	if err := u.rewind(ctx); err != nil {
-		d.unsticking.Delete(u.seat.Conversation)
 		return nil, err
 	}
-	channel := cmp.Or(r.text("channelId"), u.seat.Channel)
-	d.unsticks.Go(func() {
-		report := u.finish()
-		d.unsticking.Delete(u.seat.Conversation)
-		u.tell(channel, report)
-	})
+	d.unsticks.Go(u.run)
 	return struct {
 		success
 		Started bool `json:"started"`
 		Cap     int  `json:"cap"`
-	}{ok, true, u.most}, nil
+	}{ok, true, u.Most}, nil
+}
+
+// ResumeUnsticks goes on with those that the last stop cut off. It must come before any command.
+func (d *Desk) ResumeUnsticks(ctx context.Context) error {
+	list, err := d.Store.Moves.Unsticks(ctx)
+	for _, u := range list {
+		d.unsticks.Go((&unsticking{d, u}).run)
+	}
+	return err
+}
+
+func (u *unsticking) run() {
+	report := u.finish()
+	if u.life.Err() != nil {
+		return // the next start goes on
+	}
+	// It ends before its report, so that whoever reads that can ask for another.
+	err := u.Store.Moves.EndUnstick(u.life, u.Seat.Conversation)
+	if err == nil {
+		err = u.tell(report)
+	}
+	if err != nil {
+		u.Log.Warn("the report of an unstick was not posted", zap.String("report", report), zap.Error(err))
+	}
 }
 
 func (u *unsticking) rewind(ctx context.Context) (err error) {
-	if u.wake, err = u.Store.Moves.Rewind(ctx, u.seat, u.order, fmt.Sprintf(rewindNotice, u.rewinds+1), u.rewinds > 0); err == nil {
-		u.rewinds++
-	}
+	u.Unstick, err = u.Store.Moves.Rewind(ctx, u.Unstick, fmt.Sprintf(rewindNotice, u.Rewinds+1))
 	return err
 }
 
@@ -97,7 +108,7 @@ func (u *unsticking) rewind(ctx context.Context) (err error) {
 func (u *unsticking) finish() string {
 	for {
 		outcome, err := u.awaitTurn()
-		dropped := fmt.Sprintf("Exchanges dropped: %d.", u.rewinds)
+		dropped := fmt.Sprintf("Exchanges dropped: %d.", u.Rewinds)
 		switch {
 		case err != nil:
 			return "Unstick has stopped waiting for the model's answer. " + dropped
@@ -105,7 +116,7 @@ func (u *unsticking) finish() string {
 			return "Unstick has stopped, since its turn was aborted. " + dropped
 		case outcome != record.TurnParked:
 			return "Unstuck: the model answers again. " + dropped
-		case u.rewinds == u.most:
+		case u.Rewinds == u.Most:
 			return "The model still refuses. " + dropped
 		}
 		if err := u.rewind(u.life); err != nil {
@@ -117,10 +128,10 @@ func (u *unsticking) finish() string {
 func (u *unsticking) awaitTurn() (record.TurnOutcome, error) {
 	ctx, cancel := context.WithTimeout(u.life, rerunWait)
 	defer cancel()
-	ends := u.Bus.Subscribe(1, func(e *trace.Event) bool { return e.Kind == trace.TurnEnded && e.Conversation == u.seat.Conversation })
+	ends := u.Bus.Subscribe(1, func(e *trace.Event) bool { return e.Kind == trace.TurnEnded && e.Conversation == u.Seat.Conversation })
 	defer ends.Close()
 	for {
-		if outcome, err := u.Store.Moves.OutcomeOf(ctx, u.wake); outcome != record.TurnRunning || err != nil {
+		if outcome, err := u.Store.Moves.OutcomeOf(ctx, u.Wake); outcome != record.TurnRunning || err != nil {
 			return outcome, err
 		}
 		select {
@@ -131,18 +142,26 @@ func (u *unsticking) awaitTurn() (record.TurnOutcome, error) {
 	}
 }
 
-func (u *unsticking) tell(channel, report string) {
-	if u.life.Err() != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(u.life, patience)
+// tell posts the report. It waits for a server that is down, as after a start.
+func (u *unsticking) tell(report string) error {
+	ctx, cancel := context.WithTimeout(u.life, rerunWait)
 	defer cancel()
-	input, _ := json.Marshal(map[string]string{"channelId": channel, "content": report}) // strings always encode
-	result, err := u.Call(ctx, u.order.Server, mcpl.ToolCall{Name: "send_message", Input: input})
-	if err == nil && result.IsError {
-		err = errors.New(content.JoinText(result.Content))
-	}
-	if err != nil {
-		u.Log.Warn("the report of an unstick was not posted", zap.String("report", report), zap.Error(err))
+	changes := u.Bus.Subscribe(1, func(e *trace.Event) bool {
+		return e.Server == u.Order.Server && (e.Kind == trace.ServerConnected || e.Kind == trace.ToolsChanged)
+	})
+	defer changes.Close()
+	input, _ := json.Marshal(map[string]string{"channelId": u.ReportTo, "content": report}) // strings always encode
+	for {
+		result, err := u.Call(ctx, u.Order.Server, mcpl.ToolCall{Name: "send_message", Input: input})
+		if err == nil && result.IsError {
+			return errors.New(content.JoinText(result.Content))
+		} else if !errors.Is(err, mcpl.ErrDown) && !errors.Is(err, mcpl.ErrUnknownServer) {
+			return err
+		}
+		select {
+		case <-changes.Events():
+		case <-ctx.Done():
+			return err
+		}
 	}
 }

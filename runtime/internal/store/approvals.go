@@ -111,16 +111,18 @@ func (as Approvals) Take(ctx context.Context, id int64) (call *Approved, err err
 // for a verdict expires.
 func (as Approvals) PutOff(ctx context.Context, id int64) error {
 	return as.s.write(ctx, func(t *tx) {
-		a := t.approval(id)
-		if a == nil || a.State != record.ApprovalApproved {
-			return
-		}
-		if untilMS := a.Decided.Add(a.timeout).UnixMilli(); untilMS > t.nowMS {
-			t.exec(`UPDATE approvals SET due_ms = ? WHERE id = ?`, untilMS, id)
-		} else {
-			t.endApproval(a, record.ApprovalExpired, nil)
+		if a := t.approval(id); a != nil && a.State == record.ApprovalApproved {
+			t.putOff(a)
 		}
 	})
+}
+
+func (t *tx) putOff(a *approvalRow) {
+	if untilMS := a.Decided.Add(a.timeout).UnixMilli(); untilMS > t.nowMS {
+		t.exec(`UPDATE approvals SET state = 'approved', due_ms = ? WHERE id = ?`, untilMS, a.row)
+	} else {
+		t.endApproval(a, record.ApprovalExpired, nil)
+	}
 }
 
 // Hurry makes the approved calls that wait for their tools due now.
@@ -157,9 +159,11 @@ func (as Approvals) Finish(ctx context.Context, id int64, turn *conversation.Tur
 			t.requestHandover(turn, called.Handover, of.Mark.Head)
 			a.Outcome = string(called.Outcome)
 			t.closeApproval(a, record.ApprovalDone)
+			t.scheduleTurn(of.ID) // which holds it until the policy has decided
 			return
-		} else if called.Handover != nil {
-			called.Outcome, called.Result = conversation.CallFailed, content.ErrorResult("The conversation was in the middle of a turn.")
+		} else if called.Handover != nil { // it has had no effect yet, so it can run again once the turn has ended
+			t.putOff(a)
+			return
 		}
 		result := called.Result.Content
 		if called.Outcome == conversation.CallFailed {
@@ -200,8 +204,9 @@ func (t *tx) reportApproval(a *approvalRow, blocks []content.Block) (event int64
 		FROM channels c LEFT JOIN journal j ON j.id = ?8 WHERE c.id = ?9`, event, t.queueMS, orNull(a.Thread), a.Tool,
 		content.JoinText(blocks), encode(&t.conn, attached.takeFrom(blocks)), tag.Admin, a.event, a.channel)
 	t.keepFiles(inJournal, event, attached)
+	to := t.successor(a.Conversation, a.channel, a.turn)
 	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, due_ms) VALUES (?, 'message', ?, ?, ?, 'unread', 1, ?)`,
-		a.Conversation, event, a.channel, a.Thread, t.nowMS)
-	t.scheduleTurn(a.Conversation)
+		to, event, a.channel, a.Thread, t.nowMS)
+	t.scheduleTurn(to)
 	return event
 }

@@ -129,20 +129,6 @@ func (d *door) takeVerdict(e *entrant) string {
 	return cause.TakenAsVerdict.With(answer).String()
 }
 
-// cancelApprovals cancels the calls of a conversation that have not left: those of some turns, or with none given all.
-func (t *tx) cancelApprovals(of int64, why cause.Code, turns ...int64) {
-	for _, id := range column[int64](&t.conn, `SELECT id FROM approvals WHERE conversation = ? AND due_ms IS NOT NULL AND state <> 'running'`, of) {
-		if a := t.approval(id); a != nil && (turns == nil || slices.Contains(turns, a.turn)) {
-			t.cancelApproval(a, cause.Cause{Code: why})
-		}
-	}
-}
-
-func (t *tx) cancelApproval(a *approvalRow, why cause.Cause) {
-	a.Why = why.String()
-	t.closeApproval(a, record.ApprovalCancelled)
-}
-
 // forgetApproval deletes a call, with its request and its result.
 func (t *tx) forgetApproval(id int64) {
 	var post, report int64

@@ -1,17 +1,23 @@
 package store
 
 import (
+	"context"
+	"fmt"
+	"slices"
+
 	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
+	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 func (r *routingTx) Control(event *routestore.Event, c routestore.Conversation, a *wasmabi.Action) {
 	var report string
 	if a.Kind == wasmabi.ActionAbort {
-		report = cause.AbortReport(c.ID != 0 && r.abortFor(r.at.id, c.ID, event.Message))
+		report = cause.AbortReport(r.abortFor(r.at.id, c.ID, event.Message))
 	} else {
 		report = r.undoFor(r.at, c.ID, event.Message, int(max(a.Turns, 1)))
 	}
@@ -20,8 +26,44 @@ func (r *routingTx) Control(event *routestore.Event, c routestore.Conversation, 
 	}
 }
 
-// abortFor ends what a conversation is doing for a channel, and reports whether that was anything. by may be nil.
-func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) bool {
+// isNew reports whether an event is an in-process server's own command to start afresh.
+func isNew(event *routestore.Event) bool {
+	return event.Message != nil && event.Message.Text == "/new" && event.Handover == nil && slices.Contains(event.Message.Tags, tag.Command)
+}
+
+// startAfresh carries out a /new that the policy has delivered like any message. It follows the batch's decisions, so
+// that a replay meets the host's stops in their order.
+func (r *routingTx) startAfresh() {
+	for _, id := range r.afresh {
+		r.abortFor(r.at.id, id, nil)
+		r.dismiss(id, cause.Cause{Code: cause.Afresh})
+	}
+}
+
+// Abort ends a conversation's running turn, whatever its worker is doing, and cancels its calls that wait. It returns
+// the turn's id, or 0 if there were only calls.
+func (ts Turns) Abort(ctx context.Context, id int64) (turnID int64, err error) {
+	err = ts.s.write(ctx, func(t *tx) {
+		turnID = 0
+		cancelled := t.cancelApprovals(id, 0, cause.AskedToStop)
+		if turn := t.runningTurn(t.conversation(id)); turn != nil {
+			step := conversation.Apply(conversation.State{Turn: *turn}, conversation.Aborting{Note: prompt.AbortNote()})
+			t.commit(turn, &step)
+			turnID = turn.ID
+		} else if cancelled == nil {
+			t.fail(fmt.Errorf("a running turn or a waiting call of conversation %d: %w", id, record.ErrNotFound))
+		}
+	})
+	return turnID, err
+}
+
+// abortFor ends what a conversation is doing for a channel. It reports whether that was anything, and the tools of the
+// calls that waited. by may be nil.
+func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, cancelled []string) {
+	if id == 0 {
+		return false, nil
+	}
+	cancelled = t.cancelApprovals(id, channel, cause.AskedToStop)
 	var asker, author string
 	if by != nil {
 		asker = by.AuthorID
@@ -39,7 +81,7 @@ func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) bool {
 		WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = 'message' AND channel = ?
 		AND (SELECT coalesce(author_id, '') FROM journal WHERE id = d.event) IN (?, ?)`, string(cause.StopAsked), id, channel, asker, author)
 	t.scheduleTurn(id)
-	return ended > 0
+	return ended > 0 || cancelled != nil, cancelled
 }
 
 // undoFor takes back turns, and returns the report of what came of that.

@@ -34,6 +34,7 @@ type routingTx struct {
 	counters  map[counterKey]*wake.Counter
 	state     []byte
 	setState  bool
+	afresh    []int64 // the conversations that were delivered a /new
 }
 
 func (r *routingTx) Bindings() []routestore.Binding { return r.bindings(r.at.id) }
@@ -94,7 +95,7 @@ func (r *routingTx) Stop(event *routestore.Event, c routestore.Conversation, clo
 // stop unbinds a conversation. Nothing more can arrive in it, so what it was woken for need wait no longer.
 func (t *tx) stop(conversation int64) {
 	t.exec(`UPDATE conversations SET live = 0 WHERE id = ?`, conversation)
-	t.cancelApprovals(conversation, cause.Stopped)
+	t.cancelApprovals(conversation, 0, cause.Stopped)
 	t.exec(`DELETE FROM counters WHERE conversation = ?`, conversation)
 	t.exec(`UPDATE bindings SET live = 0 WHERE conversation = ?`, conversation)
 	t.exec(`UPDATE channels SET open = '' WHERE id IN (SELECT channel FROM bindings WHERE conversation = ?)
@@ -154,8 +155,13 @@ func (r *routingTx) Finish(event *routestore.Event, d *wasmabi.Decision, fault e
 	if d == nil && fault == nil {
 		return
 	}
+	does := func(kind wasmabi.ActionKind) bool {
+		return fault == nil && slices.ContainsFunc(d.Actions, func(a wasmabi.Action) bool { return a.Kind == kind })
+	}
 	if event.Handover != nil {
-		r.settleHandover(event, fault == nil && slices.ContainsFunc(d.Actions, func(a wasmabi.Action) bool { return a.Kind == wasmabi.ActionReply }))
+		r.settleHandover(event, does(wasmabi.ActionReply))
+	} else if isNew(event) && does(wasmabi.ActionDeliver) && !does(wasmabi.ActionReply) {
+		r.Reply(event, cause.AfreshReport)
 	}
 	var encoded []byte
 	var why cause.Cause
@@ -225,6 +231,7 @@ func (r *routingTx) flush() {
 	r.flushBotCounts()
 	r.flushTallies()
 	r.flushCounters()
+	r.startAfresh()
 	if r.setState {
 		r.exec(`UPDATE channels SET state = ? WHERE id = ?`, r.state, r.at.id)
 	}

@@ -19,6 +19,10 @@ type tally struct {
 }
 
 func (r *routingTx) Deliver(event *routestore.Event, c routestore.Conversation, a *wasmabi.Action) {
+	if isNew(event) {
+		r.afresh = append(r.afresh, c.ID)
+		return
+	}
 	if r.delivered == nil {
 		r.delivered = map[int64]*tally{}
 	}

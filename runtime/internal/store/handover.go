@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -56,9 +57,14 @@ func (r *routingTx) settleHandover(event *routestore.Event, replied bool) {
 	r.scheduleTurn(asker)
 }
 
-// passOn gives an heir the messages of this channel that the conversation before it has not read, and its count of
-// turns for bots, which a handover must not start afresh.
+// passOn gives an heir the messages and notices of this channel that the conversation before it has not read, and its
+// count of turns for bots, which a handover must not start afresh.
 func (r *routingTx) passOn(asker, heir int64) {
+	r.cancelApprovals(asker, r.at.id, cause.PassedOn)
+	for _, notice := range column[string](&r.conn, `SELECT text FROM deliveries
+		WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND kind = 'notice' AND channel = ?`, asker, r.at.id) {
+		r.leaveNotice(heir, r.at.id, notice)
+	}
 	for _, part := range []string{`IS NULL`, `IS NOT NULL`} { // each has an index
 		r.exec(`UPDATE deliveries AS d SET conversation = ?2, due_ms = min(due_ms, ?4)
 			WHERE conversation = ?1 AND state = 'unread' AND due_ms `+part+` AND kind = 'message' AND channel = ?3
@@ -67,6 +73,27 @@ func (r *routingTx) passOn(asker, heir int64) {
 	r.exec(`UPDATE conversations AS c SET bot_turns = max(c.bot_turns, a.bot_turns), last_turn_ms = max(c.last_turn_ms, a.last_turn_ms)
 		FROM conversations a WHERE a.id = ? AND c.id = ?`, asker, heir)
 	r.scheduleTurn(heir)
+}
+
+// successor returns the conversation to which another has handed a channel since a turn, or else that other itself.
+func (c *conn) successor(of, channel, turn int64) int64 {
+	for {
+		var heir int64
+		if !c.row(`SELECT d.conversation, h.turn FROM handovers h CROSS JOIN deliveries d ON d.event = h.event
+			WHERE h.conversation = ?1 AND h.outcome = 'granted' AND h.turn >= ?3 AND d.channel = ?2 AND d.conversation <> ?1
+			ORDER BY h.event, d.asked DESC, d.id`, of, channel, turn)(&heir, &turn) {
+			return of
+		}
+		of, turn = heir, turn+1
+	}
+}
+
+// resumeHandovers makes a conversation's approved handovers due, which have waited for its turn to end.
+func (t *tx) resumeHandovers(of int64) {
+	if t.exec(`UPDATE approvals INDEXED BY approvals_approved SET due_ms = ?1 WHERE state = 'approved' AND due_ms > ?1 AND conversation = ?2 AND tool = ?3`,
+		t.nowMS, of, conversation.HandoverTool) > 0 {
+		t.signal(Listener.ApprovalsDue)
+	}
 }
 
 // handed describes an arrival's event, which is a handover, as one conversation sees it.

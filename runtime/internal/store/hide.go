@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/modules"
-	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -228,7 +227,7 @@ func (t *tx) tryHide(events []int64, o Order) (record.Move, error) {
 	for _, of := range holders {
 		t.noteMoved(t.noteMove(of, record.MoveHide, o), "hidden", p.events[of])
 		if turns != nil {
-			t.cancelApprovals(of, cause.Undone, turns...)
+			t.cancelApprovalsOfTurns(of, turns)
 		}
 		t.scheduleTurn(of)
 	}

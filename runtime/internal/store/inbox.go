@@ -123,7 +123,7 @@ func (c *conn) arrivals(condition string, args ...any) (arrivals []conversation.
 }
 
 // addQuotes gives wakes the messages of their channel that they reply to, unless those are wakes too, and gives the first
-// the head of its thread, unless the conversation has had that.
+// the head of its thread, unless the conversation has had that on its present branch.
 func (c *conn) addQuotes(in *conversation.Inbox, rules *people.Rules) {
 	shown := map[string]bool{"": true}
 	quotes := 0
@@ -131,7 +131,8 @@ func (c *conn) addQuotes(in *conversation.Inbox, rules *people.Rules) {
 		a := &in.Waking[i]
 		shown[a.MessageID] = true
 		if i == 0 && !shown[a.Thread] && c.number(`SELECT 1 FROM journal j JOIN deliveries d ON d.event = j.id
-			WHERE j.message_id = ? AND j.channel = ? AND d.conversation = ? AND d.state IN ('read', 'unread')`, a.Thread, a.ChannelRow, in.Conversation.ID) == 0 &&
+			WHERE j.message_id = ? AND j.channel = ? AND d.conversation = ? AND d.state IN ('read', 'unread')
+			AND NOT EXISTS (SELECT 1 FROM turns WHERE id = d.turn AND undone)`, a.Thread, a.ChannelRow, in.Conversation.ID) == 0 &&
 			!c.inherited(in.Conversation.ID, a.ChannelRow, a.Thread) {
 			shown[a.Thread], a.ThreadHead = true, c.quoted(in.Conversation.ID, a, a.Thread, rules)
 		}

@@ -113,6 +113,7 @@ func (d *door) settle(e *entrant, isNew bool) Admission {
 			taken = cause.Cause{Code: cause.Retraction}.String()
 		}
 	}
+	d.dropDeleted(e)
 	if taken = cmp.Or(taken, d.takeVerdict(e)); taken != "" {
 		e.Unroutable = taken
 		d.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, taken, e.id)

@@ -72,32 +72,3 @@ func (t *tx) wakeWith(seat Seat, notice string) (delivery int64) {
 	}
 	return delivery
 }
-
-// Rewind takes back the newest exchange, wakes the conversation with a notice, and returns that wake. After an earlier
-// rewind it passes over the turns that have left nothing in the context, as that one's refused turn has.
-func (ms Moves) Rewind(ctx context.Context, seat Seat, o Order, notice string, again bool) (wake int64, err error) {
-	var refusal error
-	err = ms.s.write(ctx, func(t *tx) {
-		counts := t.isExchange
-		if again {
-			counts = t.isSaid
-		}
-		if _, refusal = t.tryMove(o, func(c *conn) (headMove, error) { return c.planUndo(seat.Conversation, 1, counts) }); refusal == nil {
-			wake = t.wakeWith(seat, notice)
-		}
-	})
-	if err != nil {
-		return 0, err
-	}
-	return wake, refusal
-}
-
-// OutcomeOf says how the turn of a wake has ended. It is running until then, and aborted if the wake has gone.
-func (ms Moves) OutcomeOf(ctx context.Context, wake int64) (outcome record.TurnOutcome, err error) {
-	err = ms.s.read(ctx, func(c *conn) {
-		outcome = record.TurnAborted
-		c.row(`SELECT CASE WHEN d.state = 'left_out' THEN 'parked' WHEN d.state = 'unread' AND d.due_ms IS NOT NULL THEN 'running'
-			ELSE coalesce(t.outcome, 'aborted') END FROM deliveries d LEFT JOIN turns t ON t.id = d.turn WHERE d.id = ?`, wake)(&outcome)
-	})
-	return outcome, err
-}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/tag"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -48,6 +49,14 @@ func (d *door) offerPairing(e *entrant) {
 		Kind: trace.StrangerWaits, Server: d.server, Channel: e.channel.ID, MessageID: e.ID,
 		AuthorID: e.AuthorID, AuthorName: e.AuthorName, Reason: people.Advice(code),
 	})
+}
+
+// dropDeleted sees to it that pairing routes no version of a waiting message that an event deletes.
+func (d *door) dropDeleted(e *entrant) {
+	if e.ID != "" && e.Unroutable == "" && slices.Contains(e.Tags, tag.Deleted) {
+		d.exec(`UPDATE journal AS j SET unroutable = ? WHERE message_id = ? AND channel = ? AND held AND id < ? AND `+isVersion+`
+			AND NOT instr(coalesce(j.tags, ''), ?)`, cause.Cause{Code: cause.Deleted}.String(), e.ID, e.channel.id, e.id, tag.Deleted)
+	}
 }
 
 // A heldRow is a message that waits for its author to be let in.

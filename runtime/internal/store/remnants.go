@@ -40,6 +40,11 @@ func (c *conn) remnants(p plan, erasedFrom map[int64]int64) []record.Remnant {
 	if p.trunk != 0 {
 		name(record.RemnantTrunk, p.trunk)
 	}
+	for _, who := range p.people {
+		if c.knowsPerson(who) {
+			remnants = append(remnants, record.Remnant{Kind: record.RemnantPerson, Author: who})
+		}
+	}
 
 	channels := 0
 	for _, id := range p.partly {

@@ -28,6 +28,7 @@ type plan struct {
 	partly []int64  // the channels that stay, and on which something goes
 	events []int64  // the versions of a message
 	ids    []string // and their message ids
+	people []string // who wrote on a channel, and stay paired or listed, as SERVER/AUTHOR
 	trunk  int64    // from which a conversation began
 }
 
@@ -52,6 +53,9 @@ func (r *Reader) plan(c *conn, target Target) (p plan) {
 		p.findMessage(c, r.digest(target.Message), on.id)
 	default:
 		p.whole = []int64{on.id}
+		p.people = column[string](c, `SELECT server || '/' || author FROM people WHERE server = ?1
+			AND author IN (SELECT peer FROM channels WHERE id = ?2 UNION ALL SELECT author_id FROM journal WHERE channel = ?2)
+			ORDER BY author LIMIT ?3`, on.Server, on.id, maxRemnants)
 	}
 	return p
 }

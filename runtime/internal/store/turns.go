@@ -62,22 +62,6 @@ func (ts Turns) Commit(ctx context.Context, turn *conversation.Turn, step *conve
 	return ts.s.writeUntilStored(ctx, func(t *tx) { t.commit(turn, step) })
 }
 
-// Amend commits the step that decide makes of a conversation's running turn, whatever its worker is doing. It returns
-// the turn's id.
-func (ts Turns) Amend(ctx context.Context, id int64, decide func(conversation.Turn) conversation.Step) (turnID int64, err error) {
-	err = ts.s.write(ctx, func(t *tx) {
-		turn := t.runningTurn(t.conversation(id))
-		if turn == nil {
-			t.fail(fmt.Errorf("a running turn of conversation %d: %w", id, record.ErrNotFound))
-			return
-		}
-		step := decide(*turn)
-		turnID = turn.ID
-		t.commit(turn, &step)
-	})
-	return turnID, err
-}
-
 func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	of := &turn.Conversation
 	var used model.Usage
@@ -120,9 +104,6 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	if step.Approval != nil {
 		t.await(turn, answer, step.Approval)
 	}
-	if step.End.Why.Code == cause.Aborted {
-		t.cancelApprovals(of.ID, cause.Aborted, turn.ID)
-	}
 	t.takeOut(turn, step)
 	for _, post := range step.Posts {
 		t.postFor(turn, post)
@@ -136,6 +117,7 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 		if t.keepNote(turn, step.End.Answer); step.End.Handover != nil {
 			t.requestHandover(turn, step.End.Handover, b.head)
 		}
+		t.resumeHandovers(of.ID)
 	} else if b.head != of.Mark.Head {
 		t.exec(`UPDATE conversations SET head = ? WHERE id = ?`, b.head, of.ID)
 	}

@@ -77,7 +77,12 @@ func (t *tx) tryMove(o Order, plan func(*conn) (headMove, error)) (record.Move, 
 func (t *tx) moveHead(p headMove) (from, to int) {
 	from, to = t.leaveBranch(p.conversation, p.from), p.branch
 	if undone := turnsOf(p.left); undone != nil {
-		t.cancelApprovals(p.conversation, cause.Undone, undone...)
+		t.cancelApprovalsOfTurns(p.conversation, undone)
+		t.exec(`UPDATE turns SET undone = 1 WHERE id IN (SELECT value FROM json_each(?))`, encode(&t.conn, undone))
+	}
+	if returned := turnsOf(p.returned); returned != nil {
+		t.recallCancelled(p.conversation, returned)
+		t.exec(`UPDATE turns SET undone = 0 WHERE id IN (SELECT value FROM json_each(?))`, encode(&t.conn, returned))
 	}
 	if p.carry != 0 {
 		p.to = t.insert(`INSERT INTO history (conversation, parent, turn, kind, channel, at_ms, upto, since, withheld, message)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	handoverTool = "handover"
+	handoverTool = conversation.HandoverTool
 	maxNoteBytes = 16 << 10
 )
 

@@ -78,6 +78,7 @@ func (tb *Toolbox) gather(kit *Kit) ([]tool, []mcpl.ServerTools) {
 		for _, t := range s.Tools {
 			remoteName := t.Name
 			t.Name, t.Description = s.Prefix+"--"+remoteName, secrets.Text(t.Description)
+			t.InputSchema = schemaWithoutSecrets(t.InputSchema, secrets)
 			add(tool{Tool: modules.Tool{Tool: t}, server: s.Server, remoteName: remoteName, lane: lane})
 		}
 	}

@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 	"unicode/utf8"
 
@@ -23,4 +24,15 @@ func WithoutSecrets(blocks []content.Block, f redact.Filter) []content.Block {
 		}
 	}
 	return blocks
+}
+
+// schemaWithoutSecrets returns a schema that has none as it is, since the adapter remembers schemas by their address.
+func schemaWithoutSecrets(schema json.RawMessage, f redact.Filter) json.RawMessage {
+	if f.Empty() {
+		return schema
+	}
+	if text := string(schema); f.Text(text) == text {
+		return schema
+	}
+	return f.JSON(schema)
 }

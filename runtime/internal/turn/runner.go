@@ -16,9 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
-	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
-	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
 )
@@ -118,10 +116,8 @@ func (r *Runner) Close() {
 
 // Abort ends a conversation's turn, with no reply.
 func (r *Runner) Abort(ctx context.Context, id int64) error {
-	turn, err := r.parts.turns.Amend(ctx, id, func(turn conversation.Turn) conversation.Step {
-		return conversation.Apply(conversation.State{Turn: turn}, conversation.Aborting{Note: prompt.AbortNote()})
-	})
-	if err == nil {
+	turn, err := r.parts.turns.Abort(ctx, id)
+	if err == nil && turn != 0 {
 		r.interrupt(id, turn)
 		r.resting.take(id).drop()
 		r.changed.raise()

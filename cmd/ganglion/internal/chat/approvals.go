@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
-	"github.com/ganglion-rt/ganglion/internal/actor"
 	"github.com/ganglion-rt/ganglion/internal/inert"
 	"github.com/ganglion-rt/ganglion/runtime"
 )
@@ -29,7 +28,7 @@ func (s *Session) askNext(ctx context.Context) error {
 	}
 	calls, err := s.rt.Approvals(ctx)
 	for _, call := range calls {
-		if call.Channel.Server == serverID && !slices.Contains(s.passed, call.ID) {
+		if call.Channel.Server == ServerID && !slices.Contains(s.passed, call.ID) {
 			s.asked, s.inAnswer = call.ID, false
 			s.terminal.Notes.Printf("%s wants to call %s with:\n%s\n%s\n", call.Agent, screen.Bold.Text(call.Tool), screen.Block(inert.JSON(call.Input), ""),
 				screen.Yellow.Text("Approve "+call.ID+"? Answer yes or no. Anything else leaves it waiting."))
@@ -51,7 +50,7 @@ func (s *Session) takeAnswer(ctx context.Context, line string) (bool, error) {
 		return false, nil
 	}
 	var refusal error
-	if ctx := actor.With(ctx, "ganglion chat"); words[1] != "" {
+	if ctx := runtime.WithActor(ctx, actor); words[1] != "" {
 		refusal = s.rt.Approve(ctx, id)
 	} else {
 		refusal = s.rt.Deny(ctx, id, words[3])

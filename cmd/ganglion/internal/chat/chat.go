@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	serverID      = "terminal"
+	// ServerID names the terminal among the servers.
+	ServerID      = "terminal"
 	directChannel = "dm"
+	actor         = "ganglion chat" // who is recorded for a verdict or an undo
 	// patience is how long piped input waits for a model that keeps failing.
 	patience = 30 * time.Second
 )
@@ -72,7 +74,7 @@ func New(rt *runtime.Runtime, config func() runtime.Config, terminal *Terminal) 
 		replies: make(chan reply), outcomes: make(chan outcome),
 	}
 	s.events = rt.Subscribe(shownKinds...)
-	s.local = rt.Local(serverID, s.receive)
+	s.local = rt.Local(ServerID, s.receive)
 	return s
 }
 
@@ -259,7 +261,7 @@ func (s *Session) catchUp() error {
 
 func (s *Session) observe(e trace.Event) error {
 	s.showEvent(e)
-	if e.Server != serverID {
+	if e.Server != ServerID {
 		return nil
 	}
 	switch e.Kind {

@@ -21,7 +21,7 @@ func commandOf(line string) string {
 }
 
 // control carries out /stop, /new or /undo. The bundled policy takes them by their tag, whatever its own prefix is.
-// Another policy may not know them, so it is sent only /new, which nothing but a policy can carry out.
+// Another policy may not know them, so it is sent only /new, which the host carries out if the policy delivers it.
 func (s *Session) control(ctx context.Context, command string) error {
 	if s.config().Policy.Source.Wasm == nil || command == "/new" {
 		return s.send(ctx, command, tag.Command)
@@ -30,7 +30,7 @@ func (s *Session) control(ctx context.Context, command string) error {
 	if err != nil {
 		return err
 	}
-	found, err := records.Conversations(ctx, record.ConversationFilter{Server: serverID, Channel: s.channel, Page: record.Page{Limit: 1}})
+	found, err := records.Conversations(ctx, record.ConversationFilter{Server: ServerID, Channel: s.channel, Page: record.Page{Limit: 1}})
 	switch {
 	case err != nil:
 		return err
@@ -45,7 +45,7 @@ func (s *Session) control(ctx context.Context, command string) error {
 }
 
 func (s *Session) undo(ctx context.Context, conversation int64) {
-	switch move, err := s.rt.Undo(ctx, conversation, 1, runtime.MoveOptions{By: "ganglion chat"}); {
+	switch move, err := s.rt.Undo(runtime.WithActor(ctx, actor), conversation, 1, runtime.MoveOptions{}); {
 	case err != nil:
 		s.note("nothing was undone: %v", err)
 	case len(move.Tools) > 0:

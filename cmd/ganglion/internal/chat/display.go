@@ -85,7 +85,7 @@ func (s *Session) showEvent(e trace.Event) {
 	case trace.TurnDelayed:
 		s.note("the turn waits %s for %s", e.Duration.Round(100*time.Millisecond), e.Error)
 	}
-	if e.Server != serverID {
+	if e.Server != ServerID {
 		return
 	}
 	switch e.Kind {

@@ -67,3 +67,21 @@ CREATE TABLE marks (
 CREATE INDEX marks_request ON marks (request);
 CREATE INDEX marks_event ON marks (event);
 CREATE INDEX marks_unsent ON marks (server, due_ms) WHERE state IN ('queued', 'sending');
+
+-- Set while some of a turn is off its conversation's present branch.
+ALTER TABLE turns ADD COLUMN undone INTEGER NOT NULL DEFAULT 0;
+
+-- The unsticks that have yet to make their report.
+CREATE TABLE unsticks (
+    conversation INTEGER PRIMARY KEY,
+    channel      INTEGER NOT NULL,
+    thread       TEXT    NOT NULL,
+    raw          INTEGER NOT NULL, -- the command named the channel by the platform's own id
+    move         INTEGER NOT NULL, -- its last rewind, which says who asked
+    rewinds      INTEGER NOT NULL,
+    most         INTEGER NOT NULL,
+    wake         INTEGER NOT NULL  -- the delivery that followed that rewind
+);
+CREATE TRIGGER unstick_removed AFTER DELETE ON conversations BEGIN
+    DELETE FROM unsticks WHERE conversation = old.id;
+END;

@@ -40,6 +40,7 @@ CREATE TABLE handovers (
 );
 CREATE INDEX handovers_turn ON handovers (turn);
 CREATE INDEX handovers_open ON handovers (conversation) WHERE outcome = '';
+CREATE INDEX handovers_granted ON handovers (conversation) WHERE outcome = 'granted';
 CREATE TRIGGER handover_removed AFTER DELETE ON journal WHEN old.kind = 'handover' BEGIN
     DELETE FROM handovers WHERE event = old.id;
 END;

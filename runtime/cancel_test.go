@@ -1,0 +1,109 @@
+package runtime_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
+)
+
+const toldCancelled = "cancelled, and will not run: pay."
+
+func TestStopCancelsAnEarlierTurnsCallAndTheNextTurnIsTold(t *testing.T) {
+	r, paid := paying(t)
+	r.policy(`{"commands":"!"}`)
+	id, sent := r.start().ask(message("dm", "pay"))
+	elsewhere, _ := r.ask(message("other", "pay"))
+	holds(t, r.say("dm", "!stop"), "Stopped.", "pay")
+	wantErr(t, r.Approve(background, id), record.ErrSettled, "asked to stop")
+	holds(t, r.wait(sent, record.OutcomeSkipped).Why, "cancelled")
+	equal(t, r.say("dm", "!stop"), "Nothing was running.")
+	equal(t, r.count(trace.TurnStarted), 2)
+	r.say("dm", "well?")
+	holds(t, r.seen(), toldCancelled)
+
+	of := r.waiting()[0].Conversation
+	must(t, r.Abort(background, of))
+	wantErr(t, r.Abort(background, of), record.ErrNotFound)
+	wantErr(t, r.Approve(background, elsewhere), record.ErrSettled, "asked to stop")
+	same(t, paid.all())
+}
+
+func TestRedoneTurnIsToldThatItsCallStaysCancelled(t *testing.T) {
+	r, _ := paying(t)
+	r.start().ask(message("dm", "pay"))
+	of := r.waiting()[0].Conversation
+	_, err := r.Undo(background, of, 1, runtime.MoveOptions{})
+	must(t, err)
+	_, err = r.Redo(background, of)
+	must(t, err)
+	r.say("dm", "well?")
+	holds(t, r.seen(), "Not run yet", toldCancelled)
+}
+
+func TestSpecialistIsToldOfTheCallsThatItsHandoverCancelled(t *testing.T) {
+	for _, scope := range []string{"channel", "agent"} {
+		t.Run(scope, func(t *testing.T) {
+			r, _ := paying(t)
+			r.policy(`{"scope":"` + scope + `"}`)
+			billing := r.withBilling(acknowledge)
+			r.agent.ApproveTools = []string{"pay"}
+			id, _ := r.start().ask(message("dm", "pay"))
+			r.script(handingOver(toBilling))
+			r.say("dm", "who else?")
+			holds(t, lastOf(billing), "Not run yet", toldCancelled)
+			wantErr(t, r.Approve(background, id), record.ErrSettled, "cancelled")
+		})
+	}
+}
+
+func TestResultOfACallThatOutlastsAHandoverGoesToTheSpecialist(t *testing.T) {
+	r, l := newRig(t), newLatch(t)
+	billing := r.withBilling(acknowledge)
+	r.agent.ApproveTools = []string{"slow"}
+	r.tool("slow", func(ctx context.Context) (string, error) { return "receipt", l.pass(ctx) })
+	r.script(onWord("go", "slow", "{}"))
+	id, _ := r.start().ask(message("dm", "go"))
+	must(t, r.Approve(background, id))
+	receive(t, l.reached)
+	r.script(onWord("who", "handover", toBilling))
+	r.say("dm", "who else?")
+	l.open()
+	r.replyWith("receipt")
+	holds(t, lastOf(billing), "receipt")
+	holds(t, r.everSeen(), "!receipt")
+}
+
+func TestHandoverThatIsApprovedDuringATurnFollowsIt(t *testing.T) {
+	r, l := newRig(t), newLatch(t)
+	billing := r.withBilling(acknowledge)
+	r.agent.ApproveTools = []string{"handover"}
+	r.script(onWord("go", "handover", toBilling))
+	id, _ := r.start().ask(message("dm", "go"))
+	r.script(after(l, acknowledge))
+	r.send("dm", "meanwhile")
+	receive(t, l.reached)
+	must(t, r.Approve(background, id))
+	r.events.await(t, 1, func(e trace.Event) bool { return e.Kind == trace.ToolCalled && e.Tool == "handover" })
+	l.open()
+	r.replies.await(t, 1, func(reply runtime.Reply) bool { return strings.Contains(reply.Text, "has handed") })
+	holds(t, lastOf(billing), "meanwhile", "re: ", "about invoice 7")
+}
+
+func TestThreadsHeadIsShownAgainOnceItsTurnIsUndone(t *testing.T) {
+	r := newRig(t)
+	chat := r.server("chat")
+	r.start()
+	chat.exchange("dm1", "first", "head")
+	of := r.story("head").Deliveries[0].Conversation
+	for _, text := range []string{"one", "two"} {
+		_, err := r.Undo(background, of, 1, runtime.MoveOptions{})
+		must(t, err)
+		chat.deliver(with(incoming("dm1", text), "threadId", "head"))
+		chat.reply(text)
+		holds(t, r.seen(), "\nhead", "!re: head")
+	}
+}
