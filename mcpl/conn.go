@@ -121,6 +121,9 @@ func (c *conn) connect() error {
 	c.remote.readyAt = time.Now()
 	c.entry.change(func() {
 		c.entry.state = StateConnected
+		if errors.Is(c.entry.lastErr, ErrLoginNeeded) { // it tells the operator to do what they have done
+			c.entry.lastErr = nil
+		}
 		c.entry.tools.asked++
 		c.entry.tools.instructions = instructions
 	})

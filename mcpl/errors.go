@@ -78,6 +78,9 @@ func classify(err error) error {
 	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && !answer.Retryable() {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
+	if errors.Is(err, ErrLoginNeeded) {
+		return fmt.Errorf("%w: %w", ErrRefused, err)
+	}
 	if errors.Is(err, jsonrpc.ErrNotSent) {
 		return fmt.Errorf("%w: %w", ErrDown, err)
 	}

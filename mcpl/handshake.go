@@ -82,7 +82,7 @@ func (c *conn) open() error {
 	options := sdk.Options{Name: host.Name, Version: host.Version, Revision: s.Protocol, Notified: c.receive}
 	switch {
 	case s.endpoint.HTTP:
-		c.remote.session = sdk.New(sdk.HTTP(s.URL, s.Headers), options)
+		c.remote.session = sdk.New(c.httpLink(s), options)
 	case s.Protocol == sdk.Stateless:
 		c.remote.session = sdk.New(sdk.Frames(c.transport, c.remote.skip), options)
 	default:

@@ -19,6 +19,7 @@ type Options struct {
 	Logger  *zap.Logger // nil is silent
 	Name    string      // how the host introduces itself to servers; empty means "ganglion"
 	Version string      // the host's version
+	DataDir string      // where [Login] has stored tokens; empty means no OAuth
 }
 
 // A Registry holds servers by their ids, and keeps them connected. Its methods may be called concurrently.

@@ -88,6 +88,11 @@ func (r *remote) callWithin(ctx context.Context, timeout time.Duration, method s
 	bounded, cancel := r.bound(ctx, timeout)
 	defer cancel()
 	result, err := r.session.Call(bounded, method, params)
+	if errors.Is(err, ErrLoginNeeded) && method == "tools/list" { // some servers let anyone initialize
+		r.end(err)
+	} else if errors.Is(err, ErrLoginNeeded) { // perhaps for this request alone; the ping that follows finds out
+		r.warn("%s: %v", method, err)
+	}
 	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered && !errors.Is(err, context.Canceled) {
 		r.probeDue.raise()
 	}
@@ -108,7 +113,9 @@ func (r *remote) keepWatch() {
 			}
 		}
 		cancel()
-		if err != nil && r.session.Heard() == heard && !r.pausedReading.Load() && r.alive() {
+		if errors.Is(err, ErrLoginNeeded) {
+			r.end(err)
+		} else if err != nil && r.session.Heard() == heard && !r.pausedReading.Load() && r.alive() {
 			r.end(fmt.Errorf("the server has stopped answering: %w", err))
 		}
 	}

@@ -32,6 +32,7 @@ type Server struct {
 	Dir     string
 	URL     string // http(s):// for MCP; ws(s):// or mcpl:// for MCPL
 	Headers map[string]string
+	OAuth   OAuth // for [Login]; most servers need none of it
 	// Protocol is the revision of MCP to ask for. Empty offers 2025-11-25 and takes what the server answers.
 	// "2026-07-28", which has no initialize and so no MCPL, is used only when it is named here.
 	Protocol string
@@ -96,6 +97,8 @@ func (s Server) Validate() error {
 		require(httpguts.ValidHeaderFieldName(name), "headers: %q is not a header's name", name)
 		require(httpguts.ValidHeaderFieldValue(s.Headers[name]), "headers: the value of %s holds a control character", name)
 	}
+	oauthErr := s.checkOAuth()
+	require(oauthErr == nil, "oauth: %v", oauthErr)
 	require(s.Protocol == "" || slices.Contains(revisions, s.Protocol),
 		"protocol %q is not one of %s", s.Protocol, strings.Join(revisions, ", "))
 	require(min(s.ReconnectMin, s.ReconnectMax, s.RequestTimeout) >= 0, "a duration may not be negative")
@@ -110,7 +113,8 @@ func (s Server) Validate() error {
 // sameLaunch reports whether a process or connection that was started for s can serve other too.
 func (s Server) sameLaunch(other Server) bool {
 	return s.Command == other.Command && slices.Equal(s.Args, other.Args) && maps.Equal(s.Env, other.Env) &&
-		s.Dir == other.Dir && s.URL == other.URL && maps.Equal(s.Headers, other.Headers) && s.Protocol == other.Protocol
+		s.Dir == other.Dir && s.URL == other.URL && maps.Equal(s.Headers, other.Headers) && s.Protocol == other.Protocol &&
+		s.OAuth.equal(other.OAuth)
 }
 
 // identity names what the server is. It leaves out the environment, the headers and a URL's query, where tokens change.

@@ -34,6 +34,7 @@ func newSettings(s Server) (*settings, error) {
 	}
 	for _, list := range []*[]string{
 		&s.Args, &s.Allow, &s.Deny, &s.Subscribe, &s.DisabledFeatureSets, &s.DisabledTools, &s.DisabledChannels,
+		&s.OAuth.Scopes,
 	} {
 		*list = append([]string{}, *list...)
 	}
@@ -72,7 +73,7 @@ func (s *settings) allowsChannel(id string) bool {
 
 // secretsOf returns what hides the values of a server's variables and headers, and the credentials in its URL.
 func secretsOf(s Server) *strings.Replacer {
-	var secrets []string
+	secrets := []string{s.OAuth.ClientSecret}
 	for _, value := range s.Env {
 		secrets = append(append(secrets, value), strings.Split(value, "\n")...) // standard error comes line by line
 	}

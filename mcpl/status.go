@@ -20,7 +20,8 @@ type State string
 const (
 	StateConnecting State = "connecting" // for the first time, or because the host asked
 	StateConnected  State = "connected"
-	StateRetrying   State = "retrying" // after a failure, until it is connected again
+	StateRetrying   State = "retrying"    // after a failure, until it is connected again
+	StateNeedsLogin State = "needs-login" // it waits for [Login]
 )
 
 // Status describes a server. The values of its variables and headers and all of its URL but the host are left out of

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/oauth"
 )
 
 const (
@@ -34,7 +35,10 @@ func (e *entry) supervise() {
 		if cause == nil || !c.remote.readyAt.IsZero() && c.endedAt.Sub(c.remote.readyAt) >= steadyAfter {
 			failures = 0
 		}
-		if cause != nil {
+		if needed, ok := errors.AsType[*oauth.NeededError](cause); ok {
+			e.log.Warn("server needs a login", zap.Error(cause))
+			e.awaitLogin(needed)
+		} else if cause != nil {
 			s := e.settings.Load()
 			failures++
 			// Jitter only shortens a wait, so the first starts above the least that the settings allow.
@@ -72,6 +76,9 @@ func (e *entry) attempt(c *conn) (final bool, cause error) {
 		final, e.launched, e.state = e.closing, e.begun, StateConnecting
 		if cause != nil {
 			e.lastErr, e.state = cause, StateRetrying
+		}
+		if errors.Is(cause, ErrLoginNeeded) {
+			e.state = StateNeedsLogin
 		}
 		if !e.hurry {
 			e.tools.answered = e.tools.asked

@@ -67,6 +67,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 
 	c.fleet = fleet.New(rt.life, fleet.Options{
 		Host: c, Store: c.store, Locals: &rt.locals, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Version: s.Version,
+		DataDir: s.Dir,
 	})
 	c.modules = modhost.New(modhost.Options{
 		Store: c.store, Fleet: c.fleet, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,

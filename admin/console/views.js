@@ -41,7 +41,7 @@ function row(onClick, ...children) {
 const tones = {
   good: ["running", "connected", "routed", "replied", "live"],
   warn: ["quiesced", "connecting", "stopping", "busy", "pending", "skipped", "wake delayed", "wake refused"],
-  bad: ["retrying", "parked", "policy faulted", "spawn failed", "offline"],
+  bad: ["retrying", "needs-login", "parked", "policy faulted", "spawn failed", "offline"],
 };
 
 /** @type {(state: string) => HTMLElement} */

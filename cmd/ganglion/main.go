@@ -54,6 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.conversationsCommand(), a.historyCommand(), a.parkedCommand(), a.usageCommand(), a.schedulesCommand())
 	group("act", "Acting on the running host:", bounded(a.reloadCommand(), a.reconnectCommand(), a.quiesceCommand(),
 		a.resumeCommand(), a.retryCommand(), a.sendCommand(), a.abortCommand(), a.rollbackCommand())...)
+	group("login", "Logging in to servers:", a.loginCommand(), a.logoutCommand())
 	group("people", "Letting people in:", append([]*cobra.Command{a.peopleCommand()}, bounded(a.pairCommand(), a.unpairCommand())...)...)
 	group("approvals", "Approving tool calls:", append([]*cobra.Command{a.approvalsCommand()}, bounded(a.approveCommand(), a.denyCommand())...)...)
 	group("undo", "Taking back:", append(bounded(a.undoCommand(), a.redoCommand(), a.checkoutCommand(), a.hideCommand()),

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 )
@@ -29,6 +30,7 @@ func readServers(root *table) []mcpl.Server {
 func readServer(id string, t *table) mcpl.Server {
 	s := readLaunch(id, t, launchKeys{dir: "dir", env: "env", url: "url"})
 	s.Protocol = t.text("protocol")
+	s.OAuth = readOAuth(t.table("oauth"))
 	s.NoReconnect = !t.flag("reconnect", true)
 	s.ReconnectMin, s.ReconnectMax = t.duration("reconnect_min"), t.duration("reconnect_max")
 	s.RequestTimeout = t.duration("request_timeout")
@@ -44,6 +46,13 @@ func readServer(id string, t *table) mcpl.Server {
 	s.HostCommands = t.flag("host_commands", false)
 	s.InferenceTokensPerDay = t.count("inference_tokens_per_day")
 	return s
+}
+
+func readOAuth(t *table) mcpl.OAuth {
+	return mcpl.OAuth{
+		ClientID: strings.TrimSpace(t.text("client_id")), ClientSecret: t.secret("client_secret"),
+		Scopes: t.list("scopes"), RedirectURL: t.text("redirect_url"),
+	}
 }
 
 // launchKeys are the names of the keys that hosts spell differently.

@@ -26,15 +26,25 @@ const farewell = time.Second
 type httpLink struct {
 	*mcp.StreamableClientTransport
 	pool    *http.Transport
+	next    http.RoundTripper // the pool, or an Authorizer around it
 	headers map[string]string
 	streams sync.WaitGroup
 	life    context.Context
 	end     context.CancelFunc
 }
 
-// HTTP returns a link over Streamable HTTP.
-func HTTP(url string, headers map[string]string) Link {
+// An Authorizer adds a login's token to requests. Close waits for its goroutines.
+type Authorizer interface {
+	http.RoundTripper
+	Close()
+}
+
+// HTTP returns a link over Streamable HTTP. authorize may be nil.
+func HTTP(url string, headers map[string]string, authorize func(http.RoundTripper) Authorizer) Link {
 	l := &httpLink{pool: transport.NewHTTPTransport(), headers: headers}
+	if l.next = l.pool; authorize != nil {
+		l.next = authorize(l.pool)
+	}
 	l.life, l.end = context.WithCancel(context.Background())
 	l.StreamableClientTransport = &mcp.StreamableClientTransport{
 		Endpoint: url, HTTPClient: &http.Client{Transport: l}, MaxEventSize: transport.MaxFrame,
@@ -64,7 +74,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method == http.MethodGet && req.Header.Get(lastEventID) == "" { // with one, it resumes a call's answer
 		return l.openSideStream(req, release), nil
 	}
-	resp, err := l.pool.RoundTrip(req)
+	resp, err := l.next.RoundTrip(req)
 	// The SDK would fail the calls beside this one too, or, if the answer has an error in it, keep the session for ever.
 	if err == nil && l.expired(req, resp) {
 		_ = resp.Body.Close()
@@ -88,7 +98,7 @@ func (l *httpLink) expired(req *http.Request, resp *http.Response) bool {
 	}
 	ping := req.Clone(req.Context())
 	setBody(ping, []byte(`{"jsonrpc":"2.0","id":"session-`+rand.Text()+`","method":"ping"}`))
-	pong, err := l.pool.RoundTrip(ping)
+	pong, err := l.next.RoundTrip(ping)
 	if err != nil {
 		return false
 	}
@@ -118,7 +128,12 @@ func (l *httpLink) cut() {
 	l.pool.CloseIdleConnections()
 }
 
-func (l *httpLink) wait() { l.streams.Wait() }
+func (l *httpLink) wait() {
+	l.streams.Wait()
+	if authorizer, ok := l.next.(Authorizer); ok {
+		authorizer.Close()
+	}
+}
 
 func (l *httpLink) failure() error { return nil }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/oauth"
 )
 
 // Stateless is the revision of MCP that has no initialize.
@@ -187,6 +188,9 @@ func (s *Session) listTools(ctx context.Context, t *tap, cursor gjson.Result) (g
 func (s *Session) explain(ctx context.Context, err error) error {
 	if errors.Is(err, ErrExpired) {
 		return ErrExpired
+	}
+	if needed, ok := errors.AsType[*oauth.NeededError](err); ok {
+		return needed
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	wire "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/oauth"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
 
@@ -42,7 +44,7 @@ type sideStream struct {
 
 func (l *httpLink) openSideStream(req *http.Request, release func()) *http.Response {
 	in, out := io.Pipe()
-	s := &sideStream{pool: l.pool, req: req, out: out, opened: make(chan struct{}, 1)}
+	s := &sideStream{pool: l.next, req: req, out: out, opened: make(chan struct{}, 1)}
 	context.AfterFunc(req.Context(), func() { _ = out.CloseWithError(req.Context().Err()) })
 	l.streams.Go(s.keepOpen)
 	select {
@@ -90,7 +92,7 @@ func (s *sideStream) open() (streamed, again bool) {
 	default:
 	}
 	if err != nil {
-		return false, true
+		return false, !errors.Is(err, oauth.ErrNeeded)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {

@@ -58,6 +58,7 @@ type Options struct {
 	Callbacks *callback.Runner
 	Log       *zap.Logger
 	Version   string
+	DataDir   string
 }
 
 // A Fleet is safe for concurrent use.
@@ -83,7 +84,7 @@ type claim struct {
 // New returns a fleet with no servers. Nothing is accounted for once life has ended.
 func New(life context.Context, opts Options) *Fleet {
 	f := &Fleet{opts: opts, claims: map[string]*claim{}, closed: map[string]string{}}
-	f.registry = mcpl.NewRegistry(f.handler(), mcpl.Options{Logger: opts.Log, Version: opts.Version})
+	f.registry = mcpl.NewRegistry(f.handler(), mcpl.Options{Logger: opts.Log, Version: opts.Version, DataDir: opts.DataDir})
 	f.accounting = accounting{fleet: f, life: life}
 	return f
 }

@@ -10,6 +10,7 @@ func SecretsOf(s mcpl.Server) []string {
 	var found redact.Found
 	found.Pairs(s.Env)
 	found.Pairs(s.Headers)
+	found.Secret(s.OAuth.ClientSecret)
 	found.Args(s.Args)
 	found.Within(s.URL)
 	return found

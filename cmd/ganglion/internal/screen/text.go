@@ -51,7 +51,7 @@ func State[S ~string](state S) Text {
 	switch state {
 	case "running", "connected", "replied", "delivered", "live":
 		return Green.Text(string(state))
-	case "parked", "retrying", "aborted":
+	case "parked", "retrying", "needs-login", "aborted":
 		return Red.Text(string(state))
 	case "quiesced", "connecting", "pending", "awaiting", "stopping", "busy", "sent", "skipped", "unrouted":
 		return Yellow.Text(string(state))
