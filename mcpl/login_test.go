@@ -287,3 +287,18 @@ func TestLoginThatIsDeniedOrAbandonedLeavesTheLastOne(t *testing.T) {
 		t.Error("the file has changed")
 	}
 }
+
+func TestLoginSettingsThatCannotWorkAreRefused(t *testing.T) {
+	const url = "https://localhost/mcp"
+	for want, server := range map[string]mcpl.Server{
+		"needs its id":         {URL: url, OAuth: mcpl.OAuth{ClientSecret: "s"}},
+		"on this machine":      {URL: url, OAuth: mcpl.OAuth{RedirectURL: "http://0.0.0.0:80/"}},
+		"needs an http(s) url": {Command: "c", OAuth: mcpl.OAuth{ClientID: "c"}},
+		"Authorization header": {URL: url, Headers: map[string]string{"Authorization": "x"}, OAuth: mcpl.OAuth{ClientID: "c"}},
+	} {
+		server.ID = "s"
+		if err := server.Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
