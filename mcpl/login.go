@@ -107,7 +107,7 @@ func (c *conn) httpLink(s *settings) sdk.Link {
 		return sdk.HTTP(s.URL, s.Headers, nil)
 	}
 	account := s.account(dir)
-	first, _ := account.Current() // the first request reports a file that cannot be read
+	first, _ := account.Current() // a request that needs it reports a file that cannot be read
 	c.workers.Go(func() {
 		for sleep(c.remote.ctx, loginPoll) {
 			if now, err := account.Current(); err == nil && now != first {

@@ -210,6 +210,18 @@ func TestLoginIsNeededWhereOnlyTheHandshakeIsOpen(t *testing.T) {
 	r.await(registry, mcpl.StateConnected, 2)
 }
 
+func TestLoginThatCannotBeReadStopsOnlyWhatNeedsIt(t *testing.T) {
+	r := newLoginRig(t)
+	r.must(os.MkdirAll(filepath.Join(r.dir, "logins", "tickets.json"), 0o700))
+	r.service.With(func(s *oauthState) { s.OpenHandshake = true })
+	registry := mcpl.NewRegistry(mcpl.Handler{}, mcpl.Options{DataDir: r.dir})
+	defer registry.Close(t.Context())
+	r.must(registry.Connect(t.Context(), r.server))
+	if warnings := strings.Join(registry.Status()[0].Warnings, "\n"); !strings.Contains(warnings, "cannot read the login") {
+		t.Errorf("warnings: %q", warnings)
+	}
+}
+
 func TestLoginIsNotSentToAChangedURL(t *testing.T) {
 	r := newLoginRig(t)
 	r.login()

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,10 +62,7 @@ func (b *Bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Header.Get("Authorization") != "" { // the operator's own, from the headers or the URL
 		return b.Next.RoundTrip(req)
 	}
-	r, err := b.Account.read()
-	if err != nil {
-		return nil, err
-	}
+	r, unreadable := b.Account.read() // that matters only to a server that turns out to need a login
 	due := r.RefreshToken != "" && !r.RefreshAt.IsZero() && time.Now().After(r.RefreshAt)
 	if due {
 		if fresh, err := b.refresh(req.Context(), r); err == nil {
@@ -85,7 +83,7 @@ func (b *Bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if err := b.refusal(req.Context(), resp, r); err != nil {
 		_ = resp.Body.Close()
-		return nil, err
+		return nil, cmp.Or(unreadable, err)
 	}
 	return resp, nil
 }
