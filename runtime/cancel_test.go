@@ -107,3 +107,38 @@ func TestThreadsHeadIsShownAgainOnceItsTurnIsUndone(t *testing.T) {
 		holds(t, r.seen(), "\nhead", "!re: head")
 	}
 }
+
+func TestUnreadDenialOfAnUndoneCallDoesNotReachTheNewBranch(t *testing.T) {
+	r, _ := paying(t)
+	id, _ := r.start().ask(message("dm", "pay"))
+	of := r.waiting()[0].Conversation
+	must(t, r.Quiesce(background))
+	must(t, r.Deny(background, id, "no"))
+	_, err := r.Undo(background, of, 1, runtime.MoveOptions{})
+	must(t, err)
+	must(t, r.Resume(background))
+	r.say("dm", "hello")
+	holds(t, r.everSeen(), "!denied")
+
+	_, err = r.Checkout(background, of, 1)
+	must(t, err)
+	r.say("dm", "well?")
+	holds(t, r.seen(), "Not run yet", toldCancelled)
+}
+
+func TestApprovedCallOfAToolThatAReloadDisabledIsReportedAtOnce(t *testing.T) {
+	r := newRig(t)
+	r.agent.ApproveTools = []string{"*"}
+	chat := r.server("chat")
+	chat.answer("tools/list", object{"tools": []object{{"name": "drop"}}})
+	r.script(onWord("go", "chat--drop", "{}"))
+	r.start()
+	chat.say("dm1", "go")
+	chat.reply("approval")
+	r.config.Servers[0].DisabledTools = []string{"drop"}
+	r.reload()
+	must(t, r.Approve(runtime.WithActor(background, "ops/7"), r.waiting()[0].ID))
+	chat.reply("was approved, but was not run")
+	equal(t, r.story("go").Approvals[0].By, "ops/7")
+	equal(t, chat.count("tools/call"), 0)
+}

@@ -84,6 +84,8 @@ func (t *timeline) addApproval(call record.Approval) {
 		verdict += " until " + timestamp(call.Expires)
 	case call.State == record.ApprovalDenied || call.State == record.ApprovalApproved:
 		verdict += " by " + call.By
+	case call.State == record.ApprovalExpired && call.By != "":
+		verdict = "approved by " + call.By + ", and not run: its tool was unavailable"
 	case call.By != "":
 		verdict = "approved by " + call.By + ", and " + verdict
 	}
@@ -91,4 +93,16 @@ func (t *timeline) addApproval(call record.Approval) {
 		verdict += ": " + detail
 	}
 	t.add(call.Decided, "verdict", verdict)
+}
+
+// addDecided adds the calls that had their verdict by a time, so that they precede what came of them. It returns the rest.
+func (t *timeline) addDecided(calls []record.Approval, by time.Time) (rest []record.Approval) {
+	for _, call := range calls {
+		if call.Decided.IsZero() || call.Decided.After(by) {
+			rest = append(rest, call)
+		} else {
+			t.addApproval(call)
+		}
+	}
+	return rest
 }

@@ -132,11 +132,11 @@ func (a *app) abortCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "abort CONVERSATION",
 		Short:             "End a conversation's running turn, and cancel its calls that wait for approval",
-		Example:           "  ganglion abort 12",
+		Example:           "  ganglion abort 12\n  ganglion abort slack/D024",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeConversation,
 		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
-			id, err := parseID("conversation", args[0])
+			id, err := findConversation(ctx, host, args[0])
 			if err != nil {
 				return err
 			}

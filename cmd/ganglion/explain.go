@@ -84,15 +84,20 @@ func (a *app) showStory(s record.Story) {
 	t.note("tags", screen.Plain, strings.Join(s.Tags, ", "))
 	t.note("coalesced", screen.Plain, s.Coalesced)
 	t.addDecisions(s.Decisions)
-	for _, d := range s.Deliveries {
+	calls := s.Approvals
+	for i, d := range s.Deliveries {
+		if i > 0 && d.Turn != nil {
+			calls = t.addDecided(calls, d.Turn.Started)
+		}
 		t.addDelivery(d)
 		if h := d.Handover; h != nil {
+			calls = t.addDecided(calls, h.Time)
 			t.add(h.Time, "handover", fmt.Sprintf("from %s to %s: %s", h.From, h.To, cmp.Or(h.Outcome, "not yet decided")))
 			t.add(time.Time{}, "note", screen.Clip(h.Note, 200))
 			t.addDecisions(h.Decisions)
 		}
 	}
-	for _, call := range s.Approvals {
+	for _, call := range calls {
 		t.addApproval(call)
 	}
 	for _, r := range s.Replies {

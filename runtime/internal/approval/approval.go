@@ -51,7 +51,7 @@ func Report(a *record.Approval) string {
 	case a.State == record.ApprovalExpired && a.By == "":
 		return call + " was not run: no one approved it in time." + notRun
 	case a.State == record.ApprovalExpired:
-		return call + " was approved, but was not run: its tool stayed unavailable." + notRun
+		return call + " was approved, but was not run: its tool is unavailable." + notRun
 	case a.Why != "":
 		return call + " was not run: it was denied, with the reason " + fmt.Sprintf("%q.", a.Why) + notRun
 	}

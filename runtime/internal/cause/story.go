@@ -136,6 +136,9 @@ func Approval(a *record.Approval) string {
 	case record.ApprovalCancelled:
 		return "it was cancelled, since " + a.Why
 	case record.ApprovalExpired:
+		if a.By != "" {
+			return "it was approved by " + a.By + ", but was not run, since its tool was unavailable"
+		}
 		return "it expired, and was not run"
 	case record.ApprovalDone:
 		return "it was approved by " + a.By + ", and has run"

@@ -117,6 +117,15 @@ func (as Approvals) PutOff(ctx context.Context, id int64) error {
 	})
 }
 
+// GiveUp ends an approved call whose tool has been withdrawn.
+func (as Approvals) GiveUp(ctx context.Context, id int64) error {
+	return as.s.write(ctx, func(t *tx) {
+		if a := t.approval(id); a != nil && a.State == record.ApprovalApproved {
+			t.endApproval(a, record.ApprovalExpired, nil)
+		}
+	})
+}
+
 func (t *tx) putOff(a *approvalRow) {
 	if untilMS := a.Decided.Add(a.timeout).UnixMilli(); untilMS > t.nowMS {
 		t.exec(`UPDATE approvals SET state = 'approved', due_ms = ? WHERE id = ?`, untilMS, a.row)

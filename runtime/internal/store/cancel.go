@@ -22,15 +22,21 @@ func (t *tx) cancelApprovals(of, channel int64, why cause.Code) []string {
 	return t.tellCancelled(of, ids)
 }
 
-// cancelApprovalsOfTurns cancels the calls of turns that leave a conversation's context.
+// cancelApprovalsOfTurns cancels the calls of turns that leave a conversation's context. It also takes back the unread
+// report of one that was not run, which would repeat its arguments. The result of one that has run is still told.
 func (t *tx) cancelApprovalsOfTurns(of int64, turns []int64) {
-	t.cancelEach(column[int64](&t.conn, notLeft+` AND turn IN (SELECT value FROM json_each(?))`, of, encode(&t.conn, turns)), cause.Undone)
+	list := encode(&t.conn, turns)
+	t.cancelEach(column[int64](&t.conn, notLeft+` AND turn IN (SELECT value FROM json_each(?))`, of, list), cause.Undone)
+	if t.exec(`UPDATE deliveries INDEXED BY deliveries_event SET state = 'hidden' WHERE conversation = ? AND state = 'unread' AND event IN (
+		SELECT report FROM approvals WHERE turn IN (SELECT value FROM json_each(?)) AND state IN ('denied', 'expired'))`, of, list) > 0 {
+		t.scheduleTurn(of)
+	}
 }
 
 // recallCancelled tells a conversation of the cancelled calls of turns that return to its context.
 func (t *tx) recallCancelled(of int64, turns []int64) {
-	t.tellCancelled(of, column[int64](&t.conn, `SELECT id FROM approvals WHERE turn IN (SELECT value FROM json_each(?)) AND state = 'cancelled'`,
-		encode(&t.conn, turns)))
+	t.tellCancelled(of, column[int64](&t.conn, `SELECT id FROM approvals a WHERE turn IN (SELECT value FROM json_each(?)) AND (state = 'cancelled'
+		OR state IN ('denied', 'expired') AND EXISTS (SELECT 1 FROM deliveries WHERE event = a.report AND state = 'hidden'))`, encode(&t.conn, turns)))
 }
 
 func (t *tx) cancelEach(approvals []int64, why cause.Code) {

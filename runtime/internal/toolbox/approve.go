@@ -23,6 +23,8 @@ var (
 	ErrAwait = errors.New("the call must await approval")
 	// ErrUnavailable says that an approved call's tool is not there now.
 	ErrUnavailable = errors.New("the tool is not available")
+	// ErrWithdrawn says that an approved call's server is up, and its tool is no longer listed or allowed.
+	ErrWithdrawn = errors.New("the tool has been withdrawn")
 )
 
 // guards reports whether every call of a tool awaits approval.
@@ -86,10 +88,14 @@ func exact(input, schemaJSON json.RawMessage) (json.RawMessage, error) {
 }
 
 // CallApproved runs a stored call with its arguments as they are. It calls starting just before the call leaves. It fails
-// if that does, if ctx cuts the call off, or with [ErrUnavailable].
+// if that does, if ctx cuts the call off, or with [ErrUnavailable] or [ErrWithdrawn].
 func (tb *Toolbox) CallApproved(ctx context.Context, c *Caller, name string, input json.RawMessage, starting func() error) (conversation.Called, error) {
 	tools, servers := tb.gather(c.Kit)
 	at := slices.IndexFunc(tools, func(t tool) bool { return t.Name == name })
+	ofServer := slices.DeleteFunc(slices.Clone(servers), func(s mcpl.ServerTools) bool { return !strings.HasPrefix(name, s.Prefix+"--") })
+	if at < 0 && len(ofServer) > 0 && !slices.ContainsFunc(ofServer, func(s mcpl.ServerTools) bool { return s.Down || s.Pending || !s.Known }) {
+		return conversation.Called{}, ErrWithdrawn
+	}
 	if at < 0 || slices.ContainsFunc(servers, func(s mcpl.ServerTools) bool { return s.Server == tools[at].server && s.Down }) {
 		return conversation.Called{}, ErrUnavailable
 	}

@@ -63,6 +63,8 @@ func (a *Approved) work(ctx context.Context, id int64) error {
 			a.toolsChanged.Store(true)
 		}
 		return err
+	case errors.Is(err, toolbox.ErrWithdrawn):
+		return a.store.GiveUp(ctx, id)
 	case err == nil || errors.Is(err, store.ErrGone):
 		return nil
 	default:
