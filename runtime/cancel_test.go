@@ -66,9 +66,11 @@ func TestResultOfACallThatOutlastsAHandoverGoesToTheSpecialist(t *testing.T) {
 	r.agent.ApproveTools = []string{"slow"}
 	r.tool("slow", func(ctx context.Context) (string, error) { return "receipt", l.pass(ctx) })
 	r.script(onWord("go", "slow", "{}"))
+	r.policy(`{"commands":"!"}`)
 	id, _ := r.start().ask(message("dm", "go"))
 	must(t, r.Approve(background, id))
 	receive(t, l.reached)
+	holds(t, r.say("dm", "!stop"), "cannot be stopped: slow")
 	r.script(onWord("who", "handover", toBilling))
 	r.say("dm", "who else?")
 	l.open()

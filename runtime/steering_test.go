@@ -57,3 +57,20 @@ func TestSteeringCanBeTurnedOff(t *testing.T) {
 	equal(t, r.wait(first, record.OutcomeReplied).Reply, "re: gone")
 	equal(t, r.replies.nth(t, 2).Text, "re: @wrong one")
 }
+
+func TestStoryOfAMessageThatSteeredEndsInItsTurnsReply(t *testing.T) {
+	r, thinking := newRig(t), newLatch(t)
+	r.tool("look", func(context.Context) (string, error) { return "found", nil })
+	r.script(after(thinking, onWord("go", "look", "{}")))
+	m := message("#general", "go")
+	m.Mention = true
+	first := r.start().post(m)
+	receive(t, thinking.reached)
+	correction := r.send("#general", "no, wait")
+	r.await(2, trace.Routed)
+	thinking.open()
+	r.wait(first, record.OutcomeReplied)
+	story := r.story(correction.ID)
+	equal(t, story.Outcome, record.OutcomeReplied)
+	equal(t, story.Deliveries[0].Steered, true)
+}

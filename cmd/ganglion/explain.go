@@ -143,7 +143,11 @@ func (t *timeline) addDelivery(d record.Delivery) {
 	if d.Gate != "" {
 		gate += ": " + d.Gate
 	}
-	t.note("gate", screen.Plain, gate)
+	if d.Steered {
+		t.note("steering", screen.Plain, "it joined its author's running turn")
+	} else {
+		t.note("gate", screen.Plain, gate)
+	}
 	turn := d.Turn
 	if turn == nil {
 		return

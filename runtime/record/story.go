@@ -83,9 +83,10 @@ type Delivery struct {
 	Conversation int64         `json:"conversation"`
 	Agent        string        `json:"agent"`
 	State        DeliveryState `json:"state"`
-	Asked        bool          `json:"asked"`          // the policy asked for a turn
-	Woke         bool          `json:"woke"`           // and the gate let it through, now or later
-	Gate         string        `json:"gate,omitempty"` // the rule or limit that applied
+	Asked        bool          `json:"asked"`             // the policy asked for a turn
+	Woke         bool          `json:"woke"`              // and the gate let it through, now or later
+	Steered      bool          `json:"steered,omitempty"` // it joined a turn of its author that was running
+	Gate         string        `json:"gate,omitempty"`    // the rule or limit that applied
 	Due          time.Time     `json:"due,omitzero"`
 	Turn         *Turn         `json:"turn,omitempty"`
 	Handover     *Handover     `json:"handover,omitempty"` // that its turn asked for

@@ -27,6 +27,7 @@ const (
 	RuleSample    Code = "sample"
 	BotLimit      Code = "bot_limit"
 	StopAsked     Code = "stop_asked"
+	Steered       Code = "steered" // it joined a running turn, and needed no wake
 )
 
 // What a turn or a wake waits for.
@@ -102,6 +103,7 @@ var sentences = map[Code]string{
 	RuleSample:    "the gate's rule %q (sample)",
 	BotLimit:      "the limit of %s answers in a row to bots",
 	StopAsked:     "a request to stop",
+	Steered:       "its author's running turn, which it joined",
 
 	Budget:     "the daily budget of %s",
 	Provider:   "the model's provider: %s",

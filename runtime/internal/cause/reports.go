@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,15 +15,23 @@ import (
 // AfreshReport answers a /new that the host has carried out.
 const AfreshReport = "Starting afresh."
 
-// AbortReport says whether an abort found anything to end, and names the tools whose calls it cancelled.
-func AbortReport(ended bool, cancelled []string) string {
-	if len(cancelled) > 0 {
-		return "Stopped. What waited for approval is cancelled: " + text.Clip(strings.Join(cancelled, ", "), 1000) + "."
-	} else if ended {
-		return "Stopped."
+// AbortReport says whether an abort found anything to end. It names the tools whose calls it cancelled, and those whose
+// approved calls had left already.
+func AbortReport(ended bool, cancelled, running []string) string {
+	var sentences []string
+	if ended {
+		sentences = append(sentences, "Stopped.")
 	}
-	return "Nothing was running."
+	if len(cancelled) > 0 {
+		sentences = append(sentences, "What waited for approval is cancelled: "+toolList(cancelled))
+	}
+	if len(running) > 0 {
+		sentences = append(sentences, "What was approved and has begun cannot be stopped: "+toolList(running))
+	}
+	return cmp.Or(strings.Join(sentences, " "), "Nothing was running.")
 }
+
+func toolList(names []string) string { return text.Clip(strings.Join(names, ", "), 1000) + "." }
 
 // NothingToUndo reports an undo where there is no conversation.
 const NothingToUndo = "Nothing was undone: there is no conversation here."
@@ -40,7 +49,7 @@ func UndoReport(m record.Move, refusal error) string {
 		report = fmt.Sprintf("Undid the last %d turns.", m.Turns)
 	}
 	if len(m.Tools) > 0 {
-		report += " What these tools did stays done: " + text.Clip(strings.Join(m.Tools, ", "), 1000) + "."
+		report += " What these tools did stays done: " + toolList(m.Tools)
 	}
 	return report
 }

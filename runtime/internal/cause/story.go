@@ -95,9 +95,9 @@ func aboutDelivery(d record.Delivery, tags []string) finding {
 		return finding{record.OutcomeUnrouted, "it replaces a version that this conversation was never given"}
 	case !d.Asked && slices.Contains(tags, tag.ContextOnly):
 		return skipped("it is only context: an edit, a deletion, a reaction, a notice, or an event with no admitted author")
-	case !d.Asked:
+	case !d.Asked && !d.Steered:
 		return skipped("the policy delivered it without waking the agent")
-	case !d.Woke:
+	case !d.Woke && !d.Steered:
 		return skipped("its wake was refused by " + d.Gate)
 	case d.State == record.DeliveryUnread && d.Due.After(time.Now()):
 		return finding{record.OutcomePending, "its wake is delayed by " + d.Gate}

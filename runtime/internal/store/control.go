@@ -17,7 +17,9 @@ import (
 func (r *routingTx) Control(event *routestore.Event, c routestore.Conversation, a *wasmabi.Action) {
 	var report string
 	if a.Kind == wasmabi.ActionAbort {
-		report = cause.AbortReport(r.abortFor(r.at.id, c.ID, event.Message))
+		stopped, cancelled := r.abortFor(r.at.id, c.ID, event.Message)
+		report = cause.AbortReport(stopped, cancelled, column[string](&r.conn, `SELECT DISTINCT tool FROM approvals
+			WHERE conversation = ? AND due_ms IS NOT NULL AND state = 'running' AND channel = ? ORDER BY tool`, c.ID, r.at.id))
 	} else {
 		report = r.undoFor(r.at, c.ID, event.Message, int(max(a.Turns, 1)))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 )
 
@@ -43,6 +44,7 @@ func (t *tx) join(b *branch, step *conversation.Step, channel int64) {
 	}
 	for i, s := range step.Joined {
 		step.Entries[i] = t.seal(b, s, channel)
+		t.exec(`UPDATE deliveries SET code = ?, detail = '' WHERE id = ?`, string(cause.Steered), s.Entry.Delivery)
 	}
 	t.exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, b.turn, b.conversation)
 }

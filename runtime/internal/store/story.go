@@ -55,7 +55,7 @@ func (c *conn) story(event int64) record.Story {
 	s.Replies = c.replies([]record.Reply{}, `o.event = ? AND o.event <> 0`, event)
 	followed := map[int64]bool{}
 	for i := 0; i < min(len(s.Deliveries), maxStories); i++ { // what comes of an approval or a handover is a delivery too
-		if d := s.Deliveries[i]; d.Woke && d.Turn != nil && !followed[d.Turn.ID] {
+		if d := s.Deliveries[i]; (d.Woke || d.Steered) && d.Turn != nil && !followed[d.Turn.ID] {
 			followed[d.Turn.ID] = true
 			s.Replies = c.replies(s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)
 			c.addApprovals(&s, d.Turn.ID)
@@ -104,6 +104,9 @@ func (c *conn) deliveriesOf(event int64) []record.Delivery {
 		var t record.Turn
 		var why cause.Cause
 		row(&d.Conversation, orEmpty(&d.Agent), &d.State, &d.Asked, &dueMS, &why.Code, orEmpty(&why.Detail), &t.ID)
+		if why.Code == cause.Steered {
+			d.Steered, why = d.State == record.DeliveryRead, cause.Cause{}
+		}
 		d.Woke, d.Due, d.Gate = dueMS != 0, timeOf(dueMS), why.String()
 		if c.row(`SELECT outcome, code, detail, started_ms, ended_ms, retry_ms, input, output, cache_read, cache_write
 			FROM turns WHERE id = ?`, t.ID)(&t.Outcome, &why.Code, &why.Detail, &startedMS, &endedMS, &retryMS,
