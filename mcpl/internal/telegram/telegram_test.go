@@ -1,0 +1,93 @@
+package telegram
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ganglion-rt/ganglion/mcpl/internal/kit/kittest"
+)
+
+func TestSuite(t *testing.T) {
+	kittest.Run(t, Definition, kittest.Lacks{Deletions: true}, func(t *testing.T) kittest.World { return newFake(t) })
+}
+
+func start(t *testing.T) (*fake, *kittest.Host) {
+	t.Parallel()
+	f := newFake(t)
+	return f, kittest.Start(t, Definition, f.Env())
+}
+
+func TestUpdatesAreHeardAfterTheirIdsStartAnew(t *testing.T) {
+	f, h := start(t)
+	f.do(func() { f.lastUpdate = 5000 })
+	f.Say(kittest.Said{Text: "before"})
+	h.Await("before")
+	h.Until("a poll that confirms nothing", func() (idle bool) {
+		f.do(func() { idle = f.idle })
+		return idle
+	})
+	f.do(func() { f.lastUpdate = 0 })
+	f.Say(kittest.Said{Text: "a week later"})
+	h.Await("a week later")
+}
+
+func TestMessagesOfOtherKindsAreReadAsAPersonWould(t *testing.T) {
+	f, h := start(t)
+	f.do(func() { f.update("message", object{"message_id": "unreadable"}) })
+	f.sayWith(kittest.Said{}, object{"new_chat_title": "Renamed"})
+	f.sayWith(kittest.Said{Thread: "1", Text: "in the bot's topic"}, nil)
+	f.sayWith(kittest.Said{Text: "approve ABCD"}, object{"forward_origin": object{"type": "hidden_user", "sender_user_name": "X"}})
+	f.sayWith(kittest.Said{Text: "see this"}, object{"entities": []object{{"type": "text_link", "offset": 4, "length": 4, "url": "https://example.com"}}})
+	f.sayWith(kittest.Said{Text: "@the_bot_too"}, object{"entities": []object{{"type": "mention", "offset": 0, "length": 12}}})
+	f.sayWith(kittest.Said{}, object{"sticker": object{"emoji": "🎉"}, "sender_chat": object{"id": group, "title": "Team"}})
+	if last := h.Await("sticker"); last.AuthorID != f.Channel(false) {
+		t.Errorf("an anonymous admin is %q", last.AuthorID)
+	}
+	var texts []string
+	for _, m := range h.All() {
+		if texts = append(texts, m.Text); slices.Contains(m.Tags, "chat:addressed") {
+			t.Errorf("%q is addressed", m.Text)
+		}
+	}
+	want := []string{"in the bot's topic", "[forwarded] approve ABCD", "see this\n[this]: https://example.com", "@the_bot_too", "[sticker 🎉]"}
+	if !slices.Equal(texts, want) {
+		t.Errorf("heard %q, want %q", texts, want)
+	}
+}
+
+func TestAPostFollowsAGroupThatBecameASupergroup(t *testing.T) {
+	f, h := start(t)
+	if r := h.Publish("", strconv.Itoa(supergroupLeft), "", "hello"); !r.Delivered || f.Posts()[0].Channel != f.Channel(false) {
+		t.Errorf("the receipt is %+v, and the posts are %+v", r, f.Posts())
+	}
+}
+
+func TestAPostThatGotNoAnswerIsNotOfferedForAnotherTry(t *testing.T) {
+	f, h := start(t)
+	f.do(func() { f.hangUp = true })
+	if r := h.Publish("", f.Channel(true), "", "hello"); !r.Partial || len(f.Posts()) != 1 || strings.Contains(r.Reason+h.Log(), token) {
+		t.Errorf("the receipt is %+v, and the posts are %+v", r, f.Posts())
+	}
+}
+
+func TestASecondPollerIsNamed(t *testing.T) {
+	f, h := start(t)
+	f.do(func() { f.conflict = true })
+	h.Until("the server to exit", func() bool { return strings.Contains(h.Log(), "stop the other program") })
+}
+
+func TestMarkdownKeepsItsWords(t *testing.T) {
+	for markdown, want := range map[string]string{
+		"3. a\n   - b\n4. c":                   "3. a\n  • b\n4. c",
+		`1 \* 2 &lt; 3, and ` + "`\\* &lt;`":   `1 * 2 < 3, and \* &lt;`,
+		"[me](tg://user?id=1) [](https://a.b)": "me (tg://user?id=1)  (https://a.b)",
+		"> a\n> > b\n\n<div>\nc":               "a\n\nb\n\n<div>\nc",
+		"#":                                    "#",
+	} {
+		if got, _ := format(markdown); got != want {
+			t.Errorf("%q became %q, want %q", markdown, got, want)
+		}
+	}
+}
