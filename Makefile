@@ -65,7 +65,7 @@ bench-policy:
 .PHONY: interop
 interop:
 	test/interop/install $(TOOLS)/interop
-	GANGLION_INTEROP=$(TOOLS)/interop go test $(RACE) -count=1 ./test/interop
+	GANGLION_INTEROP=$(TOOLS)/interop go test $(RACE) -count=1 ./test/interop ./mcpl/internal/matrix
 
 # Holds conversations with two small real models, which it downloads first. Transcripts go to .tools/model/transcripts.
 .PHONY: test-model

@@ -33,7 +33,7 @@ type app struct {
 func newApp() *app {
 	redactor := new(admin.Redactor)
 	return &app{
-		loader:   &config.Loader{Providers: providers, Engines: engines},
+		loader:   &config.Loader{Providers: providers, Engines: engines, Builtins: builtins()},
 		redactor: redactor,
 		out:      screen.New(os.Stdout, redactor),
 		errs:     screen.New(os.Stderr, redactor),

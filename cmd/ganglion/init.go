@@ -145,7 +145,7 @@ and last it takes the echo model. It never replaces a file.`,
 			if err = errors.Join(err, file.Close()); err != nil {
 				return err
 			}
-			a.out.Printf("Wrote %s, with the model %s.\nTry it with \"ganglion chat\", then add your servers and \"ganglion run\".\n",
+			a.out.Printf("Wrote %s, with the model %s.\nTry it with \"ganglion chat\", or connect a bot with \"ganglion add PLATFORM\".\n",
 				a.configPath, cmp.Or(m.ID, "echo"))
 			return nil
 		},

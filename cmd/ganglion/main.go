@@ -33,6 +33,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Keep LLM agents alive on chat channels and event feeds",
 		Example: `  ganglion chat            # try it, with nothing set up
   ganglion init            # write a configuration
+  ganglion add telegram    # connect a bot
   ganglion run             # serve it
   ganglion explain m-42    # why did it not answer?`,
 		Version:       programVersion(),
@@ -49,7 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("start", "Starting:", a.chatCommand(), a.initCommand(), a.checkCommand(), a.runCommand())
+	group("start", "Starting:", a.chatCommand(), a.initCommand(), a.addCommand(), a.checkCommand(), a.runCommand(), a.serveCommand())
 	group("see", "Seeing what happened:", a.statusCommand(), a.serversCommand(), a.explainCommand(), a.tailCommand(),
 		a.conversationsCommand(), a.historyCommand(), a.parkedCommand(), a.usageCommand(), a.schedulesCommand())
 	group("act", "Acting on the running host:", bounded(a.reloadCommand(), a.reconnectCommand(), a.quiesceCommand(),

@@ -37,6 +37,8 @@ type Loader struct {
 	Providers map[string]func(Model) (model.Model, error)
 	// Engines makes engines other than wazero, by the name in the engine key.
 	Engines map[string]func() (sandbox.Engine, error)
+	// Builtins are the servers that the builtin key can name.
+	Builtins map[string]Builtin
 	// LookupEnv resolves ${VAR}. Nil means [os.LookupEnv].
 	LookupEnv func(name string) (string, bool)
 
@@ -67,12 +69,13 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 	}
 	f := &File{Console: readConsole(root), Metrics: readMetrics(root), Log: readLog(root)}
 	models, built := l.readModels(root)
+	dataDir := readDataDir(root)
 	f.Runtime = runtime.Config{
-		Dir:       readDataDir(root),
+		Dir:       dataDir,
 		Agents:    readAgents(root, models),
 		Models:    models.list(),
 		Timezone:  readTimezone(root),
-		Servers:   readServers(root),
+		Servers:   l.readServers(root, dataDir),
 		People:    readPeople(root),
 		Policy:    readPolicy(root),
 		Modules:   readModules(root),

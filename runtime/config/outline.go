@@ -30,7 +30,7 @@ func loadOutline(path string, engines map[string]func() (sandbox.Engine, error))
 	if err := s.err(); err != nil {
 		return bridge.Outline{}, err
 	}
-	for _, server := range readServers(root) { // mistakes in them do not matter to their names
+	for _, server := range l.readServers(root, "") { // mistakes in them do not matter to their names
 		r.Servers = append(r.Servers, server.ID)
 	}
 	return r, nil

@@ -8,7 +8,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 )
 
-func readServers(root *table) []mcpl.Server {
+func (l *Loader) readServers(root *table, dataDir string) []mcpl.Server {
 	var servers []mcpl.Server
 	taken := map[string]bool{}
 	root.each("servers", func(id string, t *table) {
@@ -18,6 +18,9 @@ func readServers(root *table) []mcpl.Server {
 		}
 		before := t.failures
 		s := readServer(id, t)
+		if t.has("builtin") {
+			l.readBuiltin(t, &s, dataDir)
+		}
 		validate(t, s, before)
 		servers, taken[id] = append(servers, s), true
 	})
@@ -109,7 +112,7 @@ var capabilityPaths = []string{
 // validate checks a server as a whole, unless its keys have shown mistakes since there were before of them.
 func validate(t *table, s mcpl.Server, before int) {
 	switch {
-	case !t.has("command") && !t.has("url") && t.values["serverUrl"] == nil && t.values["httpUrl"] == nil:
+	case t.values["builtin"] == nil && !t.has("command") && !t.has("url") && t.values["serverUrl"] == nil && t.values["httpUrl"] == nil:
 		t.fail("", "a server needs a command or a url")
 	case t.failures == before:
 		t.failEach(s.Validate())
