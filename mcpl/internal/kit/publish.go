@@ -93,12 +93,15 @@ func (s *server) postPart(ctx context.Context, post Post, r *receipt) error {
 	return err
 }
 
+// ErrUnconfirmed marks a failure of the platform's own, after which the request may or may not have had its effect.
+var ErrUnconfirmed = errors.New("the platform failed, and may have done part of the work")
+
 // inDoubt reports whether a request may have reached the platform, though no answer came.
 func inDoubt(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Op != "dial" && op.Op != "proxyconnect"
 	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+	return errors.Is(err, ErrUnconfirmed) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // patiently calls try until it is not [Limited], or the wait would outlast ctx.
