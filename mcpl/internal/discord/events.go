@@ -116,9 +116,11 @@ func (l *listener) created(ctx context.Context, m message) error {
 	}
 	name := cursorOf(m.Guild, m.Channel)
 	since, err := l.cursor(name)
-	if err == nil && since == 0 && m.Guild == 0 {
-		// Discord does not list a bot's direct channels, so only now can what a new person said earlier be found.
-		err = l.catchUp(ctx, c, 0, l.start)
+	if err == nil && since <= l.start && m.Guild == 0 {
+		// Discord does not list a bot's direct channels. So this one is noted at once, and searched for what came earlier.
+		if err = l.host.SetCursor(name, l.start.String()); err == nil {
+			err = l.catchUp(ctx, c, 0, l.start)
+		}
 	}
 	if err == nil {
 		err = l.deliver(ctx, c, m.Guild, []message{m}, kit.Written)

@@ -47,7 +47,7 @@ func (l *listener) cursor(name string) (snowflake.ID, error) {
 
 func (l *listener) advance(name string, delivered snowflake.ID) error {
 	since, err := l.cursor(name)
-	if to := max(snowflake.New(delivered.Time().Add(-overlap)), l.start); err == nil && to > since {
+	if to := max(snowflake.New(delivered.Time().Add(-overlap)), l.start+1); err == nil && to > since {
 		return l.host.SetCursor(name, to.String())
 	}
 	return err

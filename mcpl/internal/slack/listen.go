@@ -28,6 +28,8 @@ type listener struct {
 	*bot
 	host  *kit.Host
 	users map[string]kit.Author
+	// No name is looked up before this time, when a rate limit ends.
+	namesAfter time.Time
 
 	since     time.Time        // the cursor: everything up to it has been delivered
 	connected time.Time        // by Slack's clock; what came later comes as events
@@ -143,10 +145,8 @@ func (l *listener) event(ctx context.Context, event gjson.Result) error {
 	return l.advance(parseTS(m.Timestamp).Add(-overlap))
 }
 
+// deliver first notes the threads that the bot is drawn into, so that they are followed even if the server is killed now.
 func (l *listener) deliver(ctx context.Context, messages []kit.Message) error {
-	if err := l.host.Deliver(ctx, messages...); err != nil {
-		return err
-	}
 	for _, m := range messages {
 		if m.Thread != "" && m.Change == kit.Written && (m.MentionsBot || m.Author.ID == l.self.ID) {
 			if err := l.host.SetCursor(threadsOf(m.Channel.ID)+m.Thread, m.ID); err != nil {
@@ -154,7 +154,7 @@ func (l *listener) deliver(ctx context.Context, messages []kit.Message) error {
 			}
 		}
 	}
-	return nil
+	return l.host.Deliver(ctx, messages...)
 }
 
 // listChannels registers the channels that the bot is in, and marks them all as behind.

@@ -105,10 +105,15 @@ func (l *listener) user(ctx context.Context, id string) kit.Author {
 		return known
 	}
 	author := kit.Author{ID: id}
+	if time.Now().Before(l.namesAfter) {
+		return author
+	}
 	u, err := l.api.GetUserInfoContext(ctx, id)
 	if err == nil {
 		author.Name, author.Bot = cmp.Or(u.Profile.DisplayName, u.RealName, u.Name), u.IsBot
 	} else if code(err) != "user_not_found" {
+		wait, _ := errors.AsType[kit.Limited](explain(err, botToken))
+		l.namesAfter = time.Now().Add(time.Duration(wait))
 		return author
 	}
 	if len(l.users) >= maxUsers {

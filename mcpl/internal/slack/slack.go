@@ -134,6 +134,9 @@ func explain(err error, variable string) error {
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		return kit.Limited(limited.RetryAfter)
 	}
+	if status, _ := errors.AsType[slack.StatusCodeError](err); status.Code >= 500 && status.Code != http.StatusServiceUnavailable {
+		return fmt.Errorf("%w: %w", kit.ErrUnconfirmed, err)
+	}
 	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
 	if !ok {
 		return err
@@ -141,7 +144,9 @@ func explain(err error, variable string) error {
 	switch answer.Err {
 	case "ratelimited", "rate_limited":
 		return kit.Limited(5 * time.Second)
-	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org", "org_login_required":
+	case "internal_error", "fatal_error":
+		return fmt.Errorf("%w: %w", kit.ErrUnconfirmed, err)
+	case "service_unavailable", "request_timeout", "team_added_to_org", "org_login_required":
 		return fmt.Errorf("the Slack API failed: %w", err)
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
 		return kit.Refusef("Slack refused %s (%s); copy it again from the app's pages at https://api.slack.com/apps", variable, answer.Err)

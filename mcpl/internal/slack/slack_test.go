@@ -40,6 +40,7 @@ func TestDowntimeCoversThreadsEditsAndNewChannelsButNotOldHistory(t *testing.T) 
 	f.raw(object{"text": "an old reply", "thread_ts": recent})
 	h := listening(t, f)
 	f.Say(kittest.Said{Thread: ancient, Mention: true, Text: "revived"})
+	h.Await("revived")
 	typo := f.Say(kittest.Said{Text: "tpyo"})
 	h.Await("tpyo")
 	h.Stop()
@@ -177,5 +178,23 @@ func TestAPostMayMentionOnePerson(t *testing.T) {
 	listening(t, f).Publish("", group, "", fmt.Sprintf("<@%s>, not `<@%[1]s>`", person))
 	if posts := f.Posts(); len(posts) != 1 || posts[0].Text != "(user U0PERSON), not <@U0PERSON>\n" {
 		t.Errorf("the posts are %+v", posts)
+	}
+}
+
+func TestAPostThatMayHaveGoneOutIsNotOfferedForAnotherTry(t *testing.T) {
+	f := newFake(t)
+	f.failures["chat.postMessage "+group] = "fatal_error"
+	if r := listening(t, f).Publish("", group, "", "perhaps"); r.Delivered || !r.Partial {
+		t.Errorf("the receipt is %+v", r)
+	}
+}
+
+func TestARateLimitOnNamesDelaysNoMessageAndIsHonoured(t *testing.T) {
+	f := newFake(t)
+	f.limits["users.info"] = time.Minute
+	h := listening(t, f)
+	f.Say(kittest.Said{Text: "nameless"})
+	if m := h.Await("nameless"); m.AuthorID != person || m.AuthorName == "A Tester" {
+		t.Errorf("the author is %q, %q", m.AuthorID, m.AuthorName)
 	}
 }
