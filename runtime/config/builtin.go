@@ -28,7 +28,7 @@ func (l *Loader) readBuiltin(t *table, s *mcpl.Server, dataDir string) {
 	}
 	name := t.choice("builtin", slices.Sorted(maps.Keys(l.Builtins))...)
 	for _, variable := range l.Builtins[name].Env {
-		if _, given := t.table("env").values[variable]; !given {
+		if written, _ := t.values["env"].(map[string]any); written[variable] == nil {
 			t.fail("env", `%s needs %s; write env = { %[2]s = "${%[2]s}" }`, name, variable)
 		}
 	}
