@@ -8,12 +8,14 @@ import (
 	"os"
 	"strings"
 
+	"github.com/ganglion-rt/ganglion/mcpl/internal/discord"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/kit"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/matrix"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/slack"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/telegram"
 )
 
-var definitions = []*kit.Definition{&matrix.Definition, &telegram.Definition}
+var definitions = []*kit.Definition{&matrix.Definition, &telegram.Definition, &slack.Definition, &discord.Definition}
 
 // A Platform is a chat platform that has a server.
 type Platform struct {
