@@ -63,11 +63,12 @@ func TestFourCommandsMakeAMatrixBotThatLosesNothing(t *testing.T) {
 			await(fmt.Sprintf("after kill %d.", round))
 		}
 	}
-	all := answers()
+	// Dendrite forgets the txnId of a request that was cut off, even if it took the post, so the room may show one twice.
+	all, history := answers(), h.Do("history", "matrix/"+room.String())
 	for round := range rounds {
 		for _, when := range []string{"before", "after"} {
-			if text := fmt.Sprintf("%s kill %d.", when, round); strings.Count(all, text) != 1 {
-				t.Errorf("%q was answered %d times", text, strings.Count(all, text))
+			if text := fmt.Sprintf("%s kill %d.", when, round); strings.Count(history, text) != 2 || !strings.Contains(all, text) {
+				t.Errorf("%q was not heard once and echoed once:\n%s\nThe room has:\n%s", text, history, all)
 			}
 		}
 	}

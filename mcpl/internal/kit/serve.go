@@ -24,6 +24,8 @@ const (
 	requestTime = 45 * time.Second // for a login, a reaction or the like
 	maxRequests = 256              // of the host's, at work at once
 	codeBusy    = -32000
+	// lastPosts is how long posts may go on after the end, so that they are noted, and not sent again by the next run.
+	lastPosts = 2 * time.Second
 )
 
 const initialized = `{
@@ -95,11 +97,13 @@ func (d Definition) Serve(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	ctx, end := context.WithCancelCause(ctx)
+	ctx, end := context.WithCancel(ctx)
 	granted := make(chan struct{})
 	s := &server{def: d, bot: bot, slots: make(chan struct{}, maxRequests), granted: sync.OnceFunc(func() { close(granted) })}
+	work, endWork := context.WithCancel(context.WithoutCancel(ctx))
+	defer s.finish(endWork)
 	peer := jsonrpc.New(transport.NewLines(o.In, o.Out), jsonrpc.Handlers{
-		Request: func(req *jsonrpc.Request) { s.receive(ctx, req) }, Junk: func(string) {},
+		Request: func(req *jsonrpc.Request) { s.receive(work, req) }, Junk: func(string) {},
 	})
 	s.host = &Host{
 		platform: d.Name, self: bot.Self(), peer: peer, state: st, log: o.Log, secrets: d.secrets(o.Getenv),
@@ -110,17 +114,26 @@ func (d Definition) Serve(ctx context.Context, o Options) error {
 	defer peer.Close()
 	go func() {
 		<-peer.Done()
-		end(nil)
+		end()
 	}()
 	select {
 	case <-granted:
 		err = s.listen(ctx, known)
 	case <-ctx.Done():
 	}
-	if end(nil); err != nil {
+	if end(); err != nil {
 		return errors.New(s.host.secrets.Replace(err.Error()))
 	}
 	return nil
+}
+
+// finish waits for the requests that are at work, and takes no more.
+func (s *server) finish(cancel func()) {
+	defer cancel()
+	defer time.AfterFunc(lastPosts, cancel).Stop()
+	for range maxRequests {
+		s.slots <- struct{}{}
+	}
 }
 
 // listen keeps the bot listening until ctx ends or the platform refuses it.

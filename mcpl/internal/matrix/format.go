@@ -6,10 +6,9 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
 	"maunium.net/go/mautrix/event"
 
-	"github.com/ganglion-rt/ganglion/mcpl/internal/kit"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/kit/mdtext"
 )
 
 // maxContentBytes leaves room for the rest of an event, which may have 65,536 bytes in all.
@@ -24,10 +23,10 @@ func format(markdown string) *event.MessageEventContent {
 		MsgType: event.MsgText, Body: roomPing.ReplaceAllString(markdown, "@\u2060$1"), Mentions: &event.Mentions{},
 	}
 	source := []byte(markdown)
-	document := kit.Markdown().Parser().Parse(text.NewReader(source))
+	document := mdtext.Parse(source)
 	linkImages(document)
 	var html strings.Builder
-	_ = kit.Markdown().Renderer().Render(&html, source, document) // a builder takes everything
+	_ = mdtext.Markdown().Renderer().Render(&html, source, document) // a builder takes everything
 	rich := *content
 	rich.Format, rich.FormattedBody = event.FormatHTML, strings.TrimSpace(html.String())
 	if encoded, _ := json.Marshal(rich); len(encoded) > maxContentBytes {

@@ -158,6 +158,9 @@ func (f *fake) send(r *http.Request) object {
 	if f.posts = append(f.posts, seen); f.hangUp {
 		panic(http.ErrAbortHandler)
 	}
+	f.mu.Unlock()
+	time.Sleep(20 * time.Millisecond) // the post shows before its answer is there
+	f.mu.Lock()
 	return result(f.keep(object{"from": self, "text": seen.Text}))
 }
 

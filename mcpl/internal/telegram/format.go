@@ -10,11 +10,9 @@ import (
 	"github.com/go-telegram/bot/models"
 	"github.com/yuin/goldmark/ast"
 	extension "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 
 	"github.com/ganglion-rt/ganglion/internal/split"
-	"github.com/ganglion-rt/ganglion/mcpl/internal/kit"
+	"github.com/ganglion-rt/ganglion/mcpl/internal/kit/mdtext"
 )
 
 // maxIndent keeps a deeply nested list from growing much longer than its Markdown.
@@ -23,7 +21,7 @@ const maxIndent = 6
 // format turns Markdown into plain text and entities, with which no text can be taken for markup.
 func format(markdown string) (string, []models.MessageEntity) {
 	f := formatter{source: []byte(markdown)}
-	f.node(kit.Markdown().Parser().Parse(text.NewReader(f.source)))
+	f.node(mdtext.Parse(f.source))
 	if strings.TrimSpace(f.out.String()) == "" { // such as a lone #, which Telegram would refuse as empty
 		return markdown, nil
 	}
@@ -98,24 +96,11 @@ func (f *formatter) node(node ast.Node) {
 		f.link(n, n.Destination)
 	case *ast.Image:
 		f.link(n, n.Destination)
-	case *ast.AutoLink:
-		f.write(string(n.Label(f.source)))
-	case *ast.Text:
-		if n.IsRaw() {
-			f.write(string(n.Value(f.source)))
-		} else {
-			f.write(unescape(n.Value(f.source)))
-		}
-		if n.SoftLineBreak() || n.HardLineBreak() {
-			f.write("\n")
-		}
+	case *ast.Text, *ast.AutoLink:
+		f.write(mdtext.Plain(n, f.source))
 	default:
 		f.children(n, "")
 	}
-}
-
-func unescape(raw []byte) string {
-	return string(util.UnescapePunctuations(util.ResolveNumericReferences(util.ResolveEntityNames(raw))))
 }
 
 func (f *formatter) code(n ast.Node, language string) {
@@ -152,7 +137,7 @@ func (f *formatter) list(n *ast.List) {
 
 // link writes out an address that Telegram would refuse as a link, or take for a mention.
 func (f *formatter) link(n ast.Node, destination []byte) {
-	address := unescape(destination)
+	address := mdtext.Unescape(destination)
 	u, err := url.Parse(address)
 	if err == nil && n.HasChildren() && (u.Scheme == "http" || u.Scheme == "https") && strings.Contains(u.Hostname(), ".") {
 		f.mark(models.MessageEntity{Type: models.MessageEntityTypeTextLink, URL: address}, func() { f.children(n, "") })

@@ -72,6 +72,22 @@ func TestAPostThatGotNoAnswerIsNotOfferedForAnotherTry(t *testing.T) {
 	}
 }
 
+func TestAPostThatMeetsAStopIsNotRepeatedByTheNextRun(t *testing.T) {
+	f, h := start(t)
+	asked := make(chan struct{})
+	go func() {
+		defer close(asked)
+		_, _ = h.Try("channels/publish", `{"channelId": "7", "content": "once", "_meta": {"ganglion/postId": "p-1"}}`)
+	}()
+	h.Until("the post", func() bool { return len(f.Posts()) > 0 })
+	h.Stop()
+	<-asked
+	h.Start()
+	if r := h.Publish("p-1", "7", "", "once"); !r.Delivered || len(f.Posts()) != 1 {
+		t.Errorf("the receipt is %+v, and the posts are %+v", r, f.Posts())
+	}
+}
+
 func TestASecondPollerIsNamed(t *testing.T) {
 	f, h := start(t)
 	f.do(func() { f.conflict = true })

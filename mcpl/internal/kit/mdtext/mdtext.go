@@ -3,13 +3,9 @@ package mdtext
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/rivo/uniseg"
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
@@ -17,19 +13,15 @@ import (
 // maxPadding is the widest that a column is padded, so that one long cell does not widen every row.
 const maxPadding = 40
 
-var gfm = sync.OnceValue(func() parser.Parser {
-	return goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.Linkify)).Parser()
-})
-
 // Parse reads Markdown with tables, strikethrough and bare links.
-func Parse(source []byte) ast.Node { return gfm().Parse(text.NewReader(source)) }
+func Parse(source []byte) ast.Node { return Markdown().Parser().Parse(text.NewReader(source)) }
 
 // Unescape resolves backslashes and character references.
 func Unescape(raw []byte) string {
 	return string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(raw))))
 }
 
-// Plain returns the text of an inline node, or of a node's inline children. HTML is text.
+// Plain returns the text of an inline node, or of a node's inline children.
 func Plain(n ast.Node, source []byte) string {
 	switch n := n.(type) {
 	case *ast.Text:
@@ -45,8 +37,6 @@ func Plain(n ast.Node, source []byte) string {
 		return string(n.Value)
 	case *ast.AutoLink:
 		return string(n.Label(source))
-	case *ast.RawHTML:
-		return string(n.Segments.Value(source))
 	}
 	var all strings.Builder
 	for child := n.FirstChild(); child != nil; child = child.NextSibling() {

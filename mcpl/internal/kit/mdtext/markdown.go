@@ -1,4 +1,4 @@
-package kit
+package mdtext
 
 import (
 	"reflect"
@@ -23,7 +23,7 @@ var Markdown = sync.OnceValue(func() goldmark.Markdown {
 			parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 		)),
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough),
+		goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.Linkify),
 		goldmark.WithRendererOptions(html.WithHardWraps()),
 	)
 })
