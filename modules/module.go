@@ -74,10 +74,14 @@ type Place struct {
 
 // A Message is what was said, and by whom.
 type Message struct {
+	ID         string
 	Place      Place
 	AuthorID   string
 	AuthorName string
 	Text       string
+	// Metadata is what the program sent with the message, and must not be changed. A server's message has none, nor has
+	// an [Observation].
+	Metadata map[string]string
 }
 
 // A Turn says on whose behalf a hook or a tool runs.

@@ -34,7 +34,7 @@ func (c Changes) summary() string {
 func diffAgents(old, next []Agent) (d diff.Diff) {
 	plain := func(a Agent) Agent {
 		tools := a.Tools
-		a.Model, a.Fallback, a.Tools = nil, nil, nil
+		a.Model, a.Fallback, a.Tools, a.SystemFunc = nil, nil, nil, nil
 		for _, tool := range tools {
 			a.Tools = append(a.Tools, Tool{Tool: tool.Tool})
 		}
@@ -48,7 +48,8 @@ func diffAgents(old, next []Agent) (d diff.Diff) {
 		switch b, existed := before[a.Name]; {
 		case !existed:
 			d.Added = append(d.Added, a.Name)
-		case models.Same(a.Model, b.Model) && slices.EqualFunc(a.Fallback, b.Fallback, models.Same) && reflect.DeepEqual(plain(a), plain(b)):
+		case models.Same(a.Model, b.Model) && slices.EqualFunc(a.Fallback, b.Fallback, models.Same) &&
+			(a.SystemFunc == nil) == (b.SystemFunc == nil) && reflect.DeepEqual(plain(a), plain(b)):
 			d.Kept = append(d.Kept, a.Name)
 		default:
 			d.Changed = append(d.Changed, a.Name)

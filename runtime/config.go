@@ -58,7 +58,11 @@ type Agent struct {
 	// Fallback are the models that answer, in this order, while Model is down.
 	Fallback []model.Model
 	System   string
-	Tools    []Tool
+	// SystemFunc gives a turn's system prompt, which follows System. [TurnFrom] tells it whose turn that is. It is called
+	// before a turn's first request, and again after a wait or a restart. If it fails, panics or outlasts
+	// [Limits].HookTimeout, the turn's messages are parked for [Runtime.Retry].
+	SystemFunc func(context.Context) (string, error)
+	Tools      []Tool
 
 	// EnabledTools and DisabledTools filter every tool by patterns on its name, such as "files--read_*". A nil
 	// EnabledTools lets everything in, and an empty one nothing but skip_reply and read_more, which need not be enabled.

@@ -79,7 +79,7 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.turns = turn.New(turn.Options{
 		Store: c.store, Fleet: c.fleet, Modules: c.modules, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
 	}, s.turns)
-	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.modules.Seed})
+	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.modules.Seed, HasSeeds: c.modules.HasSeeds})
 	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log)
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)

@@ -9,15 +9,12 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 )
 
-type turnKey struct{}
-
-// TurnFrom tells a function given to [Func] on whose behalf it runs: the conversation, the channel and the author.
-func TurnFrom(ctx context.Context) Turn {
-	turn, _ := ctx.Value(turnKey{}).(Turn)
-	return turn
-}
+// TurnFrom tells a tool, a hook, a model, [Config.ApproveTool] or [Agent.SystemFunc] on whose behalf it runs. For an
+// approved call, and the turn that its result wakes, the message's ID and Metadata are those of the message that asked.
+func TurnFrom(ctx context.Context) Turn { return callback.TurnFrom(ctx) }
 
 // Func makes a tool of a function. In is a struct, from which the tool's schema is drawn: a field is required unless
 // its json tag has omitempty, and a jsonschema tag describes it. Arguments are checked against that before fn runs.
@@ -52,7 +49,7 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 		if err != nil {
 			return content.Result{}, fmt.Errorf("the arguments: %w", err)
 		}
-		out, err := fn(context.WithValue(ctx, turnKey{}, turn), in)
+		out, err := fn(callback.WithTurn(ctx, turn), in)
 		if err != nil {
 			return content.Result{}, err
 		}

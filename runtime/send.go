@@ -4,20 +4,32 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
+// The limits of a message's metadata. They are within what a policy is shown, so it sees all of it.
+const (
+	maxMetadataPairs = 64
+	maxMetadataField = 1 << 10
+	maxMetadataBytes = 16 << 10
+)
+
 // A Message is one that the program sends.
 type Message struct {
 	Channel string // empty makes it an event of no channel, which the bundled policy gives to the trunk
 	Text    string
-	Content []content.Block // follows Text, as for a picture
+	Content []content.Block // pictures and files, which follow Text
+	// Metadata is stored with the message, for the policy and [TurnFrom], and is never shown to a model. It holds at most
+	// 64 pairs and 16 KiB, of UTF-8, with no key or value over 1 KiB. Messages whose Metadata differs never share a turn.
+	Metadata map[string]string
 
 	// ID makes sending safe to repeat: a second message with the same ID on the channel has no effect. Empty means a
 	// random one.
@@ -45,6 +57,9 @@ func (rt *Runtime) Send(ctx context.Context, server string, m Message) (*Sent, e
 		case c.store.Backlog(server) >= c.Backlog() && rt.callbacks.Within(ctx):
 			return nil, ErrReentrant
 		}
+		if err := checkMetadata(m.Metadata); err != nil {
+			return nil, err
+		}
 		channel, err := c.describeChannel(ctx, server, m)
 		if err != nil {
 			return nil, err
@@ -62,6 +77,25 @@ func (rt *Runtime) Send(ctx context.Context, server string, m Message) (*Sent, e
 		}
 		return &Sent{ID: event.ID, rt: rt, event: admission.Event, channel: Channel{Server: server, ID: m.Channel}}, nil
 	})
+}
+
+func checkMetadata(metadata map[string]string) error {
+	if len(metadata) > maxMetadataPairs {
+		return fmt.Errorf("the message's metadata has %d pairs, and the limit is %d", len(metadata), maxMetadataPairs)
+	}
+	size := 0
+	for key, value := range metadata {
+		switch size += len(key) + len(value); {
+		case max(len(key), len(value)) > maxMetadataField:
+			return fmt.Errorf("the message's metadata %.40q has a key or value past the limit of %d bytes", key, maxMetadataField)
+		case !utf8.ValidString(key) || !utf8.ValidString(value): // JSON would make two such values one
+			return fmt.Errorf("the message's metadata %.40q is not UTF-8", key)
+		}
+	}
+	if size > maxMetadataBytes {
+		return fmt.Errorf("the message's metadata has %d bytes, and the limit is %d", size, maxMetadataBytes)
+	}
+	return nil
 }
 
 // describeChannel also takes a channel that has had a message or a reply, such as a thread that was never registered.
@@ -92,8 +126,12 @@ func (m Message) event(channel mcpl.Channel) mcpl.Event {
 	if channel.Kind == mcpl.KindDM {
 		tags = append(tags, "chat:dm")
 	}
+	var metadata json.RawMessage
+	if len(m.Metadata) > 0 {
+		metadata, _ = json.Marshal(m.Metadata) // strings always encode
+	}
 	return mcpl.Event{
 		Lane: mcpl.LaneIncoming, ID: cmp.Or(m.ID, rand.Text()), Channel: channel, Thread: m.Thread,
-		AuthorID: m.AuthorID, AuthorName: m.AuthorName, Content: blocks, Tags: mcpl.ExpandTags(tags),
+		AuthorID: m.AuthorID, AuthorName: m.AuthorName, Content: blocks, Tags: mcpl.ExpandTags(tags), Metadata: metadata,
 	}
 }

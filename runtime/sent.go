@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
+	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -23,6 +25,8 @@ type Outcome struct {
 	Kind  record.Outcome // replied, skipped, unrouted, parked, or awaiting a call's approval
 	Reply string         // the last that was delivered for it
 	Why   string
+	// Usage is the tokens of the turns that answered it. Messages that share a turn each report all of that turn's.
+	Usage model.Usage
 }
 
 // settling has the kinds of event after which a message may have its outcome.
@@ -37,34 +41,61 @@ func (s *Sent) Wait(ctx context.Context) (Outcome, error) {
 		if s.rt.callbacks.Within(ctx) {
 			return Outcome{}, ErrReentrant
 		}
-		// An event is only a cue to read the store again, so one that does not fit is no loss.
-		var elsewhere atomic.Bool // a reply to it goes to another channel
-		cues := s.rt.bus.Subscribe(1, func(e *trace.Event) bool {
-			return e.Kind == trace.Forgotten ||
-				slices.Contains(settling, e.Kind) && (elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
-		})
-		defer cues.Close()
+		f := s.follow()
+		defer f.cues.Close()
 		for {
-			story, err := c.store.Story(ctx, s.event)
+			story, err := f.story(ctx, c)
 			if err != nil {
 				return Outcome{}, err
 			}
 			if story.Outcome != record.OutcomePending {
 				return outcomeOf(story), nil
 			}
-			away := slices.ContainsFunc(story.Replies, func(r record.Reply) bool {
-				return Channel{Server: r.Channel.Server, ID: r.Channel.ID} != s.channel
-			})
-			if away && !elsewhere.Swap(true) {
-				continue
-			}
 			select {
-			case <-cues.Events():
+			case <-f.cues.Events():
 			case <-ctx.Done():
 				return Outcome{}, context.Cause(ctx)
 			}
 		}
 	})
+}
+
+// A follower reads a message's story as it unfolds. An event is only a cue to read the store again, so one that does not
+// fit is no loss.
+type follower struct {
+	sent      *Sent
+	cues      *bus.Subscriber
+	elsewhere atomic.Bool // a reply to it goes to another channel
+}
+
+func (s *Sent) follow() *follower {
+	f := &follower{sent: s}
+	f.cues = s.rt.bus.Subscribe(1, func(e *trace.Event) bool {
+		return e.Kind == trace.Forgotten ||
+			slices.Contains(settling, e.Kind) && (f.elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
+	})
+	return f
+}
+
+func (f *follower) story(ctx context.Context, c *core) (record.Story, error) {
+	story, err := c.store.Story(ctx, f.sent.event)
+	away := slices.ContainsFunc(story.Replies, func(r record.Reply) bool {
+		return Channel{Server: r.Channel.Server, ID: r.Channel.ID} != f.sent.channel
+	})
+	if err == nil && away && !f.elsewhere.Swap(true) { // its cue may have been passed over
+		return c.store.Story(ctx, f.sent.event)
+	}
+	return story, err
+}
+
+// turnsOf lists the turns that answer a message, each once.
+func turnsOf(story record.Story) (turns []*record.Turn) {
+	for _, d := range story.Deliveries {
+		if (d.Woke || d.Steered) && d.Turn != nil && !slices.ContainsFunc(turns, func(t *record.Turn) bool { return t.ID == d.Turn.ID }) {
+			turns = append(turns, d.Turn)
+		}
+	}
+	return turns
 }
 
 func outcomeOf(story record.Story) Outcome {
@@ -73,6 +104,9 @@ func outcomeOf(story record.Story) Outcome {
 		if reply.State == record.ReplyDelivered {
 			outcome.Reply = reply.Text
 		}
+	}
+	for _, turn := range turnsOf(story) {
+		outcome.Usage = outcome.Usage.Add(turn.Usage)
 	}
 	return outcome
 }

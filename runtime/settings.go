@@ -103,7 +103,7 @@ func (s *settings) compileAgents() error {
 	if len(s.Agents) == 0 {
 		return errors.New("the configuration has no agent")
 	}
-	s.turns = &turn.Settings{Agents: map[string]*turn.Agent{}, Turns: s.Limits.Turns, Zone: cmp.Or(s.Timezone, time.Local)}
+	s.turns = &turn.Settings{Agents: map[string]*turn.Agent{}, Turns: s.Limits.Turns, HookTimeout: s.Limits.HookTimeout, Zone: cmp.Or(s.Timezone, time.Local)}
 	s.turns.Price = func(m model.Model) *models.Price { return (*models.Price)(s.named(m).Price) }
 	var approve func(context.Context, Turn, string, json.RawMessage) error
 	if s.ApproveTool != nil {

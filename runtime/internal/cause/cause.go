@@ -58,8 +58,9 @@ const (
 const (
 	Afresh        Code = "afresh"
 	Deleted       Code = "deleted"
-	NoAgent       Code = "no_agent" // detail: the agent
-	Refused       Code = "refused"  // detail: the provider's error
+	NoSystem      Code = "no_system" // detail: the error
+	NoAgent       Code = "no_agent"  // detail: the agent
+	Refused       Code = "refused"   // detail: the provider's error
 	Overgrown     Code = "overgrown"
 	NoServer      Code = "no_server"
 	Forgotten     Code = "forgotten"
@@ -124,6 +125,7 @@ var sentences = map[Code]string{
 
 	Afresh:        "the command /new, which the policy does not know",
 	Deleted:       "it was deleted while it waited for its author to be let in",
+	NoSystem:      "its agent's SystemFunc failed: %s",
 	NoAgent:       "its agent, %s, is no longer configured",
 	Refused:       "the model's provider refuses it: %s",
 	Overgrown:     "its history has far outgrown the context, and the model writes no usable summary of it",

@@ -1,6 +1,8 @@
 package conversation
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
@@ -48,6 +50,19 @@ type Arrival struct {
 	ThreadHead *Arrival    // the first message of its thread, if that is stored and is new to the conversation
 	Why        cause.Cause // why a reply was not delivered
 	Handed     Handed
+
+	// FirstID is MessageID, or for a handover or the result of an approved call, the id of the message that led to it.
+	FirstID  string
+	Metadata map[string]string // that the program gave that message; no model is shown it
+}
+
+// WithMetadata returns the first arrivals, up to one that has other metadata. A turn answers only messages whose
+// metadata is equal, so that its tools act for one tenant.
+func WithMetadata(arrivals []Arrival, metadata map[string]string) []Arrival {
+	if i := slices.IndexFunc(arrivals, func(a Arrival) bool { return !maps.Equal(a.Metadata, metadata) }); i >= 0 {
+		return arrivals[:i]
+	}
+	return arrivals
 }
 
 // Place is where an answer to the arrival goes, and is zero for an event of no channel.

@@ -46,6 +46,9 @@ func (s *Speech) Add(piece string) string {
 	return shown
 }
 
+// Muted reports whether the speech has fallen silent for the rest of the answer.
+func (s *Speech) Muted() bool { return s.muted }
+
 // begins skips reasoning, and reports whether what is held after it is the start of speech.
 func (s *Speech) begins() bool {
 	for {

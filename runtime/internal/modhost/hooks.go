@@ -46,9 +46,14 @@ func (r *Registry) Tools() (tools []modules.Tool) {
 	return tools
 }
 
+func seeds(h *modules.Hooks) bool { return h.Seed != nil }
+
+// HasSeeds reports whether any module has something to tell new conversations.
+func (r *Registry) HasSeeds() bool { return len(r.having(seeds)) > 0 }
+
 // Seed collects what the modules tell a new conversation.
 func (r *Registry) Seed(ctx context.Context, spawn modules.Spawn) (seed []content.Block, err error) {
-	for _, s := range r.having(func(h *modules.Hooks) bool { return h.Seed != nil }) {
+	for _, s := range r.having(seeds) {
 		blocks, err := call(ctx, s, callback.Module, "seed hook", r.opts.HookTimeout(),
 			func(ctx context.Context, h *modules.Hooks) ([]content.Block, error) {
 				if h.Seed == nil {

@@ -37,7 +37,7 @@ func (s *slot) startObserving() {
 func (s *slot) tell(e trace.Event) {
 	o := modules.Observation{Kind: observed[e.Kind], Time: e.Time, Conversation: e.Conversation}
 	if e.Module == "" {
-		o.Message = modules.Message{AuthorID: e.AuthorID, AuthorName: e.AuthorName, Text: e.Text}
+		o.Message = modules.Message{ID: e.MessageID, AuthorID: e.AuthorID, AuthorName: e.AuthorName, Text: e.Text}
 	}
 	if e.Channel != "" {
 		o.Message.Place = modules.Place{Channel: modules.Channel{Server: e.Server, ID: e.Channel}, Thread: e.Thread}

@@ -15,6 +15,7 @@ import (
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/router"
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
@@ -31,6 +32,8 @@ type Options struct {
 	Log   *zap.Logger
 	// Seed returns what the modules tell a new conversation.
 	Seed func(context.Context, modules.Spawn) ([]content.Block, error)
+	// HasSeeds reports whether Seed has any module to ask.
+	HasSeeds func() bool
 }
 
 // Routing is safe for concurrent use, but for Adopt and Close, which must not overlap themselves or each other.
@@ -114,15 +117,20 @@ func (r *Routing) closeGuest() {
 }
 
 // seed returns the first message of a new conversation, as the store keeps it, or nil.
-func (r *Routing) seed(ctx context.Context, s router.Spawn) ([]byte, error) {
+func (r *Routing) seed(ctx context.Context, s router.Spawn) (_ []byte, err error) {
 	spawn := modules.Spawn{Agent: s.Agent, Key: s.Key, Trunk: s.Scope == wasmabi.ScopeTrunk}
 	if m := s.Cause.Message; m != nil {
-		spawn.Message = modules.Message{Place: modules.Place{Thread: m.Thread}, AuthorID: m.AuthorID, AuthorName: m.AuthorName, Text: m.Text}
+		spawn.Message = modules.Message{ID: m.ID, Place: modules.Place{Thread: m.Thread}, AuthorID: m.AuthorID, AuthorName: m.AuthorName, Text: m.Text}
+		if len(m.Metadata) > 0 && r.opts.HasSeeds() {
+			if spawn.Message.Metadata, err = r.opts.Store.OwnMetadata(ctx, s.Cause.ID); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if s.Channel.ID != "" {
 		spawn.Message.Place.Channel = modules.Channel{Server: s.Channel.Server, ID: s.Channel.ID}
 	}
-	blocks, err := r.opts.Seed(ctx, spawn)
+	blocks, err := r.opts.Seed(callback.WithTurn(ctx, modules.Turn{Agent: s.Agent, Message: spawn.Message}), spawn)
 	if len(blocks) == 0 || err != nil {
 		return nil, err
 	}

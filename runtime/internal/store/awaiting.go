@@ -27,6 +27,9 @@ const maxAwaiting = 1000
 // await stores a call of a turn's answer to wait for approval, unless the same one waits, and asks for that.
 func (t *tx) await(turn *conversation.Turn, answer int64, ask *conversation.ApprovalRequest) {
 	of, digest := turn.Conversation.ID, t.store.digest(ask.Tool, string(ask.Input))
+	if len(turn.Wake.Metadata) > 0 { // the same arguments may mean another call for another tenant
+		digest = t.store.digest(ask.Tool, string(ask.Input), encode(&t.conn, turn.Wake.Metadata))
+	}
 	tell := approval.Waits
 	id := t.number(`SELECT id FROM approvals WHERE conversation = ? AND digest = ? AND due_ms IS NOT NULL AND tool = ? AND input = ?`,
 		of, digest, ask.Tool, string(ask.Input))

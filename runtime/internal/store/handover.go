@@ -19,8 +19,10 @@ const handoverQueued = `EXISTS (SELECT 1 FROM journal j JOIN queue q ON q.channe
 func (t *tx) requestHandover(turn *conversation.Turn, h *conversation.Handover, head int64) {
 	of, wake := &turn.Conversation, &turn.Wake
 	channel, id := t.channelByID(wake.ChannelRow), t.nextID()
-	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, text, author_id, author_name, module, tags, metadata)
-		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, j.metadata FROM (SELECT 1) LEFT JOIN journal j ON j.id = ?`,
+	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, text, author_id, author_name, module, tags,
+			metadata, own_metadata, led_by)
+		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, m.metadata, coalesce(m.own_metadata, 0), m.id
+		FROM (SELECT 1) LEFT JOIN journal j ON j.id = ? LEFT JOIN journal m ON m.id = coalesce(j.led_by, j.id)`,
 		id, channel.id, channel.description, t.queueMS, orNull(wake.Thread), h.Note, wake.Event)
 	t.exec(`INSERT INTO handovers (event, conversation, turn, head, key, from_agent, to_agent, depth) VALUES (?1, ?2, ?3, ?4,
 		coalesce((SELECT key FROM bindings WHERE conversation = ?2 AND channel = ?5), ''), ?6, ?7, ?8)`,

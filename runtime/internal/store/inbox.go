@@ -58,6 +58,9 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 		in.Waking = c.arrivals(`d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_place
 			WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = ? AND channel = ? AND thread = ?
 			ORDER BY id LIMIT ?) ORDER BY d.id`, id, kind, channel, thread, maxArrivals)
+		if len(in.Waking) > 0 {
+			in.Waking = conversation.WithMetadata(in.Waking, in.Waking[0].Metadata)
+		}
 		in.MoreWakes = len(in.Waking) > 0 && c.number(`SELECT 1 FROM deliveries INDEXED BY deliveries_place WHERE conversation = ?
 			AND state = 'unread' AND due_ms IS NOT NULL AND channel = ? AND thread = ? AND id > ?`, id, channel, thread, in.Waking[len(in.Waking)-1].ID) == 1
 		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `
@@ -75,16 +78,18 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 
 // fromJournal reads the part of an arrival that is in journal j and versions v.
 const fromJournal = `j.message_id, j.author_id, j.author_name, j.module, j.tags, coalesce(j.sent_ms, j.accepted_ms, 0),
-	CASE WHEN j.metadata LIKE '%"replyTo"%' THEN j.metadata END, j.text, coalesce(v.rendered, j.blocks)`
+	CASE WHEN NOT j.own_metadata AND j.metadata LIKE '%"replyTo"%' THEN j.metadata END, j.text, coalesce(v.rendered, j.blocks),
+	iif(j.led_by IS NULL, j.message_id, (SELECT message_id FROM journal WHERE id = j.led_by AND NOT erased)),
+	iif(j.led_by IS NULL, iif(j.own_metadata, j.metadata, NULL), (SELECT metadata FROM journal WHERE id = j.led_by AND own_metadata))`
 
 // scanArrival scans the columns first, then a delivery's own text, then fromJournal. It returns the bytes of content.
 func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (size int, found bool) {
 	var override *string
 	var tags, metadata, text string
-	var blocks []byte
+	var blocks, own []byte
 	var ms int64
 	if !row(append(first, &override, orEmpty(&a.MessageID), orEmpty(&a.AuthorID), orEmpty(&a.AuthorName), orEmpty(&a.Module),
-		orEmpty(&tags), &ms, orEmpty(&metadata), orEmpty(&text), &blocks)...) {
+		orEmpty(&tags), &ms, orEmpty(&metadata), orEmpty(&text), &blocks, orEmpty(&a.FirstID), &own)...) {
 		return 0, false
 	}
 	list := splitTags(tags)
@@ -92,6 +97,7 @@ func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (siz
 	if to := gjson.Get(metadata, "replyTo"); to.Type == gjson.String || to.Type == gjson.Number {
 		a.ReplyTo = to.String()
 	}
+	decode(c, own, &a.Metadata)
 	decode(c, blocks, &a.Content)
 	if override != nil || blocks == nil {
 		others := slices.DeleteFunc(a.Content, func(b content.Block) bool { return b.Type == content.TypeText })

@@ -22,7 +22,7 @@ type Admission struct {
 }
 
 var journalTable = newTable("journal",
-	"channel, description, kind, accepted_ms, variant, unroutable, held, exempt, thread, module, feature_set, blocks",
+	"channel, description, kind, accepted_ms, variant, unroutable, held, exempt, own_metadata, thread, module, feature_set, blocks",
 	"id, message_id, event_id, sent_ms, author_id, author_name, tags, metadata, text", "ON CONFLICT DO NOTHING")
 
 // Admit journals a server's events, and queues those that are not a stranger's for routing. A retry of one that is
@@ -87,7 +87,7 @@ func (d *door) journal(e *entrant) {
 		eventID = e.EventID
 	}
 	d.insertLater(journalTable, e.channel.id, e.channel.description, string(kind), d.queueMS, e.Variant, orNull(e.Unroutable), e.held,
-		d.way != FromServer, orNull(e.Thread), orNull(d.module), orNull(e.FeatureSet), orNull(blocks),
+		d.way != FromServer, d.way != FromServer && len(e.Metadata) > 0, orNull(e.Thread), orNull(d.module), orNull(e.FeatureSet), orNull(blocks),
 		e.id, orNull(e.ID), orNull(eventID), orNull(millis(e.Time)), orNull(e.AuthorID), orNull(e.AuthorName),
 		orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)), content.JoinText(e.Content))
 }

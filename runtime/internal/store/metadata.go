@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -10,6 +11,16 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
+
+// OwnMetadata returns the metadata that the program gave an event. A server's is not that.
+func (s *Store) OwnMetadata(ctx context.Context, event int64) (metadata map[string]string, err error) {
+	err = s.read(ctx, func(c *conn) {
+		var encoded []byte
+		c.row(`SELECT metadata FROM journal WHERE id = ? AND own_metadata`, event)(&encoded)
+		decode(c, encoded, &metadata)
+	})
+	return metadata, err
+}
 
 // flatten returns the scalars of a JSON object by dotted path, sorted; an array repeats its key.
 func flatten(object string) []wasmabi.Pair {

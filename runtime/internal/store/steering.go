@@ -28,6 +28,9 @@ func (ts Turns) Steers(ctx context.Context, turn *conversation.Turn) (steers []c
 			return
 		}
 		in := conversation.Inbox{Conversation: turn.Conversation, Waking: c.arrivals(`d.id IN (SELECT value FROM json_each(?)) ORDER BY d.id`, encode(c, ids))}
+		if in.Waking = conversation.WithMetadata(in.Waking, wake.Metadata); len(in.Waking) == 0 {
+			return
+		}
 		c.addQuotes(&in, ts.s.people.Load())
 		steers = in.Waking
 	})

@@ -33,6 +33,26 @@ func (r *Reader) Story(ctx context.Context, event int64) (story record.Story, er
 	return story, err
 }
 
+// A StartedCall is a tool call that has left, or has been put to a person.
+type StartedCall struct {
+	Entry, Position int64
+	Tool            string
+}
+
+// StartedCalls lists a turn's, in the order written.
+func (s *Store) StartedCalls(ctx context.Context, turn int64) (calls []StartedCall, err error) {
+	err = s.read(ctx, func(c *conn) {
+		for row := range c.rows(`SELECT k.entry, k.position, k.tool FROM history h JOIN calls k ON k.entry = h.id
+			WHERE h.turn = ? AND h.kind = 'assistant' AND k.state <> 'proposed' AND (k.outcome NOT IN ('cancelled', 'denied') OR k.approval <> 0)
+			ORDER BY k.entry, k.position`, turn) {
+			var call StartedCall
+			row(&call.Entry, &call.Position, &call.Tool)
+			calls = append(calls, call)
+		}
+	})
+	return calls, err
+}
+
 func (c *conn) story(event int64) record.Story {
 	s := record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event), Moves: c.movesOf(event)}
 	var facts cause.Facts

@@ -25,11 +25,12 @@ const minSpace = 512
 
 // Settings are what a configuration says about turns. They are not changed once in use.
 type Settings struct {
-	Agents  map[string]*Agent
-	Default string
-	Turns   int
-	Zone    *time.Location
-	Price   func(model.Model) *models.Price // nil for a model that has none
+	Agents      map[string]*Agent
+	Default     string
+	Turns       int
+	Zone        *time.Location
+	HookTimeout time.Duration
+	Price       func(model.Model) *models.Price // nil for a model that has none
 }
 
 // A Template has the fields of the runtime's Agent, which documents them.
@@ -38,6 +39,7 @@ type Template struct {
 	Model         model.Model
 	Fallback      []model.Model
 	System        string
+	SystemFunc    func(context.Context) (string, error)
 	Tools         []modules.Tool
 	EnabledTools  []string
 	DisabledTools []string

@@ -20,6 +20,7 @@ type gear struct {
 	model    *models.Model
 	paused   bool
 	box      *toolbox.Box
+	space    int // for tools and messages
 	room     int
 	keptRoom int // that of the agent's own model, if that is more
 }
@@ -33,7 +34,7 @@ func (p *parts) equip(setup *setup, agent *Agent, turn *conversation.Turn) gear 
 		space = min(space, ceiling)
 	}
 	g.box = p.tools.Offer(toolbox.Order{Kit: agent.kit, Origin: turn.Wake.Channel.Server, Budget: space / 2, Refused: g.model.Refusals.Current()})
-	g.paused, g.room = !ready, prompt.Room(space, g.box.Tokens)
+	g.paused, g.space, g.room = !ready, space, prompt.Room(space, g.box.Tokens)
 	g.keptRoom = g.room
 	if g.model != g.chain[0] {
 		g.keptRoom = max(g.room, prompt.Room(prompt.Space(g.chain[0].Info, agent.system), g.box.Tokens))
@@ -55,8 +56,12 @@ func (t *run) next(ctx context.Context) (conversation.Action, error) {
 	case agent == nil:
 		return conversation.Record{Result: conversation.Parking{Why: cause.NoAgent.With(turn.Conversation.Agent)}}, nil
 	}
+	agent, err := t.withSystem(ctx, setup, agent)
+	if err != nil {
+		return t.parkForSystem(ctx, err)
+	}
 	t.agent = agent
-	err := t.observe(ctx, setup)
+	err = t.observe(ctx, setup)
 	return conversation.Next(t.state), err
 }
 

@@ -34,7 +34,14 @@ func (t *run) ask(ctx context.Context, ask conversation.Ask) (conversation.Resul
 		t.Bus.Emit(&e)
 	}
 	pieces := redact.Stream{Filter: t.Store.Secrets.Filter()}
-	req.OnText = func(piece string) { show(pieces.Add(speech.Add(piece))) }
+	write, prose := t.draft.Writer(), conversation.Prose{Tools: t.state.Tools}
+	posted := t.state.To.Channel.ID != ""
+	req.OnText = func(piece string) {
+		text := pieces.Add(speech.Add(piece))
+		if show(text); posted && !speech.Muted() { // what comes just before markup may be reasoning
+			write(prose.Add(text))
+		}
+	}
 	return t.generate(ctx, req, size, func(a conversation.Answered) conversation.Result {
 		show(pieces.End())
 		return a

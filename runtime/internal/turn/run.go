@@ -3,12 +3,15 @@ package turn
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/live"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
@@ -24,10 +27,12 @@ type ledger interface {
 // A run is one worker's part of a turn.
 type run struct {
 	*parts
-	ledger  ledger
-	state   conversation.State
-	about   modules.Turn
-	session *session
+	ledger   ledger
+	state    conversation.State
+	about    modules.Turn
+	session  *session
+	prompted prompted
+	draft    *live.Draft // nil in a one-shot run
 
 	// What the facts of the present action were worked out from.
 	agent   *Agent
@@ -49,6 +54,7 @@ func newRun(p *parts, l ledger, turn *conversation.Turn) *run {
 func about(turn *conversation.Turn) modules.Turn {
 	wake := &turn.Wake
 	return modules.Turn{Conversation: turn.Conversation.ID, Agent: turn.Conversation.Agent, Message: modules.Message{
+		ID: wake.FirstID, Metadata: maps.Clone(wake.Metadata),
 		Place: wake.Place(), AuthorID: wake.AuthorID, AuthorName: wake.AuthorName, Text: content.JoinText(wake.Content),
 	}}
 }
@@ -56,6 +62,7 @@ func about(turn *conversation.Turn) modules.Turn {
 // proceed takes steps until the turn has ended or must wait.
 func (t *run) proceed(ctx context.Context) error {
 	defer t.calls.stop()
+	ctx = callback.WithTurn(ctx, t.about)
 	for {
 		action, err := t.next(ctx)
 		if _, done := action.(conversation.Done); done || err != nil {
@@ -107,6 +114,9 @@ func (t *run) perform(ctx context.Context, action conversation.Action) (conversa
 func (t *run) record(ctx context.Context, result conversation.Result) error {
 	t.state.Now = time.Now()
 	step := conversation.Apply(t.state, result)
+	if step.End.Why.Code == cause.Resealed && t.prompted.agent != nil { // the next turn is sealed before it has its prompt
+		step.Gauge.Ceiling = t.gear.space
+	}
 	step.End.Answer = t.Store.Secrets.Filter().Text(step.End.Answer)
 	if err := t.ledger.commit(ctx, &t.state.Turn, &step); err != nil {
 		return err
@@ -117,6 +127,8 @@ func (t *run) record(ctx context.Context, result conversation.Result) error {
 	t.state, t.end = t.state.After(step), step.End
 	if step.End.Outcome != "" {
 		t.session.finish(step.End)
+	} else if _, asking := result.(conversation.Overdue); !asking {
+		t.draft.Discard()
 	}
 	return nil
 }

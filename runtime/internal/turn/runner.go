@@ -15,7 +15,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/live"
 	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/toolbox"
@@ -46,6 +48,7 @@ type Runner struct {
 	*Scheduler
 	OneShots *OneShots
 	Approved *Approved
+	Drafts   live.Board
 
 	parts   *parts
 	opener  opener
@@ -174,6 +177,8 @@ func (r *Runner) take(ctx context.Context, claim *claim) (err error) {
 	kept := r.resting.take(claim.turn.Conversation.ID)
 	t := newRun(r.parts, stored{r.parts.turns, claim.turn}, claim.turn)
 	t.session = kept.resume(claim.turn.ID)
+	t.draft = r.Drafts.Open(claim.turn.ID, modules.Channel{Server: claim.turn.Wake.Channel.Server, ID: claim.turn.Wake.Channel.ID})
+	defer t.draft.Close()
 	if kept != nil && kept.mark == claim.before {
 		t.state.History = append(kept.history, claim.entries...)
 	} else {

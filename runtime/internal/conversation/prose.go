@@ -1,0 +1,71 @@
+package conversation
+
+import "strings"
+
+// callStarts may begin a tool call that is written as text, even in a code block. They are in lower case.
+var callStarts = []string{`{"`, `[{`, "<tool", "<function", "<invoke", "[tool_calls", "<|", "<｜", SkipTool}
+
+// longestWord bounds what a [Prose] holds back: no tool has a longer name.
+const longestWord = 256
+
+// Prose passes on a [Speech] up to where a tool call may be written as text, and nothing after that, since only the
+// whole answer can tell. It is for readers to whom nothing may be shown that is then withheld.
+type Prose struct {
+	Tools []string
+
+	held    string
+	stopped bool
+}
+
+// Add takes the next piece, and returns what may be shown now.
+func (p *Prose) Add(piece string) string {
+	if p.stopped {
+		return ""
+	}
+	text := p.held + piece
+	end := len(text)
+	for i := range len(text) {
+		if c := text[i]; c != '{' && c != '[' && c != '<' && (!isWordByte(c) || i > 0 && isWordByte(text[i-1])) {
+			continue
+		}
+		if begins, may := p.beginsCall(text[i:min(len(text), i+longestWord)]); begins || may {
+			p.stopped, end = begins || len(text)-i >= longestWord, i
+			break
+		}
+	}
+	shown := strings.TrimRight(text[:end], "\r\n") // an answer's last line ends are not posted
+	if len(text)-len(shown) > 2*longestWord {
+		shown = text[:end]
+	}
+	p.held = text[len(shown):]
+	return shown
+}
+
+// beginsCall reports whether a text begins with the start of a call, or may once more of it has come.
+func (p *Prose) beginsCall(text string) (begins, may bool) {
+	if text[0] == '{' || text[0] == '[' {
+		text = text[:1] + strings.TrimLeft(text[1:], " \t\r\n")
+	}
+	for _, start := range callStarts {
+		if n := min(len(start), len(text)); strings.EqualFold(start[:n], text[:n]) {
+			if n == len(start) {
+				return true, false
+			}
+			may = true
+		}
+	}
+	for _, tool := range p.Tools {
+		_, short, _ := strings.Cut(tool, "--")
+		for _, name := range [...]string{tool, short} {
+			if rest, found := strings.CutPrefix(text, name); found && name != "" && strings.HasPrefix(rest, "(") {
+				return true, false
+			}
+			may = may || strings.HasPrefix(name, text)
+		}
+	}
+	return false, may
+}
+
+func isWordByte(c byte) bool {
+	return c == '_' || c == '-' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+}
