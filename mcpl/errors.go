@@ -25,6 +25,9 @@ var (
 	// ErrServerFault says that the server answered a post with an error of its own, which may pass or may not: servers
 	// give the same one for an outage of their platform and for a missing permission.
 	ErrServerFault = errors.New("the server failed")
+	// ErrTryLater says that the server answered a post with an error that is marked retryable, as during an outage of its
+	// platform. To send it again is safe.
+	ErrTryLater = errors.New("the server cannot post it now")
 	// ErrUnconfirmed says that a post may be showing, in part or in the wrong thread, or that its server has left it
 	// unanswered for minutes. To send it again could repeat it.
 	ErrUnconfirmed = errors.New("unconfirmed")

@@ -164,6 +164,8 @@ func (ch *channelClient) classifyFailure(p Post, err error) error {
 		if answer.Code == jsonrpc.CodeInternal || answer.Code == codeUnavailable {
 			return fmt.Errorf("%w: %w", ErrServerFault, err)
 		}
+	} else if ok {
+		return fmt.Errorf("%w: %w", ErrTryLater, err)
 	}
 	return classify(err)
 }

@@ -3,7 +3,6 @@ package discord
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/url"
 	"regexp"
@@ -186,7 +185,7 @@ func (l *listener) readable(m message, role snowflake.ID) string {
 func (b *bot) open(ctx context.Context, address string) (io.ReadCloser, error) {
 	hosts := []string{"https://cdn.discordapp.com", "https://media.discordapp.net", b.base.Scheme + "://" + b.base.Host}
 	if u, err := url.Parse(address); err != nil || !slices.Contains(hosts, u.Scheme+"://"+u.Host) {
-		return nil, errors.New("the file is not kept by Discord")
+		return nil, kit.Refusal("the file is not kept by Discord")
 	}
 	return kit.Get(ctx, address, "")
 }

@@ -3,6 +3,7 @@ package kit
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -86,6 +87,9 @@ func (h *Host) encode(ctx context.Context, m Message, withFiles bool) incoming {
 		// Another bot's messages may have the same ids.
 		EventID: strings.Join([]string{h.self.ID, m.Channel.ID, m.ID, strconv.Itoa(int(m.Change)), m.Version}, " "),
 	}
+	if year := in.Timestamp.Year(); year < 1970 || year > 9999 { // a sender may choose it, and JSON has no form for some
+		in.Timestamp = time.Now().UTC()
+	}
 	in.Metadata.ReplyTo = m.ReplyTo
 	in.Coalesce.Key, in.Coalesce.Initial, in.Coalesce.Retract = digest(h.self.ID, m.ID), m.Change == Written, m.Change == Deleted
 	if m.Change == Deleted {
@@ -121,7 +125,7 @@ func (h *Host) download(ctx context.Context, file File, room int64) (data []byte
 	}
 	ctx, cancel := context.WithTimeout(ctx, downloadTime)
 	defer cancel()
-	err = patiently(ctx, func() error {
+	err = Retry(ctx, func() error {
 		body, err := file.Open(ctx)
 		if err != nil {
 			return err
@@ -148,10 +152,16 @@ func (f File) block(data []byte) block {
 		return block{Type: class, Data: data, MIMEType: kind}
 	}
 	r := &resource{URI: "attachment:" + url.PathEscape(f.Name), Name: f.Name, MIMEType: kind, Blob: data}
-	if utf8.Valid(data) && strings.HasPrefix(http.DetectContentType(data), "text/") {
+	if utf8.Valid(data) && strings.HasPrefix(http.DetectContentType(data), "text/") && fitsAsText(data) {
 		r.Text, r.Blob = string(data), nil
 	}
 	return block{Type: "resource", Resource: r}
+}
+
+// fitsAsText keeps a message within the host's frame of 32 MiB. In JSON a control character takes six bytes.
+func fitsAsText(data []byte) bool {
+	encoded, _ := json.Marshal(string(data)) // a string always encodes
+	return len(encoded) <= 2*len(data)+64<<10
 }
 
 // Get fetches a file for [File.Open]. The authorization, if any, is the value of that header.
@@ -167,8 +177,16 @@ func Get(ctx context.Context, address, authorization string) (io.ReadCloser, err
 	if err != nil {
 		return nil, err
 	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, errors.Join(fmt.Errorf("the platform answered %s", resp.Status), resp.Body.Close())
+	switch status := resp.StatusCode; {
+	case status == http.StatusOK:
+		return resp.Body, nil
+	case status == http.StatusTooManyRequests:
+		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+		err = Limited(time.Duration(max(seconds, 1)) * time.Second)
+	case status/100 == 4 && status != http.StatusRequestTimeout:
+		err = Refusef("the platform answered %s", resp.Status)
+	default:
+		err = fmt.Errorf("the platform answered %s", resp.Status)
 	}
-	return resp.Body, nil
+	return nil, errors.Join(err, resp.Body.Close())
 }

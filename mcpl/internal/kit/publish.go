@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// publish answers with an error only when the host may safely send the post again.
+// publish answers with an error only when the host may safely send the post again, and then invites it to.
 func (s *server) publish(ctx context.Context, params gjson.Result) (receipt, error) {
 	var r receipt
 	post := Post{Channel: params.Get("channelId").String(), Thread: params.Get("threadId").String()}
@@ -53,10 +54,11 @@ func (s *server) publish(ctx context.Context, params gjson.Result) (receipt, err
 	defer cancel()
 	unlock, err := s.posting.Lock(ctx, post.Channel)
 	if err != nil {
-		return r, err
+		return r, tryLater{err}
 	}
 	defer func() { time.AfterFunc(s.def.PostGap, unlock) }()
-	id := cmp.Or(params.Get("_meta.ganglion/postId").Str, rand.Text())
+	given := params.Get("_meta.ganglion/postId").Str
+	id := cmp.Or(given, rand.Text())
 	for at := split.At(whole, 0); at.Offset() < len(whole) && err == nil; {
 		end := at.End(s.def.PostLimit)
 		if post.Markdown, post.Key = at.Part(end), digest(id, strconv.Itoa(at.Offset())); post.Markdown != "" {
@@ -69,11 +71,34 @@ func (s *server) publish(ctx context.Context, params gjson.Result) (receipt, err
 		return r, nil
 	}
 	s.host.Warnf("could not post to %s: %v", post.Channel, err)
-	r.Reason, r.Partial = s.host.secrets.Replace(err.Error()), r.MessageID != "" || !s.def.SendsOnce && inDoubt(err)
-	if _, final := errors.AsType[Refusal](err); final || r.Partial {
+	_, final := errors.AsType[Refusal](err)
+	// Under the same id, another try leaves out the parts that are showing.
+	r.Reason, r.Partial = s.host.secrets.Replace(err.Error()), r.MessageID != "" && (final || given == "") || !s.def.SendsOnce && inDoubt(err)
+	if final || r.Partial {
 		return r, nil
 	}
-	return r, err
+	return r, tryLater{err}
+}
+
+// tryLater marks an error whose answer invites another try.
+type tryLater struct{ error }
+
+// post keeps to a channel's rate limit even if that outlasts the request that met it.
+func (s *server) post(ctx context.Context, post Post) (string, error) {
+	s.limiting.Lock()
+	maps.DeleteFunc(s.limited, func(_ string, until time.Time) bool { return time.Until(until) <= 0 })
+	until, waits := s.limited[post.Channel]
+	s.limiting.Unlock()
+	if waits {
+		return "", Limited(time.Until(until))
+	}
+	id, err := s.bot.Post(ctx, post)
+	if wait, ok := errors.AsType[Limited](err); ok {
+		s.limiting.Lock()
+		s.limited[post.Channel] = time.Now().Add(time.Duration(wait))
+		s.limiting.Unlock()
+	}
+	return id, err
 }
 
 // postPart posts one part unless it was posted before, and notes the first part's id in the receipt.
@@ -83,7 +108,7 @@ func (s *server) postPart(ctx context.Context, post Post, r *receipt) error {
 		err = sleep(ctx, s.def.PostGap)
 	}
 	if id == "" && err == nil {
-		if err = patiently(ctx, func() (err error) { id, err = s.bot.Post(ctx, post); return err }); err == nil {
+		if err = patiently(ctx, func() (err error) { id, err = s.post(ctx, post); return err }); err == nil {
 			if err := s.host.state.keepPost(post.Key, id); err != nil {
 				s.host.Warnf("could not note a post: %v", err)
 			}
@@ -102,16 +127,4 @@ func inDoubt(err error) bool {
 		return op.Op != "dial" && op.Op != "proxyconnect"
 	}
 	return errors.Is(err, ErrUnconfirmed) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
-}
-
-// patiently calls try until it is not [Limited], or the wait would outlast ctx.
-func patiently(ctx context.Context, try func() error) error {
-	for {
-		err := try()
-		limited, ok := errors.AsType[Limited](err)
-		wait := max(time.Duration(limited), 100*time.Millisecond)
-		if deadline, bounded := ctx.Deadline(); !ok || bounded && time.Until(deadline) < wait || sleep(ctx, wait) != nil {
-			return err
-		}
-	}
 }

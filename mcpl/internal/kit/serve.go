@@ -23,6 +23,7 @@ import (
 const (
 	requestTime = 45 * time.Second // for a login, a reaction or the like
 	maxRequests = 256              // of the host's, at work at once
+	maxTyping   = 64               // besides those, so that typing never keeps a post out
 	codeBusy    = -32000
 	// lastPosts is how long posts may go on after the end, so that they are noted, and not sent again by the next run.
 	lastPosts = 2 * time.Second
@@ -79,7 +80,11 @@ type server struct {
 
 	granted func() // the host has said what the server may do
 	slots   chan struct{}
+	typing  chan struct{}
 	posting keylock.Locks[string]
+
+	limiting sync.Mutex
+	limited  map[string]time.Time // when each channel's rate limit ends
 }
 
 // Serve logs in, and serves one host until that closes its input or ctx ends.
@@ -99,7 +104,10 @@ func (d Definition) Serve(ctx context.Context, o Options) error {
 	}
 	ctx, end := context.WithCancel(ctx)
 	granted := make(chan struct{})
-	s := &server{def: d, bot: bot, slots: make(chan struct{}, maxRequests), granted: sync.OnceFunc(func() { close(granted) })}
+	s := &server{
+		def: d, bot: bot, granted: sync.OnceFunc(func() { close(granted) }), limited: map[string]time.Time{},
+		slots: make(chan struct{}, maxRequests), typing: make(chan struct{}, maxTyping),
+	}
 	work, endWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer s.finish(endWork)
 	peer := jsonrpc.New(transport.NewLines(o.In, o.Out), jsonrpc.Handlers{
@@ -183,15 +191,15 @@ func (s *server) receive(ctx context.Context, req *jsonrpc.Request) {
 	case "channels/open", "channels/close":
 		s.setOpen(req, channel, req.Method == "channels/open")
 	case "channels/publish":
-		answer(s, req, func() (receipt, error) { return s.publish(ctx, req.Params) })
+		answer(s, s.slots, req, func() (receipt, error) { return s.publish(ctx, req.Params) })
 	case "tools/call":
-		answer(s, req, func() (toolResult, error) {
+		answer(s, s.slots, req, func() (toolResult, error) {
 			ctx, cancel := context.WithTimeout(ctx, requestTime)
 			defer cancel()
 			return s.callTool(ctx, req.Params)
 		})
 	case "channels/typing":
-		answer(s, req, func() (struct{}, error) {
+		answer(s, s.typing, req, func() (struct{}, error) {
 			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 			defer cancel()
 			return struct{}{}, s.bot.Typing(ctx, channel, req.Params.Get("threadId").String())
@@ -214,19 +222,26 @@ func (s *server) setOpen(req *jsonrpc.Request, id string, open bool) {
 }
 
 // answer does a request's work beside the reading of the next.
-func answer[T any](s *server, req *jsonrpc.Request, work func() (T, error)) {
+func answer[T any](s *server, slots chan struct{}, req *jsonrpc.Request, work func() (T, error)) {
 	select {
-	case s.slots <- struct{}{}:
+	case slots <- struct{}{}:
 	default:
-		req.Fail(&jsonrpc.Error{Code: codeBusy, Message: "Too many requests at once", Data: json.RawMessage(`{"retryable":true}`)})
+		req.Fail(retryable("Too many requests at once"))
 		return
 	}
 	go func() {
-		defer func() { <-s.slots }()
-		if result, err := work(); err != nil {
+		defer func() { <-slots }()
+		result, err := work()
+		if _, later := errors.AsType[tryLater](err); later {
+			req.Fail(retryable(s.host.secrets.Replace(err.Error())))
+		} else if err != nil {
 			req.Fail(&jsonrpc.Error{Code: jsonrpc.CodeInternal, Message: s.host.secrets.Replace(err.Error())})
 		} else {
 			req.Reply(result)
 		}
 	}()
+}
+
+func retryable(message string) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: codeBusy, Message: message, Data: json.RawMessage(`{"retryable":true}`)}
 }

@@ -166,7 +166,7 @@ func (b *bot) open(ctx context.Context, f *slack.File) (_ io.ReadCloser, err err
 		return nil, err
 	}
 	if origin := u.Scheme + "://" + u.Host; f.IsExternal || origin != "https://files.slack.com" && origin != b.base.Scheme+"://"+b.base.Host {
-		return nil, errors.New("the file is not kept by Slack")
+		return nil, kit.Refusal("the file is not kept by Slack")
 	}
 	return kit.Get(ctx, f.URLPrivate, "Bearer "+b.token)
 }

@@ -109,12 +109,6 @@ func (w *writer) blocks(parent ast.Node, indent string) {
 			w.blocks(n, indent+"    ")
 		case *ast.ThematicBreak:
 			w.text("———", style{})
-		case *ast.HTMLBlock:
-			html := string(n.Lines().Value(w.source))
-			if n.HasClosure() {
-				html += string(n.ClosureLine.Value(w.source))
-			}
-			w.text(strings.TrimSuffix(html, "\n"), style{})
 		default:
 			w.inlines(n, style{Bold: n.Kind() == ast.KindHeading})
 		}

@@ -44,6 +44,8 @@ type fake struct {
 	forbidden  bool
 	conflict   bool
 	hangUp     bool // after the next post, in place of its answer
+	// outage says whether a request, by its method or its file, gets a proxy's 502.
+	outage func(method string) bool
 }
 
 func newFake(t *testing.T) *fake {
@@ -69,6 +71,10 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer f.mu.Unlock()
 	folder, method := path.Split(r.URL.Path)
 	answer := refusal(401, "Unauthorized")
+	if f.outage != nil && f.outage(method) {
+		http.Error(w, "<html>Bad Gateway</html>", http.StatusBadGateway)
+		return
+	}
 	switch folder {
 	case "/file/bot" + token + "/":
 		w.Write(f.files[method])
@@ -145,7 +151,7 @@ func (f *fake) send(r *http.Request) object {
 	}
 	json.Unmarshal([]byte(r.FormValue("entities")), &entities)
 	for _, e := range entities {
-		if e.Length <= 0 || e.Offset+e.Length > len(units) || e.Type == "text_link" && !strings.Contains(e.URL, ".") {
+		if e.Length <= 0 || e.Offset+e.Length > len(units) || e.Type == "text_link" && (!strings.Contains(e.URL, ".") || strings.Contains(e.URL, "..")) {
 			return refusal(400, "Bad Request: can't parse entities")
 		}
 		switch covered := string(utf16.Decode(units[e.Offset : e.Offset+e.Length])); e.Type {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +36,9 @@ type account struct {
 
 func login(ctx context.Context, getenv func(string) string) (kit.Bot, error) {
 	token, base := getenv("TELEGRAM_BOT_TOKEN"), strings.TrimRight(cmp.Or(getenv("TELEGRAM_API_URL"), "https://api.telegram.org"), "/")
+	if url.PathEscape(token) != token { // an error would show it escaped, and so not redacted
+		return nil, kit.Refusal("TELEGRAM_BOT_TOKEN has quotes, spaces or other characters that no token has; give it just as @BotFather did")
+	}
 	api, err := bot.New(token, bot.WithServerURL(base), bot.WithSkipGetMe())
 	if err != nil {
 		return nil, err
@@ -71,6 +76,9 @@ func number(id string) (int, error) {
 	return n, nil
 }
 
+// blamesMarkup matches the refusal of a link or another entity, or of a text that its conversion made too long.
+var blamesMarkup = regexp.MustCompile(`(?i)entit|url|too long`)
+
 func (a *account) Post(ctx context.Context, p kit.Post) (string, error) {
 	topic, err := number(p.Thread)
 	if err != nil {
@@ -82,6 +90,10 @@ func (a *account) Post(ctx context.Context, p kit.Post) (string, error) {
 	sent, err := a.api.SendMessage(ctx, params)
 	if moved, ok := errors.AsType[*bot.MigrateError](err); ok { // the group has become a supergroup
 		params.ChatID = moved.MigrateToChatID
+		sent, err = a.api.SendMessage(ctx, params)
+	}
+	if errors.Is(err, bot.ErrorBadRequest) && (len(params.Entities) > 0 || params.Text != p.Markdown) && blamesMarkup.MatchString(err.Error()) {
+		params.Text, params.Entities = p.Markdown, nil
 		sent, err = a.api.SendMessage(ctx, params)
 	}
 	if err != nil {

@@ -1,11 +1,15 @@
 package telegram
 
 import (
+	"bytes"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/kit/kittest"
 )
 
@@ -105,5 +109,76 @@ func TestMarkdownKeepsItsWords(t *testing.T) {
 		if got, _ := format(markdown); got != want {
 			t.Errorf("%q became %q, want %q", markdown, got, want)
 		}
+	}
+}
+
+func invitesAnotherTry(err error) bool {
+	answer, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && answer.Retryable()
+}
+
+func TestAnOutageBetweenTwoPartsInvitesAnotherTryThatPostsTheRest(t *testing.T) {
+	f, h := start(t)
+	f.do(func() { f.outage = func(method string) bool { return method == "sendMessage" && len(f.posts) == 1 } })
+	long := strings.Repeat("word ", 1000)
+	if r, err := h.Try("channels/publish", `{"channelId": "7", "content": "`+long+`", "_meta": {"ganglion/postId": "p"}}`); !invitesAnotherTry(err) {
+		t.Errorf("the answer is %s, %v", r, err)
+	}
+	f.do(func() { f.outage = nil })
+	if r := h.Publish("p", "7", "", long); !r.Delivered || len(f.Posts()) != 2 {
+		t.Errorf("the receipt is %+v, with %d posts", r, len(f.Posts()))
+	}
+}
+
+func TestALongRateLimitHoldsForLaterTries(t *testing.T) {
+	f, h := start(t)
+	f.Limit(time.Hour)
+	for range 2 {
+		if _, err := h.Try("channels/publish", `{"channelId": "7", "content": "wait"}`); !invitesAnotherTry(err) || len(f.Posts()) > 0 {
+			t.Errorf("the error is %v, with %d posts", err, len(f.Posts()))
+		}
+	}
+	if r := h.Publish("", f.Channel(false), "", "elsewhere"); !r.Delivered {
+		t.Errorf("another chat's receipt is %+v", r)
+	}
+}
+
+func TestAFileIsFetchedAgainAfterAFailure(t *testing.T) {
+	f, h := start(t)
+	asked := map[string]int{}
+	f.do(func() {
+		f.outage = func(method string) bool {
+			asked[method]++
+			return strings.Contains(strings.ToLower(method), "file") && asked[method] == 1
+		}
+	})
+	f.Say(kittest.Said{Direct: true, Text: "notes", File: &kittest.Attachment{Name: "a.txt", Type: "text/plain", Data: []byte("milk")}})
+	if blocks := h.Await("notes").Content; blocks[1].Text != "milk" {
+		t.Errorf("the file came as %+v", blocks[1])
+	}
+}
+
+func TestAMessageThatIsHardToEncodeStopsNoOther(t *testing.T) {
+	f, h := start(t)
+	log := append(bytes.Repeat([]byte("a"), 512), bytes.Repeat([]byte{0x1b}, 6<<20)...)
+	f.Say(kittest.Said{Direct: true, Text: "a log", File: &kittest.Attachment{Name: "a.log", Type: "text/plain", Data: log}})
+	h.Await("a log")
+	f.sayWith(kittest.Said{Text: "from the far future"}, object{"edit_date": 1 << 40})
+	h.Await("from the far future")
+}
+
+func TestAPostWhoseMarkupIsRefusedGoesAsItWasWritten(t *testing.T) {
+	f, h := start(t)
+	const markdown = "see [this](https://a..b)"
+	if r := h.Publish("", "7", "", markdown); !r.Delivered || f.Posts()[0].Text != markdown {
+		t.Errorf("the receipt is %+v, and the posts are %+v", r, f.Posts())
+	}
+}
+
+func TestATokenPastedWithItsQuotesIsNamedAndNotShown(t *testing.T) {
+	env := map[string]string{"TELEGRAM_BOT_TOKEN": `"` + token + `"`, "TELEGRAM_API_URL": "http://127.0.0.1:1"}
+	_, err := Definition.Connect(t.Context(), func(name string) string { return env[name] })
+	if err == nil || strings.Contains(err.Error(), token) || !strings.Contains(err.Error(), "quotes") {
+		t.Errorf("the error is %v", err)
 	}
 }

@@ -23,6 +23,9 @@ const (
 	maxTries = 8
 	// maxFaults is lower, since a server that says it failed may be refusing for good, and other replies wait.
 	maxFaults = 4
+	// A server that asks for another try gets one at least every outagePause, which makes maxOutageTries nearly an hour.
+	outagePause    = 15 * time.Second
+	maxOutageTries = 240
 	// stopGrace lets a publish that is under way be confirmed, so that the next start need not repeat it.
 	stopGrace = 2 * time.Second
 	// safeLength is the least limit of the known platforms. A longer post that is refused in words which do not blame
@@ -91,6 +94,11 @@ func (o *Outbox) failed(ctx context.Context, reply *store.Unsent, failure error)
 		return o.store.Park(ctx, reply, cause.PostedInPart.With(why))
 	case refusedForGood(reply, failure):
 		return o.store.Park(ctx, reply, cause.Stated.With(why))
+	case errors.Is(failure, mcpl.ErrTryLater) && reply.Failures+1 >= maxOutageTries:
+		return o.store.Park(ctx, reply, cause.Stated.With(fmt.Sprintf("it was tried %d times: %s", maxOutageTries, why)))
+	case errors.Is(failure, mcpl.ErrTryLater):
+		wait := backoff.Delay(reply.Failures+1, time.Second, outagePause)
+		return errors.Join(o.store.NotSent(ctx, reply, failure), o.store.Unconfirmed(ctx, reply, wait, failure))
 	case reply.Failures+1 >= maxTries && ctx.Err() == nil:
 		return o.store.Park(ctx, reply, cause.Stated.With(fmt.Sprintf("it was sent %d times and never confirmed: %s", maxTries, why)))
 	}

@@ -159,3 +159,21 @@ func BenchmarkRepliesOnManyChannels(b *testing.B) {
 		})
 	}
 }
+
+func TestAReplyOutlastsAnOutageOfHalfAnHourButNotOneWithoutEnd(t *testing.T) {
+	for outage, want := range map[time.Duration]string{30 * time.Minute: "first next", 24 * time.Hour: "next"} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			p := &platform{answer: func(_ context.Context, _ int, text string) error {
+				if text == "first" && time.Since(began) < outage {
+					return mcpl.ErrTryLater
+				}
+				return nil
+			}}
+			p.run(t, t.TempDir(), "first", "next")
+			if got := strings.Join(p.shown, " "); got != want {
+				t.Errorf("after an outage of %s the channel shows %q", outage, got)
+			}
+		})
+	}
+}

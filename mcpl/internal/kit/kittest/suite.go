@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/inert"
 	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/kit"
@@ -39,6 +40,7 @@ func Run(t *testing.T, def kit.Definition, lacks Lacks, newWorld func(*testing.T
 		"what was said during downtime is caught up on":                  scene.downtime,
 		"what the host did not accept comes again":                       scene.unaccepted,
 		"Markdown becomes the platform's own, and pings nobody":          scene.markup,
+		"the arguments of a call that needs approval are shown exactly":  scene.arguments,
 		"a long post is split, and its code stays code":                  scene.longPost,
 		"a rate limit is waited out, and a post is sent once":            scene.limits,
 		"a missing permission and a bad token are named":                 scene.refusals,
@@ -215,6 +217,12 @@ func (s scene) markup() {
 	}
 	_, seen = s.post("@everyone @here @room @channel <!channel> <!here|here> <!everyone> <!subteam^S1> <@&1> [x](<!channel>)")
 	s.expect(!seen.PingsAll, "%q pings everyone", seen.Text)
+}
+
+func (s scene) arguments() {
+	shown := inert.JSON([]byte(`{"a": "**x** _y_ ~z~ \\n \\\\ [a](https://b.c) <@U1> &amp; @room a|b  two", "b": "` + "```" + `\\n# h"}`))
+	_, seen := s.post("Call " + inert.Name("a__b__c*") + ":\n```json\n" + shown + "\n```\nAnswer `approve A`.")
+	s.expect(slices.Contains(seen.Code, "a__b__c*") && strings.Contains(strings.Join(seen.Code, ""), shown), "%s is shown as %q", shown, seen.Code)
 }
 
 func (s scene) longPost() {
