@@ -55,6 +55,7 @@ type streamReader struct {
 	watcher *live.Watcher
 	stale   bool  // the store may have news
 	turn    int64 // that is answering now, or 0
+	waits   bool  // that turn has given up its worker, so what it wrote is not its answer
 	told    map[store.StartedCall]bool
 	shown   strings.Builder // since the last reset
 	version int64           // of the draft that shown came from
@@ -77,7 +78,7 @@ func (r *streamReader) next(ctx context.Context, c *core) error {
 			}
 		}
 		view := r.watcher.Read(r.turn)
-		if r.stale = view.Stepped; !r.stale && view.Version != 0 {
+		if r.stale = view.Stepped; !r.stale && (view.Version != 0 || r.waits) {
 			r.readDraft(view)
 		}
 		if len(r.updates) > 0 {
@@ -101,10 +102,10 @@ func (r *streamReader) readStore(ctx context.Context, c *core) error {
 	if err != nil {
 		return err
 	}
-	r.turn = 0
+	r.turn, r.waits = 0, false
 	for _, turn := range turnsOf(story) {
 		if turn.Outcome == record.TurnRunning && r.turn == 0 {
-			r.turn = turn.ID
+			r.turn, r.waits = turn.ID, !turn.Retry.IsZero()
 		}
 		calls, err := c.store.StartedCalls(ctx, turn.ID)
 		if err != nil {
@@ -116,9 +117,6 @@ func (r *streamReader) readStore(ctx context.Context, c *core) error {
 				r.updates = append(r.updates, Update{Kind: "tool", Tool: text.Clip(c.store.Secrets.Filter().Text(call.Tool), 256)})
 			}
 		}
-		if turn.ID == r.turn && !turn.Retry.IsZero() { // it waits, so what it wrote has failed
-			r.show("")
-		}
 	}
 	if r.done = story.Outcome != record.OutcomePending; r.done {
 		outcome := outcomeOf(story)
@@ -129,7 +127,7 @@ func (r *streamReader) readStore(ctx context.Context, c *core) error {
 }
 
 func (r *streamReader) readDraft(view live.View) {
-	if view.Version == r.version {
+	if view.Version == r.version && r.version != 0 {
 		r.add(string(view.Text[r.shown.Len():]))
 		return
 	}

@@ -174,11 +174,45 @@ func TestAStreamFollowsATurnThatItsMessageSteers(t *testing.T) {
 	equal(t, r.count(trace.TurnStarted), 1)
 }
 
+func TestAStreamFollowsATurnThatAnswersSeveralMessagesAndResetsAfterAFailure(t *testing.T) {
+	r, failing, l := newRig(t), newLatch(t), newLatch(t)
+	r.script(inTurn(func(ctx context.Context, req model.Request) (model.Response, error) {
+		_, err := writing("Half", failing, "")(ctx, req)
+		return model.Response{}, errors.Join(err, errors.New("the connection broke"))
+	}, writing("Both.", l, " Done.")))
+	must(t, r.start().Quiesce(background))
+	readers := []*reading{readStream(r.post(forTenant("acme", "m1"))), readStream(r.post(forTenant("acme", "m2")))}
+	must(t, r.Resume(background))
+	readers[0].sees(t, "Half")
+	r.await(2, trace.Routed)
+	failing.open()
+	readers[1].sees(t, "Both.")
+	l.open()
+	for _, reader := range readers {
+		reply, _, _ := reader.end(t)
+		equal(t, reply, "Both. Done.")
+	}
+	equal(t, r.count(trace.TurnStarted), 1)
+}
+
+func TestAStreamAndTheMetadataFollowAHandover(t *testing.T) {
+	r := newRig(t)
+	r.agent.Handover, r.config.DefaultAgent = []string{"expert"}, "helper"
+	r.config.Agents = append(r.config.Agents, runtime.Agent{Name: "expert", Model: scripted.Always(
+		func(ctx context.Context, req model.Request) (model.Response, error) {
+			return scripted.Say(whose(ctx))(ctx, req)
+		})})
+	r.script(scripted.Call("handover", `{"agent": "expert", "note": "Yours."}`))
+	reply, _, _ := readStream(r.start().post(forTenant("acme", "m1"))).end(t)
+	equal(t, reply, "m1/acme")
+}
+
 func TestAStreamNeverShowsWhatIsWithheld(t *testing.T) {
 	for _, written := range []string{
 		"<think>HIDDEN</think>Fine.", "Fine. <think>HIDDEN</think>", "The key is HIDDEN-SECRET-1.",
 		"Fine.\n{\"name\": \"look\", \"arguments\": {\"q\": \"HIDDEN\"}}", "Fine.\nlook(q=\"HIDDEN\")",
 		"Fine.\n```json\n{\n  \"name\": \"look\", \"arguments\": {\"q\": \"HIDDEN\"}}\n```", "Fine.\nskip_reply",
+		"Fine `.\n<think>HIDDEN</think>",
 	} {
 		t.Run(written, func(t *testing.T) {
 			r, start, end := newRig(t), newLatch(t), newLatch(t)

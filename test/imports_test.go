@@ -25,6 +25,7 @@ var importRules = [][2]string{
 	{`guests/builtin`, ``},
 	{`guests(/.*)?`, `guests/.*|wasmabi`},
 	{`runtime/model(/.*)?`, `runtime/model(/.*)?|mcpl/content`},
+	{`runtime/examples/.*`, `runtime|runtime/(record|model(/.*)?)`},
 	{`runtime/config`, `runtime|runtime/(model|gate)|guests/builtin|mcpl|modules|wasmabi/sandbox`},
 	{`runtime(/.*)?`, `runtime/(internal/.*|model|gate|record|trace)|guests/builtin|mcpl|mcpl/content|modules|router|wasmabi|wasmabi/sandbox`},
 	{`admin|inspect`, `runtime|runtime/(model|record|trace)|mcpl|router|wasmabi|wasmabi/sandbox`},

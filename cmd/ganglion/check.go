@@ -32,9 +32,9 @@ func (a *app) checkCommand() *cobra.Command {
 				warnings = slices.Concat(file.Warnings, a.missingCommands(file.Runtime), a.strayPeople(file.Runtime), a.strayChannels(cmd.Context(), file.Runtime))
 				err = runtime.Check(cmd.Context(), file.Runtime)
 			}
-			var models []modelCheck
+			var models []runtime.ModelCheck
 			if err == nil && tryModels {
-				models = checkModels(cmd.Context(), file.Runtime.Models)
+				models = runtime.CheckModels(cmd.Context(), file.Runtime.Models)
 				var more config.Problems
 				more, err = a.modelProblems(models)
 				warnings = append(warnings, more...)
@@ -48,7 +48,7 @@ func (a *app) checkCommand() *cobra.Command {
 					OK       bool             `json:"ok"`
 					Problems []config.Problem `json:"problems"`
 					Warnings []config.Problem `json:"warnings"`
-					Models   []modelCheck     `json:"models,omitempty"`
+					Models   []runtime.ModelCheck     `json:"models,omitempty"`
 				}{err == nil, flatten(problems), flatten(warnings), models}))
 			}
 			for _, m := range models {

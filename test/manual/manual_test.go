@@ -17,6 +17,7 @@ import (
 // examples are the files whose code the manual shows. They import only public packages.
 var examples = []string{
 	"*/*example_test.go", "runtime/config/example_test.go", "wasmabi/wasmtime/example_test.go", "test/manual/*example_test.go",
+	"runtime/examples/*/main.go",
 }
 
 // foreign names look like ours in the manual, and are units, headers or the ABI's messages.

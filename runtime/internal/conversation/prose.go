@@ -25,7 +25,7 @@ func (p *Prose) Add(piece string) string {
 	text := p.held + piece
 	end := len(text)
 	for i := range len(text) {
-		if c := text[i]; c != '{' && c != '[' && c != '<' && (!isWordByte(c) || i > 0 && isWordByte(text[i-1])) {
+		if c := text[i]; c != '{' && c != '[' && c != '<' && !strings.HasPrefix(text[i:], "◁") && (!isWordByte(c) || i > 0 && isWordByte(text[i-1])) {
 			continue
 		}
 		if begins, may := p.beginsCall(text[i:min(len(text), i+longestWord)]); begins || may {
@@ -43,6 +43,10 @@ func (p *Prose) Add(piece string) string {
 
 // beginsCall reports whether a text begins with the start of a call, or may once more of it has come.
 func (p *Prose) beginsCall(text string) (begins, may bool) {
+	if opening.MatchString(text) { // a Speech passes it after a stray backtick
+		return true, false
+	}
+	may = unfinishedTag.MatchString(text)
 	if text[0] == '{' || text[0] == '[' {
 		text = text[:1] + strings.TrimLeft(text[1:], " \t\r\n")
 	}
