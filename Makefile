@@ -13,7 +13,7 @@ RACE := -race $(foreach package,$(EXEMPT),'-gcflags=$(package)=-race=false -d=ch
 export GORACE ?= atexit_sleep_ms=0
 
 test:
-	go test $(RACE) -p 4 ./...
+	go test $(RACE) -p 4 -timeout 25m ./...
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

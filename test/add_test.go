@@ -14,7 +14,7 @@ import (
 func TestAddWritesAServerOnlyOnceItsTokenWorks(t *testing.T) {
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/bot1:the-right-token/getMe" {
-			io.WriteString(w, `{"ok": true, "result": {"id": 1, "username": "the_bot"}}`)
+			_, _ = io.WriteString(w, `{"ok": true, "result": {"id": 1, "username": "the_bot"}}`)
 		} else {
 			http.Error(w, `{"ok": false, "error_code": 401}`, http.StatusUnauthorized)
 		}

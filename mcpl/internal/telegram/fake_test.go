@@ -77,7 +77,7 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch folder {
 	case "/file/bot" + token + "/":
-		w.Write(f.files[method])
+		_, _ = w.Write(f.files[method])
 		return
 	case "/bot" + token + "/":
 		answer = f.answer(method, r)
@@ -85,7 +85,7 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if code, failed := answer["error_code"].(int); failed {
 		w.WriteHeader(code)
 	}
-	json.NewEncoder(w).Encode(answer)
+	_ = json.NewEncoder(w).Encode(answer)
 }
 
 func (f *fake) answer(method string, r *http.Request) object {
@@ -112,7 +112,7 @@ func (f *fake) answer(method string, r *http.Request) object {
 		return result(true)
 	case "setMessageReaction":
 		var wanted []struct{ Type, Emoji string }
-		json.Unmarshal([]byte(r.FormValue("reaction")), &wanted)
+		_ = json.Unmarshal([]byte(r.FormValue("reaction")), &wanted)
 		var shown []string
 		for _, reaction := range wanted {
 			if reaction.Type != "emoji" || !slices.Contains([]string{"👍", "😴", "❤"}, reaction.Emoji) {
@@ -149,7 +149,7 @@ func (f *fake) send(r *http.Request) object {
 		Type, URL      string
 		Offset, Length int
 	}
-	json.Unmarshal([]byte(r.FormValue("entities")), &entities)
+	_ = json.Unmarshal([]byte(r.FormValue("entities")), &entities)
 	for _, e := range entities {
 		if e.Length <= 0 || e.Offset+e.Length > len(units) || e.Type == "text_link" && (!strings.Contains(e.URL, ".") || strings.Contains(e.URL, "..")) {
 			return refusal(400, "Bad Request: can't parse entities")

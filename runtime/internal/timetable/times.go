@@ -37,7 +37,7 @@ func Parse(line string, zone *time.Location) (Times, error) {
 	if strings.Contains(line, "TZ=") {
 		return Times{}, errors.New("give its zone as its timezone")
 	}
-	parsed, err := cron.NewParser(crontab).Parse(line)
+	parsed, err := cron.MustNewParser(crontab).Parse(line)
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if err != nil || !ok {
 		return Times{}, fmt.Errorf(`%q is neither five fields, as in "0 9 * * MON-FRI", nor like "@every 30m": %w`, line, cmp.Or(err, errors.ErrUnsupported))
