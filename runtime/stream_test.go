@@ -122,7 +122,8 @@ func TestAStreamShowsTextAsItIsWrittenAndLosesNothingForASlowOrLateReader(t *tes
 		return nil
 	})
 	receive(t, slow.reached)
-	for range sent.Stream(background) {
+	for _, err := range sent.Stream(background) {
+		must(t, err)
 		break
 	}
 	l.open()
