@@ -141,6 +141,7 @@ func TestPublishSaysWhetherAnotherTryIsSafeAndUseful(t *testing.T) {
 		is(t, publish(failure(-32023)), ErrRefused)
 		is(t, publish(failure(-32603)), ErrServerFault)
 		says(t, publish(result(`{"delivered":false,"reason":"archived"}`)), "refused: the server did not deliver it: archived")
+		is(t, publish(`"error":{"code":-32000,"message":"down","data":{"retryable":true}}`), ErrTryLater)
 		for _, unsure := range []string{"", `"error":{"code":-32000,"message":"busy","data":{"retryable":true}}`} {
 			if err := publish(unsure); err == nil || errors.Is(err, ErrRefused) || errors.Is(err, ErrDown) {
 				t.Errorf("after the answer %q: %v", unsure, err)

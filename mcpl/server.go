@@ -1,6 +1,7 @@
 package mcpl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,6 +37,9 @@ type Server struct {
 	// Protocol is the revision of MCP to ask for. Empty offers 2025-11-25 and takes what the server answers.
 	// "2026-07-28", which has no initialize and so no MCPL, is used only when it is named here.
 	Protocol string
+	// Endpoint, if set, names what the server is, in place of its command and address. The ids of its events keep their
+	// meaning for as long as that stays the same.
+	Endpoint string
 
 	NoReconnect    bool
 	ReconnectMin   time.Duration // 0 means 1 s
@@ -114,11 +118,11 @@ func (s Server) Validate() error {
 func (s Server) sameLaunch(other Server) bool {
 	return s.Command == other.Command && slices.Equal(s.Args, other.Args) && maps.Equal(s.Env, other.Env) &&
 		s.Dir == other.Dir && s.URL == other.URL && maps.Equal(s.Headers, other.Headers) && s.Protocol == other.Protocol &&
-		s.OAuth.equal(other.OAuth)
+		s.Endpoint == other.Endpoint && s.OAuth.equal(other.OAuth)
 }
 
 // identity names what the server is. It leaves out the environment, the headers and a URL's query, where tokens change.
 func (s Server) identity() string {
 	address, _, _ := strings.Cut(s.URL, "?")
-	return fmt.Sprintf("%q", append([]string{address, s.Command}, s.Args...))
+	return cmp.Or(s.Endpoint, fmt.Sprintf("%q", append([]string{address, s.Command}, s.Args...)))
 }

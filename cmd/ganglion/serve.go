@@ -1,10 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 	"github.com/ganglion-rt/ganglion/mcpl/builtin"
 	"github.com/ganglion-rt/ganglion/runtime/config"
 )
@@ -47,6 +49,9 @@ with the key builtin; other MCPL hosts can start it too. Its token comes from th
 			platform, err := builtin.Find(args[0])
 			if err != nil {
 				return err
+			}
+			if screen.IsTerminal(os.Stdin) {
+				return fmt.Errorf(`this command is for a host to start, and not for a terminal; to run the bot, use "ganglion add %s" and then "ganglion run"`, platform.Name)
 			}
 			return platform.Serve(cmd.Context(), state)
 		},

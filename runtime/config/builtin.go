@@ -33,5 +33,6 @@ func (l *Loader) readBuiltin(t *table, s *mcpl.Server, dataDir string) {
 		}
 	}
 	s.Command, s.Dir = l.Builtins[name].Command, cmp.Or(s.Dir, t.dir)
+	s.Endpoint = "builtin " + name // the program and the data directory may move
 	s.Args = []string{"serve", name, "--state", filepath.Join(dataDir, "servers", url.QueryEscape(s.ID)+".db")}
 }

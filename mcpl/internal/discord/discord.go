@@ -1,5 +1,6 @@
 // Package discord is the built-in server for Discord. It keeps a session with the gateway (gateway.go), turns its events into
-// messages (events.go, message.go), and reads what a lost session missed from the channels' histories (history.go).
+// messages (events.go, message.go), and reads what a lost session missed from the channels' histories (history.go,
+// gaps.go).
 package discord
 
 import (

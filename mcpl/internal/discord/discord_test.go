@@ -182,3 +182,48 @@ func TestOnlyWhatDiscordLacksIsConverted(t *testing.T) {
 		}
 	}
 }
+
+func TestAChannelWhoseHistoryFailsHoldsUpNothingAndIsReadLater(t *testing.T) {
+	f := newFake(t)
+	h := listening(t, f)
+	h.Stop()
+	f.forget()
+	f.Say(kittest.Said{Text: "missed"})
+	f.locked(func() { f.broken, f.ahead = group, 2*time.Hour })
+	h.Start()
+	h.Until("a new session", func() bool { all, _ := f.logins(); return len(all) == 2 })
+	f.Say(kittest.Said{Text: "later"})
+	h.Await("later")
+	h.Stop()
+	f.locked(func() { f.broken = "" })
+	h.Start()
+	h.Await("missed")
+}
+
+func TestAGuildsChannelsGoWhenTheBotIsKicked(t *testing.T) {
+	t.Parallel()
+	for name, kick := range map[string]func(*fake, *kittest.Host){
+		"while it listens": func(f *fake, _ *kittest.Host) { f.locked(func() { f.emit("GUILD_DELETE", object{"id": guildID}) }) },
+		"while it is away": func(f *fake, h *kittest.Host) {
+			h.Stop()
+			f.forget()
+			f.locked(func() { f.kicked = true })
+			h.Start()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFake(t)
+			h := listening(t, f)
+			thread, _ := f.Thread(f.Say(kittest.Said{Text: "a head"}))
+			f.Say(kittest.Said{Thread: thread, Text: "in a thread"})
+			f.locked(func() { f.emit("GUILD_DELETE", object{"id": guildID, "unavailable": true}) })
+			f.Say(kittest.Said{Direct: true, Text: "in private"})
+			h.Await("in private")
+			if n := h.Call("channels/list", `{}`).Get("channels.#").Int(); n != 3 {
+				t.Errorf("an outage of the guild left %d channels", n)
+			}
+			kick(f, h)
+			h.Until("only the direct channel", func() bool { return h.Call("channels/list", `{}`).Get("channels.#.id").Raw == `["300"]` })
+		})
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/disgoorg/disgo/gateway"
@@ -21,6 +22,8 @@ type listener struct {
 	session session
 	start   snowflake.ID            // of the first run; what is older is never delivered
 	roles   map[snowflake.ID]string // names, as far as this run has been told them
+	// postponed says that a gap has been left since fillGaps last began.
+	postponed bool
 }
 
 func (b *bot) Listen(ctx context.Context, host *kit.Host) (err error) {
@@ -67,7 +70,16 @@ func (l *listener) handle(ctx context.Context, event frame) error {
 			if err := cmp.Or(l.host.SetCursor(directBehind, "yes"), l.saveSession()); err != nil {
 				return err
 			}
+			if err := l.leaveGuilds(ctx, func(id snowflake.ID) bool {
+				return !slices.ContainsFunc(r.Guilds, func(g guild) bool { return g.ID == id })
+			}); err != nil {
+				return err
+			}
 			return l.catchUpDirect(ctx)
+		})
+	case gateway.EventTypeGuildDelete:
+		return decoded(ctx, l, event, func(ctx context.Context, g guild) error {
+			return l.leaveGuilds(ctx, func(id snowflake.ID) bool { return id == g.ID && !g.Unavailable })
 		})
 	case gateway.EventTypeGuildCreate:
 		return decoded(ctx, l, event, l.catchUpGuild)
@@ -85,26 +97,55 @@ func (l *listener) handle(ctx context.Context, event frame) error {
 			return l.host.Register(ctx, c.describe())
 		})
 	case gateway.EventTypeChannelDelete, gateway.EventTypeThreadDelete:
-		return decoded(ctx, l, event, func(ctx context.Context, c channel) error { return l.host.Leave(ctx, c.ID.String()) })
+		return decoded(ctx, l, event, func(ctx context.Context, c channel) error { return l.leave(ctx, c.ID.String()) })
 	default:
 		return nil
 	}
 }
 
 type ready struct {
-	Session string `json:"session_id"`
-	URL     string `json:"resume_gateway_url"`
+	Session string  `json:"session_id"`
+	URL     string  `json:"resume_gateway_url"`
+	Guilds  []guild `json:"guilds"`
 }
 
-// channel describes a channel. One that has gone since its event was sent is known by its id alone.
+// guildPrefix begins the cursors that name each channel's guild.
+const guildPrefix = "in "
+
+func (l *listener) noteGuild(channel, guild snowflake.ID) error {
+	if guild == 0 {
+		return nil
+	}
+	return l.host.SetCursor(guildPrefix+channel.String(), guild.String())
+}
+
+// leaveGuilds takes away the channels of the guilds that the bot is no longer in.
+func (l *listener) leaveGuilds(ctx context.Context, left func(guild snowflake.ID) bool) error {
+	guilds, err := l.host.Cursors(guildPrefix)
+	for channel, guild := range guilds {
+		if id, _ := snowflake.Parse(guild); err == nil && left(id) {
+			err = l.leave(ctx, channel)
+		}
+	}
+	return err
+}
+
+func (l *listener) leave(ctx context.Context, channel string) error {
+	if err := l.host.Leave(ctx, channel); err != nil {
+		return err
+	}
+	return l.host.SetCursor(guildPrefix+channel, "")
+}
+
+// channel describes a channel. One that Discord does not describe, as when it has gone, is known by its id alone.
 func (l *listener) channel(ctx context.Context, id, guild snowflake.ID) (kit.Channel, error) {
 	if known, ok := l.host.Channel(id.String()); ok && known.Label != "" {
 		return known, nil
 	}
 	c := channel{ID: id, Guild: guild}
 	err := l.api.get(ctx, rest.GetChannel.Compile(nil, id), &c)
-	if _, gone := errors.AsType[refusal](err); gone {
-		err = nil
+	if !errors.Is(err, badToken) && ctx.Err() == nil {
+		err = l.noteGuild(id, guild)
 	}
 	return c.describe(), err
 }

@@ -60,7 +60,9 @@ type fake struct {
 	limit      time.Duration
 	limitUntil time.Time
 	forbidden  bool
-	loseAnswer bool // to the next post
+	loseAnswer bool   // to the next post
+	broken     string // the channel of which all that is read is an error
+	kicked     bool
 }
 
 func newFake(t *testing.T) *fake {
@@ -111,6 +113,8 @@ func newFake(t *testing.T) *fake {
 			switch id := r.PathValue("channel"); {
 			case r.Header.Get("Authorization") != "Bot "+token || !strings.HasPrefix(r.UserAgent(), "DiscordBot ("):
 				status, answer = refuse(401, 0, "401: Unauthorized")
+			case id != "" && id == f.broken && r.Method == http.MethodGet:
+				status, answer = refuse(500, 0, "500: Internal Server Error")
 			case id == hidden:
 				status, answer = refuse(403, 50001, "Missing Access")
 			case id != "" && f.channels[id] == nil:
@@ -202,7 +206,10 @@ func (f *fake) command(conn *websocket.Conn, frame gjson.Result) (closeWith webs
 		return 4014
 	default:
 		f.socket, f.session, f.events = conn, f.newID(), nil
-		f.emit("READY", object{"session_id": f.session, "resume_gateway_url": f.gatewayURL(), "user": botUser})
+		guilds := map[bool][]object{false: {{"id": guildID, "unavailable": true}}, true: {}}[f.kicked]
+		if f.emit("READY", object{"session_id": f.session, "resume_gateway_url": f.gatewayURL(), "user": botUser, "guilds": guilds}); f.kicked {
+			break
+		}
 		f.emit("GUILD_CREATE", object{
 			"id": guildID, "owner_id": "2", "joined_at": "2020-01-01T00:00:00.000000+00:00", "channels": f.list(0, false), "threads": f.list(11, false),
 			"members": []object{{"user": botUser, "roles": []string{botRole}}},

@@ -125,18 +125,32 @@ func (l *listener) connect(ctx context.Context) error {
 		defer close(events)
 		stop(s.read(reading, events))
 	})
-	for event := range events {
-		if err := l.handle(ctx, event); err != nil {
-			return err
-		}
-		l.session.Sequence = event.Sequence
-		if err := l.saveSession(); err != nil {
-			return err
-		}
+	if err := l.handleAll(ctx, events); err != nil {
+		return err
 	}
 	if err = context.Cause(reading); errors.Is(err, errSessionLost) {
 		l.session = session{}
 		return errors.Join(err, l.saveSession())
+	}
+	return err
+}
+
+// handleAll handles events until there are no more, and fills gaps between them.
+func (l *listener) handleAll(ctx context.Context, events <-chan frame) (err error) {
+	for due := time.After(0); err == nil; {
+		select {
+		case <-due:
+			err = l.fillGaps(ctx)
+			due = time.After(gapPause)
+		case event, more := <-events:
+			if !more {
+				return nil
+			}
+			if err = l.handle(ctx, event); err == nil {
+				l.session.Sequence = event.Sequence
+				err = l.saveSession()
+			}
+		}
 	}
 	return err
 }

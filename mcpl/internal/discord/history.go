@@ -95,15 +95,37 @@ func (l *listener) catchUpGuild(ctx context.Context, g guild) error {
 	if err != nil {
 		return err
 	}
+	if err := l.catchUpAll(ctx, readable, g.ID, since); err != nil {
+		return err
+	}
 	latest := since
 	for _, c := range readable {
-		if latest = max(latest, c.Last); c.Last > since {
-			if err := l.catchUp(ctx, c.describe(), g.ID, since); err != nil {
+		latest = max(latest, c.Last)
+	}
+	return l.advance(cursorOf(g.ID, 0), latest)
+}
+
+func (l *listener) catchUpAll(ctx context.Context, channels []channel, guild, since snowflake.ID) error {
+	for _, c := range channels {
+		if c.Last > since {
+			if err := cmp.Or(l.noteGuild(c.ID, guild), l.catchUp(ctx, c.describe(), guild, since)); err != nil {
 				return err
 			}
 		}
 	}
-	return l.advance(cursorOf(g.ID, 0), latest)
+	return nil
+}
+
+// archived returns a channel's archived threads, or leaves a gap.
+func (l *listener) archived(ctx context.Context, parent, guild, since snowflake.ID) ([]channel, error) {
+	var archived struct {
+		Threads []channel `json:"threads"`
+	}
+	err := l.api.get(ctx, rest.GetPublicArchivedThreads.Compile(discord.QueryValues{"limit": pageSize}, parent), &archived)
+	if _, refused := errors.AsType[refusal](err); err != nil && !refused {
+		return nil, l.postpone(ctx, threadsGap+parent.String(), guild, since, err)
+	}
+	return archived.Threads, nil
 }
 
 // enter registers the channels that the bot can see, and returns those and the threads that may have news.
@@ -118,36 +140,42 @@ func (l *listener) enter(ctx context.Context, g guild, since snowflake.ID) (read
 			continue
 		}
 		if c.hasMessages() {
+			if err := l.noteGuild(c.ID, g.ID); err != nil {
+				return nil, err
+			}
 			described, readable = append(described, c.describe()), append(readable, c)
 			if c.Last > since && !may.Has(discord.PermissionReadMessageHistory) { // Discord answers with an empty list
 				l.host.Warnf("cannot catch up on #%s; allow the bot Read Message History there", c.Name)
 			}
 		}
 		if c.hasThreads() && may.Has(discord.PermissionReadMessageHistory) && l.api.now().Sub(since.Time()) > soonestArchive {
-			var archived struct {
-				Threads []channel `json:"threads"`
-			}
-			err := l.api.get(ctx, rest.GetPublicArchivedThreads.Compile(discord.QueryValues{"limit": pageSize}, c.ID), &archived)
-			if _, refused := errors.AsType[refusal](err); err != nil && !refused {
+			threads, err := l.archived(ctx, c.ID, g.ID, since)
+			if err != nil {
 				return nil, err
 			}
-			readable = append(readable, archived.Threads...)
+			readable = append(readable, threads...)
 		}
 	}
 	return append(readable, g.Threads...), l.host.Register(ctx, described...)
 }
 
-// catchUp delivers a channel's messages after an id. A channel that is refused is passed over.
+// catchUp delivers a channel's messages after an id, or leaves a gap. A channel that is refused is passed over.
 func (l *listener) catchUp(ctx context.Context, c kit.Channel, guild, since snowflake.ID) error {
+	gap := messagesGap + c.ID
+	if _, earlier, err := l.gap(gap); err != nil {
+		return err
+	} else if earlier != 0 {
+		since = min(since, earlier)
+	}
 	var missed []message
 	for query := (discord.QueryValues{"limit": pageSize}); ; {
 		var page []message // newest first
 		err := l.api.get(ctx, rest.GetMessages.Compile(query, c.ID), &page)
 		if _, refused := errors.AsType[refusal](err); refused {
 			l.host.Warnf("could not catch up on %s: %v", c.ID, needs("Read Message History", err))
-			return nil
+			return l.host.SetCursor(gapPrefix+gap, "")
 		} else if err != nil {
-			return err
+			return l.postpone(ctx, gap, guild, since, err)
 		}
 		page = slices.DeleteFunc(page, func(m message) bool { return m.ID <= since })
 		if missed = append(missed, page...); len(page) < pageSize {
@@ -163,5 +191,8 @@ func (l *listener) catchUp(ctx context.Context, c kit.Channel, guild, since snow
 		return err
 	}
 	// The host may have had one of these before it was edited.
-	return l.deliver(ctx, c, guild, slices.DeleteFunc(missed, func(m message) bool { return m.Edited.IsZero() }), kit.Edited)
+	if err := l.deliver(ctx, c, guild, slices.DeleteFunc(missed, func(m message) bool { return m.Edited.IsZero() }), kit.Edited); err != nil {
+		return err
+	}
+	return l.host.SetCursor(gapPrefix+gap, "")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"maunium.net/go/mautrix"
@@ -17,6 +18,10 @@ const (
 	syncMillis = 30_000
 	maxMissed  = 10_000 // events of one room that are caught up on
 
+	// What failed in one room is tried again after retryPause, so that the others do not wait for it at each sync.
+	retryPause = 20 * time.Second
+	joinTime   = 20 * time.Second
+
 	syncFilter = `{"presence": {"not_types": ["*"]}, "account_data": {"not_types": ["*"]}, "room": {
 		"ephemeral": {"not_types": ["*"]}, "state": {"lazy_load_members": true}, "timeline": {"limit": 50}}}`
 )
@@ -27,6 +32,7 @@ const (
 	directCursor = "direct " // the invitation called it a direct chat
 	toldCursor   = "told "   // that the bot cannot read encrypted messages
 	inviteCursor = "invite " // the bot has yet to join
+	gapCursor    = "gap "    // the sync after which the room could not be read
 )
 
 // A listener is one run of [account.Listen].
@@ -34,12 +40,17 @@ type listener struct {
 	*account
 	host  *kit.Host
 	names map[member]string
+
+	joinAfter, fillAfter time.Time
 }
 
 func (a *account) Listen(ctx context.Context, host *kit.Host) error {
 	l := &listener{account: a, host: host, names: map[member]string{}}
 	since, err := host.Cursor(syncCursor)
 	for err == nil {
+		if err = l.fillGaps(ctx, since); err != nil {
+			break
+		}
 		var batch *mautrix.RespSync
 		if batch, err = a.api.FullSyncRequest(ctx, mautrix.ReqSync{Timeout: syncMillis, Since: since, FilterID: syncFilter}); err != nil {
 			break
@@ -56,9 +67,7 @@ func gone(err error) bool { return isRefusal(explain(err)) && !errors.Is(explain
 
 func (l *listener) take(ctx context.Context, since string, rooms mautrix.RespSyncRooms) error {
 	for room, joined := range rooms.Join {
-		if err := l.takeRoom(ctx, since, room, joined); gone(err) {
-			l.host.Warnf("could not read %s: %v", room, err)
-		} else if err != nil {
+		if _, err := l.takeOrPostpone(ctx, since, room, joined); err != nil {
 			return err
 		}
 	}
@@ -73,6 +82,45 @@ func (l *listener) take(ctx context.Context, since string, rooms mautrix.RespSyn
 		}
 	}
 	return l.join(ctx)
+}
+
+// takeOrPostpone leaves a gap in a room that cannot be read now, so that the other rooms go on.
+func (l *listener) takeOrPostpone(ctx context.Context, since string, room id.RoomID, joined *mautrix.SyncJoinedRoom) (done bool, _ error) {
+	failure := l.takeRoom(ctx, since, room, joined)
+	if failure == nil || ctx.Err() != nil || errors.Is(explain(failure), errBadToken) {
+		return true, failure
+	}
+	if l.host.Warnf("could not read %s: %v", room, failure); gone(failure) {
+		return true, nil
+	}
+	limited, _ := errors.AsType[kit.Limited](explain(failure))
+	l.fillAfter = time.Now().Add(max(retryPause, time.Duration(limited)))
+	if earlier, err := l.host.Cursor(gapCursor + room.String()); earlier != "" || err != nil {
+		return false, err
+	}
+	return false, l.host.SetCursor(gapCursor+room.String(), since)
+}
+
+// fillGaps reads rooms back from a sync to where they failed, in a random order, until one fails again.
+func (l *listener) fillGaps(ctx context.Context, now string) error {
+	if time.Now().Before(l.fillAfter) {
+		return nil
+	}
+	gaps, err := l.host.Cursors(gapCursor)
+	if err != nil {
+		return err
+	}
+	for room, since := range gaps {
+		var joined mautrix.SyncJoinedRoom
+		joined.Timeline.Limited, joined.Timeline.PrevBatch = true, now
+		if done, err := l.takeOrPostpone(ctx, since, id.RoomID(room), &joined); !done || err != nil {
+			return err
+		}
+		if err := l.host.SetCursor(gapCursor+room, ""); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func field(e *event.Event, path string) gjson.Result { return gjson.GetBytes(e.Content.VeryRaw, path) }
@@ -91,21 +139,24 @@ func (l *listener) noteInvitation(room id.RoomID, state []*event.Event) error {
 			return err
 		}
 	}
+	l.joinAfter = time.Time{}
 	return l.host.SetCursor(inviteCursor+room.String(), "yes")
 }
 
-// join accepts invitations; the host decides whom the bot answers. One that fails for now waits for the next sync.
+// join accepts invitations; the host decides whom the bot answers. One that fails for now waits for a later sync.
 func (l *listener) join(ctx context.Context) error {
 	waiting, err := l.host.Cursors(inviteCursor)
-	if err != nil {
+	if err != nil || time.Now().Before(l.joinAfter) {
 		return err
 	}
 	for room := range waiting {
-		_, err := l.api.JoinRoomByID(ctx, id.RoomID(room))
-		if err != nil {
+		joining, cancel := context.WithTimeout(ctx, joinTime)
+		_, err := l.api.JoinRoomByID(joining, id.RoomID(room))
+		if cancel(); err != nil {
 			l.host.Warnf("could not join %s: %v", room, err)
 		}
 		if err != nil && !gone(err) {
+			l.joinAfter = time.Now().Add(retryPause)
 			return nil
 		}
 		if err := l.host.SetCursor(inviteCursor+room, ""); err != nil {
@@ -118,7 +169,7 @@ func (l *listener) join(ctx context.Context) error {
 func (l *listener) takeRoom(ctx context.Context, since string, room id.RoomID, joined *mautrix.SyncJoinedRoom) error {
 	all := slices.Concat(joined.State.Events, joined.Timeline.Events)
 	channel, known := l.host.Channel(room.String())
-	if !known || slices.ContainsFunc(all, func(e *event.Event) bool { return e.StateKey != nil }) {
+	if !known || joined.Timeline.Limited || slices.ContainsFunc(all, func(e *event.Event) bool { return e.StateKey != nil }) {
 		var err error
 		if channel, err = l.describe(ctx, room, all); err != nil {
 			return err

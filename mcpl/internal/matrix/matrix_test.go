@@ -61,6 +61,25 @@ func TestWhatIsParticularToMatrix(t *testing.T) {
 				t.Errorf("it came as %q, with %v", m.Text, m.Tags)
 			}
 		},
+		"a room that cannot be read holds up no other, and is read later": func(_ *testing.T, w *world, h *kittest.Host) {
+			w.broken.Store(new(w.Channel(false) + "/"))
+			_, err := w.person.SendStateEvent(ctx, w.rooms[false], event.StateRoomName, "", object{"name": "Renamed"})
+			w.must(err)
+			w.send(w.person, w.rooms[false], edit(h.Await("hello").ID, "missed"))
+			h.Until("the failure", func() bool { return strings.Contains(h.Log(), "500") })
+			w.Say(kittest.Said{Direct: true, Text: "elsewhere"})
+			h.Await("elsewhere")
+			h.Stop()
+			w.broken.Store(nil)
+			h.Start()
+			h.Await("missed")
+		},
+		"a reply is heard though what it quotes cannot be read": func(_ *testing.T, w *world, h *kittest.Host) {
+			w.broken.Store(new("/event/$bad"))
+			w.send(w.person, w.rooms[false], edit("$bad", "an edit"))
+			w.Say(kittest.Said{ReplyTo: "$bad", Text: "a reply"})
+			h.Await("a reply")
+		},
 		"an encrypted room is told why not, once": func(t *testing.T, w *world, h *kittest.Host) {
 			_, err := w.person.SendStateEvent(ctx, w.rooms[false], event.StateEncryption, "", object{"algorithm": "m.megolm.v1.aes-sha2"})
 			w.must(err)

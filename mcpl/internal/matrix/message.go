@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -66,6 +67,20 @@ func contentOf(e *event.Event) (content event.MessageEventContent) {
 	return content
 }
 
+// event fetches an event that another names, which anyone in the room may have made up. If the homeserver keeps failing on
+// it while it answers about the room, it is taken to be gone.
+func (l *listener) event(ctx context.Context, room id.RoomID, named id.EventID) (e *event.Event, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	err = kit.Retry(ctx, func() (err error) { e, err = l.api.GetEvent(ctx, room, named); return explain(err) })
+	if _, limited := errors.AsType[kit.Limited](err); err != nil && !limited && !isRefusal(err) &&
+		l.api.StateEvent(ctx, room, event.StateMember, l.api.UserID.String(), new(event.MemberEventContent)) == nil {
+		l.host.Warnf("could not read %.100q in %s: %v", named, room, err)
+		return nil, kit.Refusal(err.Error())
+	}
+	return e, err
+}
+
 // read returns the message or the change that an event is, or nil.
 func (l *listener) read(ctx context.Context, channel kit.Channel, e *event.Event) (*kit.Message, error) {
 	room, content := id.RoomID(channel.ID), contentOf(e)
@@ -75,13 +90,13 @@ func (l *listener) read(ctx context.Context, channel kit.Channel, e *event.Event
 	switch edited := content.RelatesTo.GetReplaceID(); {
 	case e.Type.Type == event.EventRedaction.Type:
 		m.Change = kit.Deleted
-		original, err = l.api.GetEvent(ctx, room, cmp.Or(e.Redacts, id.EventID(field(e, "redacts").Str)))
+		original, err = l.event(ctx, room, cmp.Or(e.Redacts, id.EventID(field(e, "redacts").Str)))
 	case e.Type.Type != event.EventMessage.Type || e.Sender == l.api.UserID || content.MsgType == "":
 		return nil, nil
 	case edited != "":
 		m.Change, m.Version, shown = kit.Edited, e.ID.String(), content.NewContent
 		// A homeserver passes on an edit of somebody else's message, and leaves it to clients to ignore.
-		if original, err = l.api.GetEvent(ctx, room, edited); err == nil && (original.Sender != e.Sender || shown == nil) {
+		if original, err = l.event(ctx, room, edited); err == nil && (original.Sender != e.Sender || shown == nil) {
 			return nil, nil
 		}
 	}
@@ -92,7 +107,7 @@ func (l *listener) read(ctx context.Context, channel kit.Channel, e *event.Event
 	m.ID, m.Thread, m.ReplyTo = original.ID.String(), relation.GetThreadParent().String(), relation.GetNonFallbackReplyTo().String()
 	m.Author = kit.Author{ID: original.Sender.String(), Name: l.name(ctx, member{room, original.Sender})}
 	if m.ReplyTo != "" {
-		quoted, err := l.api.GetEvent(ctx, room, id.EventID(m.ReplyTo))
+		quoted, err := l.event(ctx, room, id.EventID(m.ReplyTo))
 		if err != nil && !gone(err) {
 			return nil, err
 		}

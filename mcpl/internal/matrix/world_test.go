@@ -35,6 +35,7 @@ type world struct {
 	rooms       map[bool]id.RoomID
 	proxy       string
 	limit       atomic.Int64
+	broken      atomic.Pointer[string] // a request whose path has this gets a 500
 	roomOf      sync.Map
 }
 
@@ -45,6 +46,10 @@ func newWorld(t *testing.T, address string) *world {
 	forward := httputil.NewSingleHostReverseProxy(target)
 	forward.ErrorHandler = func(rw http.ResponseWriter, _ *http.Request, _ error) { rw.WriteHeader(http.StatusBadGateway) }
 	proxy := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if part := w.broken.Load(); part != nil && strings.Contains(r.URL.Path, *part) {
+			http.Error(rw, `{"errcode": "M_UNKNOWN"}`, http.StatusInternalServerError)
+			return
+		}
 		if strings.Contains(r.URL.Path, "/send/") {
 			if wait := time.Duration(w.limit.Swap(0)); wait > 0 {
 				rw.Header().Set("Retry-After", fmt.Sprint(wait.Seconds()))

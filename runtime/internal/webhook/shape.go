@@ -33,8 +33,8 @@ var massMention = regexp.MustCompile(`(?i)@(?:\*\*)?(?:everyone|here|room|all|ch
 // text reports filtered, and returns the body, where the template makes nothing of it.
 func (s Shape) text(raw []byte, contentType string) (shaped string, filtered bool, err error) {
 	body := string(raw)
-	if form, _ := url.ParseQuery(body); strings.HasPrefix(contentType, "application/x-www-form-urlencoded") && form.Has("payload") {
-		body = form.Get("payload") // GitHub's default
+	if form, _ := url.ParseQuery(body); strings.HasPrefix(contentType, "application/x-www-form-urlencoded") && form.Has("payload") && len(form) == 1 {
+		body = form.Get("payload") // GitHub's default; curl gives this type to any body
 	}
 	body = strings.TrimSpace(text.Valid(strings.TrimPrefix(body, "\ufeff")))
 	if shaped = body; s.template != nil {
