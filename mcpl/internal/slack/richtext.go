@@ -15,7 +15,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/internal/kit/mdtext"
 )
 
-// maxConverted bounds the characters of a post after padded tables and reference links have made it longer. Escaped, each may
+// maxConverted bounds the characters of a post after padded tables have made it longer. Escaped, each may
 // take five of the 40,000 that Slack keeps of a text.
 const maxConverted = 8000
 

@@ -158,7 +158,7 @@ func TestAMissingScopeIsNamed(t *testing.T) {
 }
 
 func TestMarkdownKeepsItsText(t *testing.T) {
-	long := strings.Repeat("[a] ", 500) + "\n\n[a]: https://example.com/" + strings.Repeat("x", 1000)
+	long := "| " + strings.Repeat("x", 40) + " | y |\n|-|-|" + strings.Repeat("\n|a|b|", 500)
 	for markdown, want := range map[string]string{
 		"3. a\n   - b\n4. c\n\nafter":      "3. a\n    • b\n4. c\n\nafter",
 		`2 \* 3 &amp; [x](./y)`:            "2 * 3 & x (./y)",

@@ -215,6 +215,8 @@ func (s scene) markup() {
 	for _, text := range []string{"Plan", "This is vital: 1 < 2 & a_b_c, x<y.", "one", "two", "cell", "other", "<b>raw</b>"} {
 		s.expect(strings.Contains(seen.Text, text), "%q is not in %q", text, seen.Text)
 	}
+	_, seen = s.post("| does | how |\n|-|-|\n| count | ls | wc |\n\n[Error]: timeout")
+	s.expect(strings.Contains(seen.Text, "wc") && strings.Contains(seen.Text, "[Error]: timeout"), "words are missing from %q", seen.Text)
 	_, seen = s.post("@everyone @here @room @channel <!channel> <!here|here> <!everyone> <!subteam^S1> <@&1> [x](<!channel>)")
 	s.expect(!seen.PingsAll, "%q pings everyone", seen.Text)
 }
