@@ -4,19 +4,6 @@ import (
 	"context"
 )
 
-// Ask runs an agent once, with its tools and an empty history, and returns its answer. No history is stored, and the
-// answer is posted nowhere, though the agent may post within its reach by calling a tool. An empty name means the
-// default agent. It fails where it has no whole answer: when the model writes none, is cut off, or stays down. A quiesced
-// runtime returns [ErrQuiesced].
-func (rt *Runtime) Ask(ctx context.Context, agent, prompt string) (string, error) {
-	return get(ctx, rt, "Ask", func(ctx context.Context, c *core) (string, error) {
-		if c.holds.state() == StateQuiesced {
-			return "", ErrQuiesced
-		}
-		return c.turns.OneShots.Ask(ctx, agent, prompt)
-	})
-}
-
 // Abort ends a conversation's turn, with no reply, and cancels its calls that wait for approval. What its tools have done
 // stays done. With neither a turn nor such a call, it fails with [record.ErrNotFound].
 func (rt *Runtime) Abort(ctx context.Context, conversation int64) error {

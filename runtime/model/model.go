@@ -47,7 +47,10 @@ type Request struct {
 	Tools []content.Tool
 	// ForbidTools says that the answer must call none of Tools, which are there because the messages refer to them.
 	ForbidTools bool
-	MaxTokens   int
+	// Schema, when set, is the JSON Schema of an object, which the answer's text should be. The messages say so too, and
+	// the runtime checks the answer, so a provider with no structured output can ignore it.
+	Schema    json.RawMessage
+	MaxTokens int
 	// CutOff says that the last answer to these messages ran out of tokens. If thinking took them, a provider thinks less
 	// this time, and may exceed MaxTokens by as much as SpareTokens, which is what the context has left.
 	CutOff      bool

@@ -192,3 +192,13 @@ func shareOut(tools []tool, budget int, limit conversation.RefusedTools) {
 		}
 	}
 }
+
+// OnlyBuiltin reports whether all of a box's tools are the runtime's own.
+func (b *Box) OnlyBuiltin() bool {
+	for _, t := range b.byAlias {
+		if t.builtin == nil {
+			return false
+		}
+	}
+	return true
+}

@@ -30,7 +30,8 @@ type OneShots struct {
 }
 
 // Ask runs an agent once, on a history of its own that is not stored. An empty name means the default agent.
-func (o *OneShots) Ask(ctx context.Context, name, question string) (string, error) {
+// form may be nil.
+func (o *OneShots) Ask(ctx context.Context, name, question string, form *Form) (string, error) {
 	setup := o.setup.Load()
 	agent := setup.Agents[cmp.Or(name, setup.Default)]
 	if agent == nil {
@@ -48,20 +49,31 @@ func (o *OneShots) Ask(ctx context.Context, name, question string) (string, erro
 	first, _ := prompt.Question(question, o.equip(setup, agent, turn).room, turn.Started.In(setup.Zone), // keeping in memory cannot fail
 		func(text string) (int64, error) { return notes.Keep(ctx, text) })
 	first.ID, notes.lastID = 1, 1
+	if t.form = form; form != nil {
+		first.Message.Content = append(first.Message.Content, prompt.Form(form.Schema)...)
+	}
 	t.state.History = conversation.History{first}
 
+	if form != nil {
+		return o.fillIn(ctx, t, notes)
+	}
+	if err := o.finish(ctx, t); err != nil {
+		return "", err
+	}
+	return answerOf(t.end)
+}
+
+// finish takes a run to its end, and sits out its waits.
+func (o *OneShots) finish(ctx context.Context, t *run) error {
 	for pauses, rounds := 0, 0; ; {
-		if err := t.proceed(ctx); err != nil {
-			return "", err
-		}
-		if t.end.Outcome != "" {
-			return answerOf(t.end)
+		if err := t.proceed(ctx); err != nil || t.end.Outcome != "" {
+			return err
 		}
 		if now := t.state.Turn.Progress.Rounds; now > rounds {
 			pauses, rounds = 0, now
 		}
 		if err := o.sitOut(ctx, t, &pauses); err != nil {
-			return "", err
+			return err
 		}
 		t.state.Turn.Wait, t.gear = conversation.Wait{}, gear{}
 	}
@@ -165,6 +177,12 @@ func (s *scratch) Keep(_ context.Context, text string) (int64, error) {
 	defer s.mu.Unlock()
 	s.texts = append(s.texts, text)
 	return int64(len(s.texts)), nil
+}
+
+func (s *scratch) hasTexts() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.texts) > 0
 }
 
 func (s *scratch) Read(_ context.Context, id int64, offset, limit int) (string, int, error) {

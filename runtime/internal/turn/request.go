@@ -21,6 +21,9 @@ const minSilence = 5 * time.Second
 
 func (t *run) ask(ctx context.Context, ask conversation.Ask) (conversation.Result, error) {
 	req, size := t.setting.Answer(t.state.History, ask)
+	if t.form != nil {
+		t.shape(&req)
+	}
 	var speech conversation.Speech
 	about, inference := t.state.Turn.About(trace.TurnText), t.session.inference // the model may outlast the run
 	show := func(text string) {

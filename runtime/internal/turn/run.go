@@ -33,6 +33,7 @@ type run struct {
 	session  *session
 	prompted prompted
 	draft    *live.Draft // nil in a one-shot run
+	form     *Form       // of a one-shot run's answer, or nil
 
 	// What the facts of the present action were worked out from.
 	agent   *Agent

@@ -62,7 +62,7 @@ func generate(t *testing.T, e *pt.Endpoint, req model.Request, opts ...anthropic
 }
 
 func TestItDoesWhatEveryProviderMust(t *testing.T) {
-	pt.Suite{Hello: hello, PDF: `"type":"document"`, New: func(url string, timeout time.Duration) model.Model {
+	pt.Suite{Hello: hello, Format: `"output_config":{"format":{"type":"json_schema"`, PDF: `"type":"document"`, New: func(url string, timeout time.Duration) model.Model {
 		return anthropic.New(pt.Key, "m", anthropic.WithBaseURL(url), anthropic.WithTimeout(timeout))
 	}}.Run(t)
 }

@@ -45,20 +45,29 @@ func (c *client) params(x *provider.Exchange) sdk.MessageNewParams {
 		}
 		p.Messages = append(p.Messages, sdk.NewUserMessage(blocks...))
 	}
-	p.OutputConfig.Effort = sdk.OutputConfigEffort(c.effort)
-	if x.ThinkLess && (c.effort != "" || c.thinkingTokens == 0) { // newer models think unasked, and cannot be told not to
+	if x.Schema != nil && provider.IsClosed(x.Schema) { // it takes no other kind
+		p.OutputConfig.Format = param.Override[sdk.JSONOutputFormatParam](outputFormat{Type: "json_schema", Schema: x.Schema})
+	}
+	p.OutputConfig.Effort = sdk.OutputConfigEffort(c.settings.Effort)
+	if x.ThinkLess && (c.settings.Effort != "" || c.settings.ThinkingTokens == 0) { // newer models think unasked, and cannot be told not to
 		p.OutputConfig.Effort = sdk.OutputConfigEffortLow
 	}
 	switch {
-	case c.thinkingTokens > 0 && (x.ThinkLess || x.Habits.Has(provider.NoThinkingBudget)):
-	case c.thinkingTokens > 0 && c.thinkingTokens < req.MaxTokens:
+	case c.settings.ThinkingTokens > 0 && (x.ThinkLess || x.Habits.Has(provider.NoThinkingBudget)):
+	case c.settings.ThinkingTokens > 0 && c.settings.ThinkingTokens < req.MaxTokens:
 		// Set as an override: given the plain form, the SDK prints advice on stderr.
-		budget := sdk.ThinkingConfigEnabledParam{BudgetTokens: int64(c.thinkingTokens)}
+		budget := sdk.ThinkingConfigEnabledParam{BudgetTokens: int64(c.settings.ThinkingTokens)}
 		p.Thinking = param.Override[sdk.ThinkingConfigParamUnion](budget)
-	case c.effort != "":
+	case c.settings.Effort != "":
 		p.Thinking.OfAdaptive = &sdk.ThinkingConfigAdaptiveParam{}
 	}
 	return p
+}
+
+// An outputFormat keeps the order of a schema's members, which the SDK's map would lose.
+type outputFormat struct {
+	Type   string          `json:"type"`
+	Schema json.RawMessage `json:"schema"`
 }
 
 func userBlocks(m provider.Message) []sdk.ContentBlockParamUnion {

@@ -19,6 +19,7 @@ type chatRequest struct {
 	MaxTokens           int               `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int               `json:"max_completion_tokens,omitempty"`
 	ReasoningEffort     string            `json:"reasoning_effort,omitempty"`
+	ResponseFormat      *chatFormat       `json:"response_format,omitempty"`
 	Stream              bool              `json:"stream"`
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -61,6 +62,9 @@ func (c *client) sendChat(ctx context.Context, x *provider.Exchange) (model.Resp
 		p.MaxCompletionTokens = x.MaxTokens
 	} else {
 		p.MaxTokens = x.MaxTokens // all that some servers know
+	}
+	if x.Schema != nil {
+		p.ResponseFormat = &chatFormat{typeJSONSchema, answerSchemaOf(x)}
 	}
 	for _, t := range x.Tools {
 		p.Tools = append(p.Tools, chatTool{"function", functionOf(t)})

@@ -7,8 +7,8 @@ package openai
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,10 +25,10 @@ const (
 )
 
 // An Option changes a setting of [New]. A zero value keeps the default.
-type Option func(*client)
+type Option = provider.Option
 
 // WithBaseURL sends requests to another server. The URL usually ends in /v1.
-func WithBaseURL(url string) Option { return func(c *client) { c.settings.BaseURL = url } }
+func WithBaseURL(url string) Option { return provider.BaseURL(url) }
 
 // An API is one of OpenAI's two ways to ask a model.
 type API string
@@ -41,36 +41,31 @@ const (
 
 // WithAPI chooses the API. The default is [Responses] for OpenAI itself, and [Chat] for any other server
 // until it asks for [Responses].
-func WithAPI(api API) Option { return func(c *client) { c.api = api } }
+func WithAPI(api API) Option { return func(s *provider.Settings) { s.API = string(api) } }
 
 // WithContextTokens sets the size of the largest request.
-func WithContextTokens(n int) Option { return func(c *client) { c.settings.ContextTokens = n } }
+func WithContextTokens(n int) Option { return provider.ContextTokens(n) }
 
 // WithMaxTokens sets the length of the longest answer, reasoning included.
-func WithMaxTokens(n int) Option { return func(c *client) { c.settings.MaxTokens = n } }
+func WithMaxTokens(n int) Option { return provider.MaxTokens(n) }
 
 // WithTimeout bounds one attempt, to the end of its stream. The default is ten minutes.
-func WithTimeout(d time.Duration) Option { return func(c *client) { c.settings.Timeout = d } }
+func WithTimeout(d time.Duration) Option { return provider.Timeout(d) }
 
 // WithHeaders adds HTTP headers to every request.
-func WithHeaders(h map[string]string) Option {
-	return func(c *client) { c.settings.Headers = maps.Clone(h) }
-}
+func WithHeaders(h map[string]string) Option { return provider.Headers(h) }
 
 // WithHTTPClient sends requests through h.
-func WithHTTPClient(h *http.Client) Option { return func(c *client) { c.settings.HTTP = h } }
+func WithHTTPClient(h *http.Client) Option { return provider.HTTPClient(h) }
 
 // WithEffort sets a reasoning model's effort, such as "none", "low" or "high".
-func WithEffort(effort string) Option { return func(c *client) { c.effort = effort } }
+func WithEffort(effort string) Option { return provider.Effort(effort) }
 
 // New returns the model with the given id. A server that needs no key is given an empty one. New contacts nobody.
 func New(key, modelID string, opts ...Option) model.Model {
 	c := &client{settings: provider.Settings{Info: model.Info{Provider: providerName, ID: modelID}, Key: key}}
-	for _, opt := range opts {
-		opt(c)
-	}
-	c.settings.FillDefaults(defaultBaseURL)
-	if c.api == "" && c.isOpenAI() {
+	c.settings.Configure(defaultBaseURL, opts)
+	if c.api = API(c.settings.API); c.api == "" && c.isOpenAI() {
 		c.api = Responses
 	}
 	return c
@@ -78,7 +73,6 @@ func New(key, modelID string, opts ...Option) model.Model {
 
 type client struct {
 	settings provider.Settings
-	effort   string
 	api      API // "" leaves the choice to the server
 }
 
@@ -97,15 +91,21 @@ func (c *client) Secrets() []string { return c.settings.Secrets() }
 func (c *client) CloseIdleConnections() { c.settings.HTTP.CloseIdleConnections() }
 
 func (c *client) Generate(ctx context.Context, req model.Request) (model.Response, error) {
+	api := provider.API{FileBytes: leastFileBytes, Original: c.isOpenAI()}
 	switch c.api {
 	case "":
-		return c.settings.Attempt(ctx, req, provider.API{Send: c.sendEither, Habit: eitherHabit, FileBytes: leastFileBytes})
+		api.Send, api.Habit = c.sendEither, eitherHabit
 	case Chat:
-		return c.settings.Attempt(ctx, req, provider.API{Send: c.sendChat, Habit: chatHabit, FileBytes: leastFileBytes})
-	case Responses: // OpenAI takes 50 MB
-		return c.settings.Attempt(ctx, req, provider.API{Send: c.sendResponses, Habit: responsesHabit, FileBytes: 44 << 20})
+		api.Send, api.Habit = c.sendChat, chatHabit
+	case Responses:
+		api.Send, api.Habit, api.FileBytes = c.sendResponses, responsesHabit, 44<<20 // OpenAI takes 50 MB
+	default:
+		return model.Response{}, provider.Misconfigured(fmt.Errorf("openai has no API %q; use %q or %q", c.api, Responses, Chat))
 	}
-	return model.Response{}, provider.Misconfigured(fmt.Errorf("openai has no API %q; use %q or %q", c.api, Responses, Chat))
+	if c.settings.ThinkingTokens != 0 {
+		return model.Response{}, provider.Misconfigured(errors.New("openai has no budget for thinking; use WithEffort"))
+	}
+	return c.settings.Attempt(ctx, req, api)
 }
 
 func (c *client) sendEither(ctx context.Context, x *provider.Exchange) (model.Response, error) {
@@ -128,8 +128,8 @@ func eitherHabit(r *provider.Rejection, x *provider.Exchange) provider.Habit {
 
 // effortFor returns the effort to ask for, if any.
 func (c *client) effortFor(x *provider.Exchange) string {
-	if x.ThinkLess && c.effort != "none" && c.effort != "minimal" {
+	if x.ThinkLess && c.settings.Effort != "none" && c.settings.Effort != "minimal" {
 		return "low"
 	}
-	return c.effort
+	return c.settings.Effort
 }

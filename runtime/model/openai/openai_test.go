@@ -32,7 +32,7 @@ func generate(t *testing.T, e *pt.Endpoint, req model.Request) model.Response {
 }
 
 func TestItDoesWhatEveryProviderMust(t *testing.T) {
-	pt.Suite{Hello: hello, PDF: `"type":"file"`, New: func(url string, timeout time.Duration) model.Model {
+	pt.Suite{Hello: hello, Format: `"response_format":{"type":"json_schema","json_schema":{"name":"answer"`, PDF: `"type":"file"`, New: func(url string, timeout time.Duration) model.Model {
 		return openai.New(pt.Key, "m", openai.WithBaseURL(url), openai.WithTimeout(timeout))
 	}}.Run(t)
 }

@@ -21,6 +21,9 @@ type responsesRequest struct {
 	Reasoning       struct {
 		Effort string `json:"effort"`
 	} `json:"reasoning,omitzero"`
+	Text struct {
+		Format *responsesFormat `json:"format"`
+	} `json:"text,omitzero"`
 	Include []string `json:"include,omitempty"`
 	Store   bool     `json:"store"` // false: the history is ours, so the provider is to keep none
 	Stream  bool     `json:"stream"`
@@ -67,6 +70,9 @@ func (c *client) sendResponses(ctx context.Context, x *provider.Exchange) (model
 	p.Reasoning.Effort = c.effortFor(x)
 	if !x.Habits.Has(provider.NoInclude) {
 		p.Include = []string{"reasoning.encrypted_content"}
+	}
+	if x.Schema != nil {
+		p.Text.Format = &responsesFormat{typeJSONSchema, answerSchemaOf(x)}
 	}
 	for _, t := range x.Tools {
 		p.Tools = append(p.Tools, responsesTool{Type: "function", function: functionOf(t)})

@@ -42,9 +42,10 @@ func responsesWith(e *pt.Endpoint, id string) model.Model {
 }
 
 func TestResponsesDoWhatEveryProviderMust(t *testing.T) {
-	pt.Suite{Hello: slices.Concat(says(0, "", "hello"), completed), PDF: `"type":"input_file"`, New: func(url string, timeout time.Duration) model.Model {
-		return openai.New(pt.Key, "m", openai.WithBaseURL(url), openai.WithTimeout(timeout), openai.WithAPI(openai.Responses))
-	}}.Run(t)
+	pt.Suite{Hello: slices.Concat(says(0, "", "hello"), completed), PDF: `"type":"input_file"`, Format: `"text":{"format":{"type":"json_schema","name":"answer"`,
+		New: func(url string, timeout time.Duration) model.Model {
+			return openai.New(pt.Key, "m", openai.WithBaseURL(url), openai.WithTimeout(timeout), openai.WithAPI(openai.Responses))
+		}}.Run(t)
 }
 
 // A recorder is a transport that notes a request's path, and sends nothing.

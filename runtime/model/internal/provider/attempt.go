@@ -22,6 +22,8 @@ type API struct {
 	FileBytes int
 	// Bound says that a native form is valid only after the very system prompt, tools and messages that it was made after.
 	Bound bool
+	// Original says that the server is that of the API's maker, and no copy.
+	Original bool
 }
 
 // An Exchange is a request as it is to be sent. Its MaxTokens and OnText are set.
@@ -56,6 +58,7 @@ func (s *Settings) Attempt(ctx context.Context, req model.Request, api API) (mod
 		if x.MaxTokens = limit; longer {
 			x.MaxTokens = min(growth*limit, limit+req.SpareTokens)
 		}
+		x.Schema = answerSchema(x, api)
 		prefix := s.fillHistory(x, api)
 		response, err := api.Send(bounded, x)
 		switch {

@@ -24,6 +24,7 @@ const (
 	answerResults                      // no user's message comes straight after a result
 	NoThinkingBudget                   // a turn that began without thinking must go on so
 	staleNative                        // the native forms of this history are no longer valid
+	noSchema                           // the server does not take this schema for its answer
 
 	// lasting are the habits of a server, and not of one history.
 	lasting = NoThinkingBudget - 1
@@ -48,6 +49,8 @@ func habitOf(r *Rejection, x *Exchange, api API) Habit {
 		return answerResults
 	case x.HasNative() && r.Mentions("thinking", "signature", "reasoning", "encrypted", "'rs_"):
 		return staleNative
+	case x.Schema != nil: // servers word this in too many ways to tell
+		return noSchema
 	}
 	return 0
 }

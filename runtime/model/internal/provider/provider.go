@@ -19,7 +19,7 @@ import (
 // DefaultTimeout bounds one attempt, from its request to the end of its stream.
 const DefaultTimeout = 10 * time.Minute
 
-// Settings are the ones that all providers have.
+// Settings are what a provider's options set.
 type Settings struct {
 	model.Info
 	Key     string
@@ -27,13 +27,20 @@ type Settings struct {
 	Headers map[string]string
 	Timeout time.Duration
 	HTTP    *http.Client
+	Effort  string
+
+	ThinkingTokens int    // only Anthropic has it
+	API            string // only OpenAI has a choice
 
 	habits   atomic.Uint32 // the lasting ones that the server has shown
 	thinksOn atomic.Bool   // the model has spent an answer's tokens on thinking
 }
 
-// FillDefaults gives each setting that was left out its default.
-func (s *Settings) FillDefaults(baseURL string) {
+// Configure applies options, and gives each setting that they leave out its default.
+func (s *Settings) Configure(baseURL string, opts []Option) {
+	for _, opt := range opts {
+		opt(s)
+	}
 	s.BaseURL = strings.TrimRight(cmp.Or(s.BaseURL, baseURL), "/")
 	s.ContextTokens = cmp.Or(s.ContextTokens, model.DefaultContextTokens)
 	s.MaxTokens = cmp.Or(s.MaxTokens, model.DefaultMaxTokens)

@@ -19,9 +19,10 @@ const Key = "sk-the-secret-key"
 
 // A Suite tests what every provider must do.
 type Suite struct {
-	New   func(url string, timeout time.Duration) model.Model
-	Hello []string // the events of a whole answer, up to the one that completes it
-	PDF   string   // what marks a PDF in a request
+	New    func(url string, timeout time.Duration) model.Model
+	Hello  []string // the events of a whole answer, up to the one that completes it
+	PDF    string   // what marks a PDF in a request
+	Format string   // how a request for structured output begins
 }
 
 // Run runs each test as a subtest.
@@ -33,6 +34,7 @@ func (s Suite) Run(t *testing.T) {
 	t.Run("a redirect is not followed with the key", s.redirect)
 	t.Run("content that cannot be sent becomes a stub", s.stubs)
 	t.Run("a code counts before words, and words that quote the request do not", s.codesAndQuotes)
+	t.Run("a schema is sent, unless the server refuses it or it could keep a tool from being called", s.schemas)
 	t.Run("tools can be forbidden", s.forbiddenTools)
 	t.Run("a history from elsewhere is made acceptable", s.foreignHistory)
 	t.Run("a PDF is a document, or a stub that says why not", s.pdfs)
@@ -199,6 +201,25 @@ func (s Suite) forbiddenTools(t *testing.T) {
 	}
 	req.ForbidTools = true
 	Holds(t, s.sent(t, req), `"look"`, `"tool_choice"`, `"none"`)
+}
+
+func (s Suite) schemas(t *testing.T) {
+	const schema = `{"type":"object","properties":{"why":{"type":"string"},"answer":{"type":"boolean"}},` +
+		`"required":["why","answer"],"additionalProperties":false}`
+	req := Ask(content.Text("hi"))
+	Lacks(t, s.sent(t, req), "json_schema", `format"`)
+	req.Schema = []byte(schema)
+	Holds(t, s.sent(t, req), s.Format, `"schema":`+schema)
+
+	e := Serve(t, Status(http.StatusBadRequest, `{"error":{"message":"This is unavailable now"}}`), Stream(s.Hello...))
+	Generate(t, s.New(e.URL, 0), req)
+	Holds(t, e.Requests()[0].Body, "json_schema")
+	Lacks(t, e.Last(), "json_schema")
+
+	req.Tools = []content.Tool{{Name: "look", InputSchema: []byte(`{"type":"object"}`)}}
+	Lacks(t, s.sent(t, req), "json_schema")
+	req.ForbidTools = true
+	Holds(t, s.sent(t, req), s.Format)
 }
 
 func (s Suite) foreignHistory(t *testing.T) {

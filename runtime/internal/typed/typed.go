@@ -1,0 +1,97 @@
+// Package typed reads a model's answer as a value of a Go type, and describes that type to the model. It is pure.
+package typed
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// member holds a value that is no object, since providers take only the schema of an object.
+const member = "value"
+
+// fence takes everything from the first fence to the last, so that two blocks are no JSON, and neither is guessed at.
+var fence = regexp.MustCompile("(?s)```(?i:json[c5]?)?(.*)```")
+
+// A Decoder reads answers of type T.
+type Decoder[T any] struct {
+	Schema  json.RawMessage // of the answer, which is an object
+	Outline json.RawMessage // Schema without the bounds on numbers and lengths, which providers refuse
+
+	value   *jsonschema.Resolved
+	wrapped bool
+}
+
+// For fails for a type that has no schema, such as a channel or one that holds itself.
+func For[T any]() (*Decoder[T], error) {
+	value, err := jsonschema.For[T](nil)
+	if err != nil {
+		return nil, err
+	}
+	if value.Types = slices.DeleteFunc(slices.Clone(value.Types), func(t string) bool { return t == "null" }); len(value.Types) == 1 {
+		value.Type, value.Types = value.Types[0], nil
+	}
+	d := &Decoder[T]{wrapped: value.Type != "object"}
+	whole := value.CloneSchemas()
+	if d.wrapped {
+		whole = &jsonschema.Schema{
+			Type: "object", Properties: map[string]*jsonschema.Schema{member: whole}, Required: []string{member},
+			AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+		}
+	}
+	if d.Schema, err = json.Marshal(whole); err != nil {
+		return nil, err
+	}
+	dropBounds(whole)
+	if d.Outline, err = json.Marshal(whole); err != nil {
+		return nil, err
+	}
+	d.value, err = value.Resolve(nil)
+	return d, err
+}
+
+func dropBounds(s *jsonschema.Schema) {
+	if s == nil {
+		return
+	}
+	s.Minimum, s.Maximum, s.MinItems, s.MaxItems = nil, nil, nil, nil
+	dropBounds(s.Items)
+	dropBounds(s.AdditionalProperties)
+	for _, property := range s.Properties {
+		dropBounds(property)
+	}
+}
+
+// Decode takes JSON, alone or in one fenced block. A value that is no object may come with or without the object around it.
+func (d *Decoder[T]) Decode(answer string) (value T, err error) {
+	if strings.TrimSpace(answer) == "" {
+		return value, errors.New("it is empty")
+	}
+	data := []byte(answer)
+	if !json.Valid(data) {
+		if fenced := fence.FindSubmatch(data); fenced != nil {
+			data = fenced[1]
+		}
+	}
+	var members map[string]json.RawMessage
+	if d.wrapped && json.Unmarshal(data, &members) == nil && len(members) == 1 && members[member] != nil {
+		data = members[member]
+	}
+	var untyped any // as the validator wants it
+	if err := json.Unmarshal(data, &untyped); err != nil {
+		return value, fmt.Errorf("it is not JSON: %w", err)
+	}
+	if untyped == nil {
+		return value, errors.New("it is null")
+	}
+	if err := d.value.Validate(untyped); err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(data, &value)
+	return value, err
+}
