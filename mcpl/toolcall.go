@@ -26,7 +26,9 @@ type callParams struct {
 	State      json.RawMessage `json:"state,omitempty"`
 	Checkpoint string          `json:"checkpoint,omitempty"`
 	Meta       struct {
-		ProgressToken int64 `json:"progressToken"`
+		ProgressToken int64  `json:"progressToken"`
+		TraceParent   string `json:"traceparent,omitempty"`
+		TraceState    string `json:"tracestate,omitempty"`
 	} `json:"_meta"`
 
 	onProgress func(Progress)
@@ -38,6 +40,8 @@ type ToolCall struct {
 	Input json.RawMessage // a JSON object; empty means no arguments
 	// OnProgress, when set, is given the server's reports. Nothing more is read from that server until it returns.
 	OnProgress func(Progress)
+	// TraceParent and TraceState, when set, are the W3C trace context, which the server is given in _meta.
+	TraceParent, TraceState string
 }
 
 // CallTool calls a tool. The request timeout starts again whenever the server reports progress, and the server is told
@@ -62,6 +66,7 @@ func (r *Registry) CallTool(ctx context.Context, server string, call ToolCall) (
 
 func (tc *toolClient) call(ctx context.Context, call ToolCall) (content.Result, error) {
 	params := callParams{Name: call.Name, Arguments: bytes.TrimSpace(call.Input), onProgress: call.OnProgress}
+	params.Meta.TraceParent, params.Meta.TraceState = call.TraceParent, call.TraceState
 	if len(params.Arguments) == 0 || string(params.Arguments) == "null" {
 		params.Arguments = json.RawMessage("{}")
 	}

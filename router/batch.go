@@ -34,6 +34,7 @@ type batch struct {
 	view   routestore.View
 	seen   []routestore.Binding // the bindings before the first step
 	steps  []step
+	began  time.Time
 	route  wasmabi.Route // reused for each call
 }
 
@@ -49,7 +50,7 @@ func (r *Router) routeBatch(ctx context.Context, queue routestore.Queue) (more b
 	}
 
 	b := batch{router: r, policy: policy, view: view, seen: slices.Clone(view.Bindings), steps: make([]step, 0, len(events))}
-	start := time.Now()
+	b.began = time.Now()
 	for i := range events {
 		s, err := b.decide(ctx, &events[i])
 		if err != nil {
@@ -60,7 +61,7 @@ func (r *Router) routeBatch(ctx context.Context, queue routestore.Queue) (more b
 			return more, b.spawn(ctx, s)
 		}
 		b.add(s)
-		if s.plan.endsBatch || time.Since(start) > batchTime {
+		if s.plan.endsBatch || time.Since(b.began) > batchTime {
 			break
 		}
 	}
@@ -117,6 +118,11 @@ func (b *batch) commit(ctx context.Context) error {
 		View: &b.view, Epoch: b.policy.Epoch, Events: len(b.steps),
 		Apply: func(tx routestore.Tx) error { return apply(tx, b.seen, b.steps) },
 	})
+	if routed := b.router.opts.Routed; routed != nil && err == nil {
+		for i := range b.steps {
+			routed(b.view.Channel, b.steps[i].event, b.began, b.steps[i].fault)
+		}
+	}
 	b.steps, b.seen = nil, slices.Clone(b.view.Bindings)
 	return err
 }

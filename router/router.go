@@ -48,6 +48,8 @@ type Options struct {
 	Seed func(ctx context.Context, spawn Spawn) ([]byte, error)
 	// Failed is told of each failed try. Its error is a [*SpawnError], the policy's fault, or with no event the store's.
 	Failed func(channel wasmabi.Channel, event *routestore.Event, err error)
+	// Routed is told of each event once its decision, or its fault, has been committed.
+	Routed func(channel wasmabi.Channel, event *routestore.Event, began time.Time, fault error)
 }
 
 // A Router routes the queues that it is told of. It is safe for concurrent use.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
@@ -46,9 +47,12 @@ type Config struct {
 	// It holds a worker while it decides, so to ask a person it returns [ErrAwaitApproval].
 	ApproveTool func(context.Context, ToolCall) error
 
-	// A reload changes neither of these.
+	// A reload changes none of these.
 	Logger  *zap.Logger // nil means silence
 	Version string      // the program's version, as servers are told it
+	// TracerProvider is given spans for routing, turns, models, tools and delivery. They hold no content. Nil means
+	// none, and not the global provider. The program flushes it after the stop.
+	TracerProvider trace.TracerProvider
 }
 
 // An Agent is a template for conversations.

@@ -18,6 +18,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/outbox"
 	"github.com/ganglion-rt/ganglion/runtime/internal/routing"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/timetable"
 	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
@@ -59,7 +60,8 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	if c.store, err = store.Open(ctx, s.Dir, c); err != nil {
 		return nil, nil, err
 	}
-	c.store.Secrets = rt.secrets
+	tracer := spans.New(s.TracerProvider)
+	c.store.Secrets, c.store.Spans = rt.secrets, tracer
 	guests, err := loadGuests(ctx, s, rt.log, nil)
 	if err != nil {
 		return nil, nil, errors.Join(err, c.store.Close())
@@ -77,10 +79,10 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 		},
 	})
 	c.turns = turn.New(turn.Options{
-		Store: c.store, Fleet: c.fleet, Modules: c.modules, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
+		Store: c.store, Fleet: c.fleet, Modules: c.modules, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Spans: tracer,
 	}, s.turns)
-	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Seed: c.modules.Seed, HasSeeds: c.modules.HasSeeds})
-	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log)
+	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Spans: tracer, Seed: c.modules.Seed, HasSeeds: c.modules.HasSeeds})
+	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log, tracer)
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)
 	c.desk = c.newDesk()

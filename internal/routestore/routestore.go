@@ -91,6 +91,7 @@ type Event struct {
 	Seed    uint64
 	Message *wasmabi.Message
 	Timer   *wasmabi.Timer
+	Trace   string // its stored trace context, which no policy sees
 
 	Handover *wasmabi.Handover // set beside Message
 	Lapsed   bool              // the conversation that asked for the handover has been stopped or has moved on

@@ -21,6 +21,7 @@ type File struct {
 	Console Console
 	Metrics Metrics
 	Log     Log
+	Tracing Tracing
 	// WebhookListen is the address for [runtime.Runtime.Webhooks]. It is empty if there are none.
 	WebhookListen string
 
@@ -67,7 +68,7 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 	if !ok {
 		return nil, s.err()
 	}
-	f := &File{Console: readConsole(root), Metrics: readMetrics(root), Log: readLog(root)}
+	f := &File{Console: readConsole(root), Metrics: readMetrics(root), Log: readLog(root), Tracing: readTracing(root)}
 	models, built := l.readModels(root)
 	dataDir := readDataDir(root)
 	f.Runtime = runtime.Config{

@@ -111,7 +111,7 @@ func TestEveryFieldThatAFileCanExpressHasAKey(t *testing.T) {
 	rules := c.Gate.Rules
 	for _, values := range [][]any{
 		{f.settings}, {c.Servers[0], c.Servers[1], c.Servers[2]}, {c.Policy.Source}, {c.Policy.Limits}, {*c.Modules[0].Wasm}, {c.Limits},
-		{c.Gate}, {rules[0], rules[1], rules[2]}, {rules[0].Match}, {loaded.Console}, {loaded.Metrics}, {loaded.Log},
+		{c.Gate}, {rules[0], rules[1], rules[2]}, {rules[0].Match}, {loaded.Console}, {loaded.Metrics}, {loaded.Log}, {loaded.Tracing},
 	} {
 		if names := unset(values...); names != nil {
 			t.Errorf("%T has no key for %v", values[0], names)

@@ -50,6 +50,7 @@ type Arrival struct {
 	ThreadHead *Arrival    // the first message of its thread, if that is stored and is new to the conversation
 	Why        cause.Cause // why a reply was not delivered
 	Handed     Handed
+	Trace      string // the span under which its work is traced, as it is stored
 
 	// FirstID is MessageID, or for a handover or the result of an approved call, the id of the message that led to it.
 	FirstID  string

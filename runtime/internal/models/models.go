@@ -16,6 +16,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -28,6 +29,7 @@ type Options struct {
 	Bus       *bus.Bus
 	Callbacks *callback.Runner
 	Log       *zap.Logger
+	Spans     *spans.Tracer
 	// Recovered is called when a model's pause has ended, on the goroutine of the request that ended it.
 	Recovered func(*Model)
 }
@@ -66,11 +68,13 @@ func (m *Model) Generate(ctx context.Context, req Request) (model.Response, erro
 	if !admitted {
 		return model.Response{}, ErrPaused
 	}
-	resp, err := callback.Run(ctx, m.opts.Callbacks, callback.Turn, "the model of agent "+req.About.Agent, 0,
+	traced, span := m.opts.Spans.Model(ctx, m.Info, cmp.Or(req.MaxTokens, m.Info.MaxTokens))
+	resp, err := callback.Run(traced, m.opts.Callbacks, callback.Turn, "the model of agent "+req.About.Agent, 0,
 		func(ctx context.Context) (model.Response, error) { return m.provider.Generate(ctx, req.Request) })
 	if err == nil && resp.Stop == model.StopRefusal {
 		resp, err = model.Response{Usage: resp.Usage}, &model.Error{Kind: model.Refused, Err: errors.New("its classifier stopped the answer")}
 	}
+	span.Answered(resp.Stop, resp.Usage, err)
 	switch {
 	case err == nil:
 		if m.health.answered(attempt) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
@@ -37,6 +38,7 @@ type Outbox struct {
 	store   store.Outbox
 	servers Servers
 	log     *zap.Logger
+	spans   *spans.Tracer
 
 	mu      sync.Mutex
 	running bool
@@ -52,8 +54,8 @@ type lane struct {
 }
 
 // New returns an outbox that sends nothing until it is started.
-func New(s store.Outbox, servers Servers, log *zap.Logger) *Outbox {
-	return &Outbox{store: s, servers: servers, log: log, lanes: map[string]*lane{}}
+func New(s store.Outbox, servers Servers, log *zap.Logger, tracer *spans.Tracer) *Outbox {
+	return &Outbox{store: s, servers: servers, log: log, spans: tracer, lanes: map[string]*lane{}}
 }
 
 // Start begins to send. From now on a reply for a server that is not there is parked.

@@ -45,7 +45,7 @@ func TestRepliesGoSoonAfterAServerHasLoggedIn(t *testing.T) {
 			t.Fatal(err)
 		}
 		server := loggingIn{ready: time.Now().Add(700 * time.Millisecond), posted: make(chan time.Time, 1)}
-		o := outbox.New(s.Outbox, server, zap.NewNop())
+		o := outbox.New(s.Outbox, server, zap.NewNop(), nil)
 		defer o.Close()
 		if err := o.Start(t.Context()); err != nil {
 			t.Fatal(err)

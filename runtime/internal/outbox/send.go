@@ -70,10 +70,13 @@ func (o *Outbox) send(ctx context.Context, reply *store.Unsent) error {
 func (o *Outbox) publish(ctx context.Context, reply *store.Unsent, part string, end int) error {
 	ctx, cancel := callback.Linger(ctx, stopGrace)
 	defer cancel()
-	return o.servers.Publish(ctx, reply.Place.Channel.Server, mcpl.Post{
+	ctx, span := o.spans.Deliver(ctx, reply.Trace, reply.Place.Channel.Server)
+	err := o.servers.Publish(ctx, reply.Place.Channel.Server, mcpl.Post{
 		ID: o.store.PostID(reply, end), Channel: reply.Place.Channel.ID, Thread: reply.Place.Thread,
 		Conversation: strconv.FormatInt(reply.Conversation, 10), Content: []content.Block{content.Text(part)},
 	})
+	span.Finish(err)
+	return err
 }
 
 func refusedForGood(reply *store.Unsent, failure error) bool {

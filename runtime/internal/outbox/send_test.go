@@ -65,7 +65,7 @@ func (p *platform) run(t *testing.T, dir string, replies ...string) {
 		place := modules.Place{Channel: modules.Channel{Server: "chat", ID: "dm"}}
 		must(t, s.Turns.Aside(t.Context(), "helper", nil, []conversation.Post{{Place: place, Text: text}}))
 	}
-	o := outbox.New(s.Outbox, p, zap.NewNop())
+	o := outbox.New(s.Outbox, p, zap.NewNop(), nil)
 	defer o.Close()
 	must(t, o.Start(t.Context()))
 	time.Sleep(time.Hour)
@@ -150,7 +150,7 @@ func BenchmarkRepliesOnManyChannels(b *testing.B) {
 				must(b, s.Turns.Aside(b.Context(), "helper", nil, posts))
 				var sent sync.WaitGroup
 				sent.Add(n)
-				o := outbox.New(s.Outbox, &platform{answer: func(context.Context, int, string) error { sent.Done(); return nil }}, zap.NewNop())
+				o := outbox.New(s.Outbox, &platform{answer: func(context.Context, int, string) error { sent.Done(); return nil }}, zap.NewNop(), nil)
 				must(b, o.Start(b.Context()))
 				sent.Wait()
 				o.Close()

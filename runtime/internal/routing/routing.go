@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -30,6 +32,7 @@ type Options struct {
 	Store *store.Store
 	Bus   *bus.Bus
 	Log   *zap.Logger
+	Spans *spans.Tracer
 	// Seed returns what the modules tell a new conversation.
 	Seed func(context.Context, modules.Spawn) ([]content.Block, error)
 	// HasSeeds reports whether Seed has any module to ask.
@@ -50,7 +53,13 @@ type Routing struct {
 // New returns routing that is paused and has no policy.
 func New(opts Options) *Routing {
 	r := &Routing{opts: opts}
-	r.Router = router.New(opts.Store, router.Policy{}, router.Options{Seed: r.seed, Failed: r.failed})
+	hooks := router.Options{Seed: r.seed, Failed: r.failed}
+	if opts.Spans != nil {
+		hooks.Routed = func(channel wasmabi.Channel, event *routestore.Event, began time.Time, fault error) {
+			opts.Spans.Routed(event.Trace, channel.Server, began, fault)
+		}
+	}
+	r.Router = router.New(opts.Store, router.Policy{}, hooks)
 	r.timers = pump.New(pump.Job{
 		Due: opts.Store.NextTimer, Work: opts.Store.FireTimers, Workers: func() int { return 1 },
 		Failed: func(err error) { opts.Log.Error("the policy's timers did not fire", zap.Error(err)) },

@@ -208,9 +208,9 @@ func (t *tx) closeCalls(approval int64) {
 func (t *tx) reportApproval(a *approvalRow, blocks []content.Block) (event int64) {
 	var attached files
 	event = t.nextID()
-	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, module, text, blocks, author_id, author_name, tags, led_by)
+	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, module, text, blocks, author_id, author_name, tags, led_by, trace)
 		SELECT ?1, c.id, c.description, 'approval', ?2, ?3, ?4, ?5, ?6, j.author_id, j.author_name, iif(instr(j.tags, ?7), ?7, NULL),
-			coalesce(j.led_by, j.id)
+			coalesce(j.led_by, j.id), j.trace
 		FROM channels c LEFT JOIN journal j ON j.id = ?8 WHERE c.id = ?9`, event, t.queueMS, orNull(a.Thread), a.Tool,
 		content.JoinText(blocks), encode(&t.conn, attached.takeFrom(blocks)), tag.Admin, a.event, a.channel)
 	t.keepFiles(inJournal, event, attached)

@@ -31,6 +31,7 @@ type door struct {
 	rules          *people.Rules
 	since          int64 // the last event before the server's endpoint changed, or 0
 	standings      map[string]people.Standing
+	traces         []string // of each event, or nil
 }
 
 // An entrant is an event as it is to be journalled.
@@ -39,6 +40,7 @@ type entrant struct {
 	id       int64
 	channel  channelRow
 	attached files
+	trace    string
 
 	held         bool // it is a stranger's
 	aside        bool // it is only context, and no version of a message

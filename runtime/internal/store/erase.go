@@ -16,7 +16,7 @@ func (t *tx) eraseEvent(event int64) {
 	t.eraseDecisions(event)
 	t.exec(`UPDATE journal SET erased = 1, held = 0, unroutable = NULL, thread = NULL, author_id = NULL, author_name = NULL,
 		tags = iif(instr(tags, 'chat:reaction'), 'chat:reaction', NULL), -- or it would pass for its message's latest version
-		metadata = NULL, blocks = NULL, text = iif(kind = 'timer', text, NULL) WHERE id = ?`, event)
+		metadata = NULL, trace = NULL, blocks = NULL, text = iif(kind = 'timer', text, NULL) WHERE id = ?`, event)
 	t.releaseFiles(inJournal, `?`, event)
 	if subject := t.number(`SELECT subject FROM versions WHERE event = ?`, event); subject != 0 {
 		t.exec(`UPDATE versions SET subject = 0, state = 'closed', key = '', scope = '', data = NULL, rendered = NULL WHERE event = ?`, event)

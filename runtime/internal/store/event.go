@@ -34,6 +34,7 @@ const attachmentsOf = `SELECT json_group_array(json_object('type', value ->> 'ty
 type eventRow struct {
 	id, description      int64
 	kind, tags, metadata string
+	trace                string // read only for live routing
 	attachments          []byte
 	message              wasmabi.Message
 }
@@ -48,7 +49,7 @@ func (r *eventRow) fields() []any {
 }
 
 func (r *eventRow) event(c *conn, secret []byte, nowMS int64) routestore.Event {
-	event := routestore.Event{ID: r.id, NowMS: nowMS, Seed: routestore.EventSeed(binary.LittleEndian.Uint64(secret), r.id)}
+	event := routestore.Event{ID: r.id, NowMS: nowMS, Seed: routestore.EventSeed(binary.LittleEndian.Uint64(secret), r.id), Trace: r.trace}
 	m := r.message
 	if gate.Kind(r.kind) == gate.KindTimer {
 		event.Timer = &wasmabi.Timer{Name: m.Text}

@@ -20,8 +20,8 @@ func (t *tx) requestHandover(turn *conversation.Turn, h *conversation.Handover, 
 	of, wake := &turn.Conversation, &turn.Wake
 	channel, id := t.channelByID(wake.ChannelRow), t.nextID()
 	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, text, author_id, author_name, module, tags,
-			metadata, own_metadata, led_by)
-		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, m.metadata, coalesce(m.own_metadata, 0), m.id
+			metadata, own_metadata, led_by, trace)
+		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, m.metadata, coalesce(m.own_metadata, 0), m.id, j.trace
 		FROM (SELECT 1) LEFT JOIN journal j ON j.id = ? LEFT JOIN journal m ON m.id = coalesce(j.led_by, j.id)`,
 		id, channel.id, channel.description, t.queueMS, orNull(wake.Thread), h.Note, wake.Event)
 	t.exec(`INSERT INTO handovers (event, conversation, turn, head, key, from_agent, to_agent, depth) VALUES (?1, ?2, ?3, ?4,

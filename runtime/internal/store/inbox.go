@@ -80,7 +80,7 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 const fromJournal = `j.message_id, j.author_id, j.author_name, j.module, j.tags, coalesce(j.sent_ms, j.accepted_ms, 0),
 	CASE WHEN NOT j.own_metadata AND j.metadata LIKE '%"replyTo"%' THEN j.metadata END, j.text, coalesce(v.rendered, j.blocks),
 	iif(j.led_by IS NULL, j.message_id, (SELECT message_id FROM journal WHERE id = j.led_by AND NOT erased)),
-	iif(j.led_by IS NULL, iif(j.own_metadata, j.metadata, NULL), (SELECT metadata FROM journal WHERE id = j.led_by AND own_metadata))`
+	iif(j.led_by IS NULL, iif(j.own_metadata, j.metadata, NULL), (SELECT metadata FROM journal WHERE id = j.led_by AND own_metadata)), j.trace`
 
 // scanArrival scans the columns first, then a delivery's own text, then fromJournal. It returns the bytes of content.
 func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (size int, found bool) {
@@ -89,7 +89,7 @@ func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (siz
 	var blocks, own []byte
 	var ms int64
 	if !row(append(first, &override, orEmpty(&a.MessageID), orEmpty(&a.AuthorID), orEmpty(&a.AuthorName), orEmpty(&a.Module),
-		orEmpty(&tags), &ms, orEmpty(&metadata), orEmpty(&text), &blocks, orEmpty(&a.FirstID), &own)...) {
+		orEmpty(&tags), &ms, orEmpty(&metadata), orEmpty(&text), &blocks, orEmpty(&a.FirstID), &own, orEmpty(&a.Trace))...) {
 		return 0, false
 	}
 	list := splitTags(tags)

@@ -22,19 +22,31 @@ type Admission struct {
 }
 
 var journalTable = newTable("journal",
-	"channel, description, kind, accepted_ms, variant, unroutable, held, exempt, own_metadata, thread, module, feature_set, blocks",
+	"channel, description, kind, accepted_ms, variant, unroutable, held, exempt, own_metadata, thread, module, feature_set, blocks, trace",
 	"id, message_id, event_id, sent_ms, author_id, author_name, tags, metadata, text", "ON CONFLICT DO NOTHING")
 
 // Admit journals a server's events, and queues those that are not a stranger's for routing. A retry of one that is
 // there has no effect.
 func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (admissions []Admission, err error) {
-	err = s.writeEvents(ctx, len(events), func(t *tx) { admissions = t.door(server, "", FromServer).admit(events) })
+	receipt := s.Spans.Receive(context.Background(), server, events...) // each begins a trace
+	err = s.writeEvents(ctx, len(events), func(t *tx) {
+		d := t.door(server, "", FromServer)
+		d.traces = receipt.Traces
+		admissions = d.admit(events)
+	})
+	receipt.Finish(err)
 	return admissions, err
 }
 
 // Submit is Admit for an event of the program's own.
 func (s *Store) Submit(ctx context.Context, server string, way Way, event mcpl.Event) (admission Admission, err error) {
-	err = s.write(ctx, func(t *tx) { admission = t.door(server, "", way).admit([]mcpl.Event{event})[0] })
+	receipt := s.Spans.Receive(ctx, server, event)
+	err = s.write(ctx, func(t *tx) {
+		d := t.door(server, "", way)
+		d.traces = receipt.Traces
+		admission = d.admit([]mcpl.Event{event})[0]
+	})
+	receipt.Finish(err)
 	return admission, err
 }
 
@@ -61,6 +73,9 @@ func (d *door) admit(events []mcpl.Event) []Admission {
 		}
 		entrants = append(entrants, entrant{Event: events[i], id: d.nextID(), channel: d.channel(d.server, events[i].Channel)})
 		e := &entrants[i]
+		if d.traces != nil {
+			e.trace = d.traces[i]
+		}
 		d.judge(e)
 		if d.journal(e); e.Coalesce != nil { // the next version is compared with this one
 			settle()
@@ -87,7 +102,7 @@ func (d *door) journal(e *entrant) {
 		eventID = e.EventID
 	}
 	d.insertLater(journalTable, e.channel.id, e.channel.description, string(kind), d.queueMS, e.Variant, orNull(e.Unroutable), e.held,
-		d.way != FromServer, d.way != FromServer && len(e.Metadata) > 0, orNull(e.Thread), orNull(d.module), orNull(e.FeatureSet), orNull(blocks),
+		d.way != FromServer, d.way != FromServer && len(e.Metadata) > 0, orNull(e.Thread), orNull(d.module), orNull(e.FeatureSet), orNull(blocks), orNull(e.trace),
 		e.id, orNull(e.ID), orNull(eventID), orNull(millis(e.Time)), orNull(e.AuthorID), orNull(e.AuthorName),
 		orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)), content.JoinText(e.Content))
 }

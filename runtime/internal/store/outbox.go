@@ -28,6 +28,7 @@ type Unsent struct {
 	ID           int64
 	Conversation int64
 	Failures     int
+	Trace        string // of the event that it answers
 	// A long reply goes in parts. Posted counts the bytes of Text that the server has confirmed. PartEnd, unless it is
 	// 0, is where the part ends that was sent after those, which must be the same if it is sent again.
 	Posted, PartEnd int
@@ -110,6 +111,10 @@ func (o Outbox) Work(ctx context.Context, channel int64) (e ChannelWork, err err
 			&u.Posted, &u.PartEnd) &&
 			dueMS <= time.Now().UnixMilli() {
 			e.Reply = &u
+		}
+		if e.Reply != nil && o.s.Spans != nil {
+			c.row(`SELECT j.trace FROM outbox o LEFT JOIN turns t ON t.id = o.turn LEFT JOIN deliveries d ON d.id = t.cause
+				JOIN journal j ON j.id = coalesce(d.event, o.event) WHERE o.id = ?`, u.ID)(orEmpty(&u.Trace))
 		}
 	})
 	return e, err

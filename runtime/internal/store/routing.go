@@ -16,8 +16,8 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 	err = s.read(ctx, func(c *conn) {
 		var r eventRow
 		var nowMS, description int64
-		fields, size := append(r.fields(), &nowMS), 0
-		for row := range c.rows(`SELECT `+eventColumns+`, q.now_ms FROM queue q CROSS JOIN journal j ON j.id = q.event
+		fields, size := append(r.fields(), &nowMS, orEmpty(&r.trace)), 0
+		for row := range c.rows(`SELECT `+eventColumns+`, q.now_ms, j.trace FROM queue q CROSS JOIN journal j ON j.id = q.event
 			WHERE q.channel = ? ORDER BY q.position LIMIT ?`, int64(queue), limit) {
 			if !row(fields...) || len(events) > 0 && (r.description != description || size > maxBatchBytes) {
 				view.More = true

@@ -25,6 +25,7 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -61,6 +62,8 @@ type Store struct {
 	Schedules Schedules
 	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
 	Secrets *redact.Set
+	// Spans, if set before then, gives each event that is admitted a trace to be stored with.
+	Spans *spans.Tracer
 
 	lock     *flock.Flock
 	listener Listener

@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,9 +69,14 @@ func (tb *Toolbox) Call(ctx context.Context, c *Caller, index int, starting func
 // perform runs a call, unless there is a reason why not, and reports what came of it.
 func (tb *Toolbox) perform(ctx context.Context, c *Caller, t *tool, call conversation.Call, err error, starting func() error) (conversation.Called, error) {
 	called, name, start := conversation.Called{Call: call.Index}, text.Clip(call.Name, 100), time.Now()
+	known := "unknown"
 	if t != nil {
-		name = t.Name
+		name, known = t.Name, t.Name
 	}
+	ctx, span := tb.opts.Spans.Tool(ctx, known, call.ID)
+	defer func() {
+		span.End(string(cmp.Or(called.Outcome, conversation.CallCancelled)), called.Outcome != conversation.CallOK)
+	}()
 	if err == nil {
 		if err = starting(); err == nil {
 			err = tb.run(ctx, c, t, call.Input, &called)
@@ -147,7 +153,9 @@ func (tb *Toolbox) run(ctx context.Context, c *Caller, t *tool, input json.RawMe
 }
 
 func (tb *Toolbox) callServer(ctx context.Context, t *tool, input json.RawMessage) (content.Result, error) {
-	result, err := tb.opts.Fleet.Registry().CallTool(ctx, t.server, mcpl.ToolCall{Name: t.remoteName, Input: input})
+	call := mcpl.ToolCall{Name: t.remoteName, Input: input}
+	call.TraceParent, call.TraceState = tb.opts.Spans.Headers(ctx)
+	result, err := tb.opts.Fleet.Registry().CallTool(ctx, t.server, call)
 	if err != nil && !errors.Is(err, mcpl.ErrDown) && !errors.Is(err, mcpl.ErrRefused) && !errors.Is(err, mcpl.ErrUnknownServer) {
 		err = fmt.Errorf("%w. %w", err, errUnknown)
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
@@ -37,6 +38,7 @@ type Options struct {
 	Bus       *bus.Bus
 	Callbacks *callback.Runner
 	Log       *zap.Logger
+	Spans     *spans.Tracer
 }
 
 // A Toolbox is safe for concurrent use.

@@ -78,7 +78,7 @@ func (a *Approved) run(ctx context.Context, id int64, call *store.Approved) erro
 	if agent == nil {
 		return toolbox.ErrUnavailable
 	}
-	lingering, cancel := callback.Linger(callback.WithTurn(ctx, about(turn)), stopGrace)
+	lingering, cancel := callback.Linger(callback.WithTurn(a.parts.Spans.Within(ctx, turn.Wake.Trace), about(turn)), stopGrace)
 	defer cancel()
 	caller := &toolbox.Caller{Turn: *turn, About: about(turn), To: agent.destination(turn), Kit: agent.kit, Texts: stored{a.parts.turns, turn}}
 	called, err := a.parts.tools.CallApproved(lingering, caller, call.Tool, call.Input, func() error { return a.store.Start(ctx, id) })

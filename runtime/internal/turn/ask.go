@@ -31,7 +31,7 @@ type OneShots struct {
 
 // Ask runs an agent once, on a history of its own that is not stored. An empty name means the default agent.
 // form may be nil.
-func (o *OneShots) Ask(ctx context.Context, name, question string, form *Form) (string, error) {
+func (o *OneShots) Ask(ctx context.Context, name, question string, form *Form) (answer string, err error) {
 	setup := o.setup.Load()
 	agent := setup.Agents[cmp.Or(name, setup.Default)]
 	if agent == nil {
@@ -46,6 +46,8 @@ func (o *OneShots) Ask(ctx context.Context, name, question string, form *Form) (
 	turn := &conversation.Turn{Conversation: conversation.Conversation{Agent: agent.Name}, Started: time.Now(), Outcome: record.TurnRunning}
 	turn.Wake.Content = []content.Block{content.Text(question)}
 	t := newRun(o.parts, notes, turn)
+	ctx, span := t.beginSpan(ctx)
+	defer func() { span.Finish(err) }()
 	first, _ := prompt.Question(question, o.equip(setup, agent, turn).room, turn.Started.In(setup.Zone), // keeping in memory cannot fail
 		func(text string) (int64, error) { return notes.Keep(ctx, text) })
 	first.ID, notes.lastID = 1, 1

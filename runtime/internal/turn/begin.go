@@ -28,6 +28,7 @@ type claim struct {
 	// The turn's history is the one that had the mark before, and then the entries with which it has just begun.
 	before  conversation.Mark
 	entries []conversation.Entry
+	waking  []conversation.Arrival // those that it has just sealed, and perhaps more
 }
 
 // claim returns the turn that a conversation has begun, or else begins one. It returns nil when there is none to take.
@@ -91,5 +92,5 @@ func (o *opener) begin(ctx context.Context, agent *Agent, in conversation.Inbox,
 		return nil, err
 	}
 	before := conversation.Mark{Head: in.Conversation.Mark.Head, Revision: turn.Conversation.Mark.Revision} // it may be newer
-	return &claim{turn: turn, before: before, entries: entries}, nil
+	return &claim{turn: turn, before: before, entries: entries, waking: in.Waking}, nil
 }

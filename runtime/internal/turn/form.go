@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
@@ -51,9 +52,8 @@ func (o *OneShots) fillIn(ctx context.Context, t *run, notes *scratch) (answer s
 			return answer, UnfitError{wrong}
 		}
 
-		turn := &t.state.Turn
-		rounds := turn.Progress.Rounds
-		if rounds > 0 || try == formTries-1 {
+		turn, rounds := &t.state.Turn, 0
+		if t.hasCalled() || try == formTries-1 {
 			rounds = math.MaxInt32 // a turn that has used its rounds runs no call, even if its model makes one
 		}
 		turn.Outcome, turn.Calls, turn.Progress, t.end = record.TurnRunning, nil, conversation.Progress{Rounds: rounds}, conversation.End{}
@@ -62,12 +62,17 @@ func (o *OneShots) fillIn(ctx context.Context, t *run, notes *scratch) (answer s
 	}
 }
 
+// hasCalled reports whether the model may have called a tool. A summary can stand in for calls.
+func (t *run) hasCalled() bool {
+	return slices.ContainsFunc(t.state.History, func(e conversation.Entry) bool { return len(e.Message.Calls) > 0 || e.Kind == record.EntrySummary })
+}
+
 // shape asks for the run's form. Some servers enforce one only where no tool can be called, so tools of no use are left out.
 func (t *run) shape(req *model.Request) {
 	req.Schema = t.form.Outline
 	notes, _ := t.ledger.(*scratch)
 	posts := len(t.agent.Reach) > 0 || t.agent.Home.ID != ""
-	if t.state.Turn.Progress.Rounds == 0 && !posts && t.gear.box.OnlyBuiltin() && !notes.hasTexts() {
+	if !t.hasCalled() && !posts && t.gear.box.OnlyBuiltin() && !notes.hasTexts() {
 		req.Tools, req.ForbidTools = nil, false
 	}
 }

@@ -95,6 +95,7 @@ func (t *run) perform(ctx context.Context, action conversation.Action) (conversa
 		t.session.gather(ctx, t)
 		return nil, nil
 	case conversation.Steer:
+		t.linkSpan(ctx, t.steers)
 		return t.steer(ctx)
 	case conversation.Ask:
 		return t.ask(ctx, action)

@@ -70,7 +70,7 @@ func New(opts Options, settings *Settings) *Runner {
 	r.Scheduler, r.Approved = newScheduler(p, r.work), newApproved(p)
 	p.tools = toolbox.New(opts, func(server string) { r.nudge(store.Waiters{For: cause.ServerBusy.With(server)}, 1) })
 	p.setup.Store(&setup{models: models.NewSet(models.Options{
-		Bus: opts.Bus, Callbacks: opts.Callbacks, Log: opts.Log, Recovered: r.recovered,
+		Bus: opts.Bus, Callbacks: opts.Callbacks, Log: opts.Log, Spans: opts.Spans, Recovered: r.recovered,
 	})})
 	r.Configure(settings)
 	return r
@@ -176,6 +176,9 @@ func (r *Runner) take(ctx context.Context, claim *claim) (err error) {
 	}
 	kept := r.resting.take(claim.turn.Conversation.ID)
 	t := newRun(r.parts, stored{r.parts.turns, claim.turn}, claim.turn)
+	ctx, span := t.beginSpan(r.parts.Spans.Within(ctx, claim.turn.Wake.Trace))
+	defer func() { t.endSpan(span, err) }()
+	t.linkSpan(ctx, claim.waking)
 	t.session = kept.resume(claim.turn.ID)
 	t.draft = r.Drafts.Open(claim.turn.ID, modules.Channel{Server: claim.turn.Wake.Channel.Server, ID: claim.turn.Wake.Channel.ID})
 	defer t.draft.Close()

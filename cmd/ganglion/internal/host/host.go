@@ -13,10 +13,12 @@ import (
 	"syscall"
 	"time"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/admin"
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/logging"
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/otlp"
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/watch"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/config"
@@ -24,6 +26,9 @@ import (
 
 // stopTimeout leaves a margin inside the ten seconds that a stop may take.
 const stopTimeout = 9 * time.Second
+
+// flushTimeout bounds the wait for the collector at a stop, and fits in that margin.
+const flushTimeout = 800 * time.Millisecond
 
 // Options say what a [Host] runs.
 type Options struct {
@@ -40,6 +45,8 @@ type Host struct {
 	opts       Options
 	hangups    chan os.Signal
 	watcher    *watch.Watcher
+	tracing    config.Tracing           // as at the start
+	tracer     *sdktrace.TracerProvider // nil without tracing
 	monitor    func() http.Handler
 	life       context.Context // ends when the host begins to stop
 	end        context.CancelFunc
@@ -59,6 +66,10 @@ func New(opts Options) (*Host, error) {
 		return nil, err
 	}
 	opts.Log.Configure(h.file.Log)
+	if h.tracing = h.file.Tracing; h.tracing.Endpoint != "" {
+		h.tracer = otlp.NewProvider(h.tracing, h.file.Runtime.Version, opts.Log.Logger)
+		h.file.Runtime.TracerProvider = h.tracer
+	}
 	if h.Runtime, err = runtime.New(h.file.Runtime); err != nil {
 		return nil, err
 	}
@@ -148,6 +159,7 @@ func (h *Host) stop() error {
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
 	err := h.Runtime.Stop(ctx)
+	h.flushSpans()
 	if ctx.Err() != nil {
 		return err // what is stuck may be a reload, which holds the lock
 	}
@@ -161,6 +173,17 @@ func (h *Host) stop() error {
 	closing.Wait()
 	h.background.Wait()
 	return err
+}
+
+func (h *Host) flushSpans() {
+	if h.tracer == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+	defer cancel()
+	if err := h.tracer.Shutdown(ctx); err != nil {
+		h.opts.Log.Warn("the collector at tracing.endpoint did not take the last spans in time", zap.Error(err))
+	}
 }
 
 func (h *Host) warn(warnings config.Problems) {

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"maps"
 	"runtime/debug"
 
 	"go.uber.org/zap"
@@ -37,6 +38,11 @@ func (h *Host) reload(context.Context) (admin.Reloaded, error) {
 	result := admin.Reloaded{Changes: changes}
 	for _, warning := range file.Warnings {
 		result.Warnings = append(result.Warnings, warning.String())
+	}
+	if file.Tracing.Endpoint != h.tracing.Endpoint || !maps.Equal(file.Tracing.Headers, h.tracing.Headers) {
+		const warning = "tracing: the change takes effect at the next start"
+		h.opts.Log.Warn("configuration", zap.String("problem", warning))
+		result.Warnings = append(result.Warnings, warning)
 	}
 	return result, nil
 }
