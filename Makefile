@@ -15,6 +15,11 @@ export GORACE ?= atexit_sleep_ms=0
 test:
 	go test $(RACE) -p 4 -timeout 25m ./...
 
+# Runs the tests that open a store again, on a temporary PostgreSQL.
+.PHONY: test-postgres
+test-postgres:
+	go run ./internal/pgtest/with go test -count=1 ./internal/pgtest ./runtime/internal/store
+
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
