@@ -72,6 +72,12 @@ interop:
 	test/interop/install $(TOOLS)/interop
 	GANGLION_INTEROP=$(TOOLS)/interop go test $(RACE) -count=1 ./test/interop ./mcpl/internal/matrix
 
+# Exports spans to the OpenTelemetry Collector's receiver, which it builds first.
+.PHONY: test-otlp
+test-otlp:
+	go build -C test/interop/collector -o $(TOOLS)/collector .
+	GANGLION_COLLECTOR=$(TOOLS)/collector go test -count=1 -run Collector ./test/interop
+
 # Holds conversations with two small real models, which it downloads first. Transcripts go to .tools/model/transcripts.
 .PHONY: test-model
 test-model:

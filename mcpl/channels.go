@@ -46,6 +46,16 @@ func (r *Registry) Channels(server string) (list []ChannelStatus) {
 	return list
 }
 
+// ChannelNamed returns the id of the channel that a server has offered with a name as its id or its raw id, or "". That
+// includes one which the server's settings exclude.
+func (r *Registry) ChannelNamed(server, name string) (id string) {
+	_ = r.use(server, "find a channel", func(c *conn) error { // a server that is down has none
+		id = c.channels.table.named(name)
+		return nil
+	})
+	return id
+}
+
 // ServersWith returns the ids of the servers that have registered a channel, sorted.
 func (r *Registry) ServersWith(channel string) (servers []string) {
 	for _, e := range r.list() {

@@ -27,7 +27,7 @@ func AskFor[T any](ctx context.Context, rt *Runtime, agent, prompt string) (T, e
 	if err != nil {
 		return zero, fmt.Errorf("AskFor: the type has no JSON schema: %w", err)
 	}
-	form := &turn.Form{Schema: decoder.Schema, Outline: decoder.Outline, Check: func(answer string) (err error) {
+	form := &turn.Form{Schema: decoder.Schema, Outline: decoder.Outline, Named: decoder.Named, Check: func(answer string) (err error) {
 		value, err = decoder.Decode(answer)
 		return err
 	}}

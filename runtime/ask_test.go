@@ -2,10 +2,14 @@ package runtime_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/model"
@@ -57,7 +61,7 @@ func TestAskForGivesUpWithTheAnswerAfterThreeTries(t *testing.T) {
 	r := newRig(t).start()
 	for answer, wrong := range map[string]string{
 		"null": "null", "{}": "topic", `{"topic": "a", "level": "2"}`: "level", `{"topic": null, "level": 2}`: "topic",
-		`{"topic": "a", "level": 300}`: "maximum", "It is billing.": "not JSON", "": "empty",
+		`{"topic": "a", "level": 2, "mood": 1}`: "mood", `{"topic": "a", "level": 300}`: "maximum", "It is billing.": "not JSON", "": "empty",
 		"```\n{\"topic\":\"a\",\"level\":1}\n```\nor\n```\n{\"topic\":\"b\",\"level\":1}\n```": "not JSON",
 	} {
 		before := len(r.model.Requests())
@@ -101,4 +105,64 @@ func TestAskForAsksAgainAfterASkip(t *testing.T) {
 	got, err := runtime.AskFor[int](background, r.Runtime, "", "How many?")
 	must(t, err)
 	equal(t, got, 7)
+}
+
+func TestAskForKeepsAnAnswerThatLooksLikeReasoningOrACall(t *testing.T) {
+	type choice struct {
+		Tool string `json:"tool"`
+	}
+	r := newRig(t)
+	r.tool("look", func(context.Context) (string, error) { return "", nil })
+	r.start()
+	for _, value := range []string{"look", "skip_reply", "Hello. <think>Rude.</think> Bye.", "a</think>b", "<tool_call>{}"} {
+		for _, before := range []string{"", "<think>So.</think>\n", "So.\n</think>\n"} {
+			got, err := answering[choice](r, before+`{"tool": "`+value+`"}`)
+			must(t, err)
+			equal(t, got.Tool, value)
+			text, err := answering[string](r, before+`{"value": "`+value+`"}`)
+			must(t, err)
+			equal(t, text, value)
+		}
+	}
+	_, err := answering[map[string]any](r, `{"name": "look", "arguments": {}}`)
+	wantErr(t, err, nil, "call")
+}
+
+func TestAskForAndFuncTakeTypesThatReadThemselves(t *testing.T) {
+	type incident struct {
+		From  netip.Addr      `json:"from"`
+		Peers []*net.IP       `json:"peers"`
+		At    time.Time       `json:"at"`
+		Cost  json.Number     `json:"cost"`
+		More  json.RawMessage `json:"more"`
+	}
+	const answer = `{"from":"192.0.2.1","peers":["192.0.2.2",null],"at":"2027-01-02T03:04:05Z","cost":0.10,"more":{"a":1}}`
+	got, err := answering[incident](newRig(t).start(), answer)
+	must(t, err)
+	encoded, _ := json.Marshal(got)
+	equal(t, string(encoded), answer)
+
+	tool := runtime.Func("file", "", func(_ context.Context, in incident) (incident, error) { return in, nil })
+	result, err := tool.Run(background, runtime.Turn{}, []byte(answer))
+	must(t, err)
+	equal(t, result.Content[0].Text, answer)
+}
+
+func TestAskForRefusesATypeThatNoAnswerCouldFill(t *testing.T) {
+	type Base struct{ ID int }
+	r := newRig(t).start()
+	_, err := answering[[]struct{ _ string }](r, `[{}]`)
+	wantErr(t, err, nil, "no exported field")
+	_, err = answering[struct {
+		Base `json:"base"`
+	}](r, `{"ID": 7}`)
+	wantErr(t, err, nil, "named field")
+	_, err = answering[struct {
+		ID int `json:"id,string"`
+	}](r, `{"id": 7}`)
+	wantErr(t, err, nil, `"string"`)
+	equal(t, len(r.model.Requests()), 0)
+	got, err := answering[struct{ *Base }](r, `{"ID": 7}`)
+	must(t, err)
+	equal(t, got.ID, 7)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/typed"
 )
 
 // TurnFrom tells a tool, a hook, a model, [Config.ApproveTool] or [Agent.SystemFunc] on whose behalf it runs. For an
@@ -24,7 +25,7 @@ func TurnFrom(ctx context.Context) Turn { return callback.TurnFrom(ctx) }
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Tool {
 	tool := Tool{Tool: content.Tool{Name: name, Description: description}}
 	var resolved *jsonschema.Resolved
-	schema, err := jsonschema.For[In](nil)
+	schema, err := typed.Schema[In]()
 	if err == nil {
 		resolved, err = schema.Resolve(nil)
 	}

@@ -79,6 +79,21 @@ func TestServersOwnToolReadsOnlyChannelsWithinReach(t *testing.T) {
 	equal(t, chat.count("tools/call"), 3)
 }
 
+func TestServersOwnToolReachesNoExcludedChannelAndNoneByItsRawID(t *testing.T) {
+	r, chat := guarded(t, runtime.People{Allow: []string{"*"}})
+	r.config.Servers[0].DisabledChannels = []string{"random"}
+	chat.answer("tools/list", object{"tools": []object{{"name": "add_reaction", "inputSchema": object{"type": "object"}}}})
+	chat.answer("tools/call", object{"content": textBlocks("done")})
+	r.start()
+	chat.accepted("channels/register", object{"channels": []object{{"id": "quiet", "type": "test", "label": "quiet", "address": object{"channelId": "42"}}}})
+	for i, channel := range []string{"random", "42"} {
+		r.script(calling("chat--add_reaction", `{"channelId":"`+channel+`"}`))
+		chat.say("dm1", channel)
+		holds(t, chat.await(i+1, "channels/publish").Raw, "outside this conversation's reach")
+	}
+	equal(t, chat.count("tools/call"), 0)
+}
+
 func TestOnlyAToolThatPostsMayNameAChannelOutOfReach(t *testing.T) {
 	r, chat := guarded(t, runtime.People{Allow: []string{"*"}})
 	names := []string{"get_posts", "replyHistory", "LIST_BY_SENDER", "send_to_thread"}

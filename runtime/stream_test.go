@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
@@ -231,6 +232,41 @@ func TestAStreamNeverShowsWhatIsWithheld(t *testing.T) {
 			end.open()
 			_, ever, _ := reader.end(t)
 			holds(t, ever, "!HIDDEN", "!skip", "!look")
+		})
+	}
+}
+
+type rawModel struct{ model.Model }
+
+func (m rawModel) Info() model.Info {
+	info := m.Model.Info()
+	info.RawText = true
+	return info
+}
+
+func TestAStreamNeverShowsReasoningThatHasNoOpeningTag(t *testing.T) {
+	for name, start := range map[string]string{"reasons": "HIDDEN.\n</think>\n\n", "does not": ""} {
+		t.Run(name, func(t *testing.T) {
+			r, first, second := newRig(t), newLatch(t), newLatch(t)
+			r.agent.Model = rawModel{r.model}
+			thought, rest, _ := strings.Cut(start+"\n", "\n")
+			r.script(inTurn(writing(thought, first, rest+"One."), writing(start+"Two.", second, " Done.")))
+			sent := r.start().send("c", "hello")
+			receive(t, first.reached)
+			brief, cancel := context.WithTimeout(background, 100*time.Millisecond)
+			defer cancel()
+			for update := range sent.Stream(brief) {
+				equal(t, update.Text, "")
+			}
+			first.open()
+			_, ever, _ := readStream(sent).end(t)
+			equal(t, ever, "One.")
+
+			reader := readStream(r.send("c", "again"))
+			reader.sees(t, "Two.") // while it is being written
+			second.open()
+			_, ever, _ = reader.end(t)
+			equal(t, ever, "Two. Done.")
 		})
 	}
 }

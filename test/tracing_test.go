@@ -39,8 +39,8 @@ func TestTracingSendsOTLPAndFlushesAtTheStop(t *testing.T) {
 	h.Set("tracing.endpoint", receiver.URL)
 	h.Set("tracing.headers.X-Org", "support")
 	h.Start()
-	h.Chat.Say("a", "PRIVATE")
-	h.Chat.Reply("a", "PRIVATE")
+	h.Chat.Say("dm1", "PRIVATE")
+	h.Chat.Reply("dm1", "PRIVATE")
 	h.Stop()
 
 	mu.Lock()
@@ -64,8 +64,8 @@ func TestTracingToACollectorThatHangsHoldsNothingUp(t *testing.T) {
 	holds(t, h.Refuse("check"), "tracing.endpoint", "http://")
 	h.Set("tracing.endpoint", receiver.URL)
 	h.Start()
-	h.Chat.Say("a", "hello")
-	h.Chat.Reply("a", "hello")
+	h.Chat.Say("dm1", "hello")
+	h.Chat.Reply("dm1", "hello")
 	h.Stop()
 	holds(t, h.Process.Stderr.String(), "did not take the last spans in time")
 }

@@ -29,6 +29,9 @@ type Info struct {
 	ID            string
 	ContextTokens int // no request is larger; 0 means [DefaultContextTokens]
 	MaxTokens     int // the longest answer; 0 means [DefaultMaxTokens]
+	// RawText says that its server may leave reasoning in the text, with no opening tag. Its first answer is then not
+	// streamed to a program, and shows whether it does.
+	RawText bool
 }
 
 // The limits of a model that states none.

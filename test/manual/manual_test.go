@@ -20,9 +20,9 @@ var examples = []string{
 	"runtime/examples/*/main.go",
 }
 
-// foreign names look like ours in the manual, and are units, headers or the ABI's messages.
+// foreign names look like ours in the manual, and are units, headers, Go's own methods or the ABI's messages.
 var foreign = []string{
-	"KiB", "Origin", "Init", "Route", "HostCall", "HostAnswer",
+	"KiB", "Origin", "Init", "Route", "HostCall", "HostAnswer", "UnmarshalText",
 }
 
 var (

@@ -2,11 +2,16 @@ package manual_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/model/echo"
 )
 
@@ -49,4 +54,29 @@ func Example_checkModels() {
 		fmt.Println(check.Name, check.OK)
 	}
 	// Output: main true
+}
+
+type ticket struct {
+	Topic  string `json:"topic" jsonschema:"billing, shipping or other"`
+	Urgent bool   `json:"urgent"`
+	Order  string `json:"order,omitempty"`
+}
+
+func Example_askFor() {
+	ctx := context.Background()
+	filed, err := runtime.AskFor[ticket](ctx, rt, "helper", "Classify this: I was charged twice.")
+	if unfit, ok := errors.AsType[*runtime.AnswerError](err); ok {
+		fmt.Println("the model wrote", unfit.Answer)
+	}
+	fmt.Println(filed.Topic, model.Info{}.RawText)
+}
+
+func Example_tracing() {
+	ctx, exporter, dir, agents := context.Background(), tracetest.NewInMemoryExporter(), "data", []runtime.Agent{{Name: "helper", Model: echo.New()}}
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter))
+	defer provider.Shutdown(context.WithoutCancel(ctx)) // after Stop
+	rt, err := runtime.New(runtime.Config{Dir: dir, Agents: agents, TracerProvider: provider})
+	must(err)
+	must(rt.Start(ctx))
+	must(rt.Stop(ctx))
 }

@@ -49,6 +49,9 @@ func (r Answered) apply(s *State, step *Step) {
 	}
 
 	p, call := &step.Progress, writtenCall(text, s.Tools)
+	if r.Fits {
+		call = written{}
+	}
 	// A model that has been told, and shows the call again, means it as an example.
 	asText := call.found && (!call.doubtful || p.Corrections == 0)
 	switch {

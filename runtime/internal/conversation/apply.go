@@ -25,6 +25,7 @@ type (
 		Response model.Response
 		Spent    *Spent
 		Sent     Measure
+		Fits     bool // its text is the JSON that was asked for, and so is no call
 	}
 	// Summarised is the model's answer to [Summarise].
 	Summarised struct {

@@ -1,9 +1,15 @@
 package conversation
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // callStarts may begin a tool call that is written as text, even in a code block. They are in lower case.
 var callStarts = []string{`{"`, `[{`, "<tool", "<function", "<invoke", "[tool_calls", "<|", "<｜", SkipTool}
+
+// callPrefixes may stand before a tool's name, in a call that is written as code.
+var callPrefixes = []string{"functions.", "default_api.", "print(functions.", "print(default_api."}
 
 // longestWord bounds what a [Prose] holds back: no tool has a longer name.
 const longestWord = 256
@@ -14,6 +20,7 @@ type Prose struct {
 	Tools []string
 
 	held    string
+	begun   bool // some text has been shown
 	stopped bool
 }
 
@@ -33,17 +40,35 @@ func (p *Prose) Add(piece string) string {
 			break
 		}
 	}
-	shown := strings.TrimRight(text[:end], "\r\n") // an answer's last line ends are not posted
+	shown := strings.TrimRight(text[:p.leadIn(text[:end])], "\r\n") // an answer's last line ends are not posted
 	if len(text)-len(shown) > 2*longestWord {
 		shown = text[:end]
 	}
-	p.held = text[len(shown):]
+	p.held, p.begun = text[len(shown):], p.begun || shown != ""
 	return shown
 }
 
+// leadIn returns where the end of a text begins that would belong to a call, if one came next: a line so far of only
+// punctuation and a prefix, and the fence above it.
+func (p *Prose) leadIn(text string) int {
+	line := strings.LastIndexByte(text, '\n') + 1
+	rest := strings.TrimLeft(text[line:], " \t*_`[(")
+	leads := isFence(text[line:]) || slices.ContainsFunc(callPrefixes, func(prefix string) bool { return strings.HasPrefix(prefix, rest) })
+	if !leads || line == 0 && p.begun {
+		return len(text)
+	}
+	above := strings.TrimRight(text[:line], "\r\n")
+	if start := strings.LastIndexByte(above, '\n') + 1; isFence(above[start:]) && (start > 0 || !p.begun) {
+		return start
+	}
+	return line
+}
+
+func isFence(line string) bool { return strings.HasPrefix(line, "```") }
+
 // beginsCall reports whether a text begins with the start of a call, or may once more of it has come.
 func (p *Prose) beginsCall(text string) (begins, may bool) {
-	if opening.MatchString(text) { // a Speech passes it after a stray backtick
+	if unspokenMarkup.MatchString(text) { // a Speech passes it after a backtick
 		return true, false
 	}
 	may = unfinishedTag.MatchString(text)

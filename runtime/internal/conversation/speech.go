@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -35,7 +36,7 @@ var (
 )
 
 // Spoken returns what a model's text says to its reader: without reasoning, and without a frame. Tags in code, inside
-// a sentence or after a colon are what the answer is about, and stay.
+// a sentence, in an answer of JSON or after a colon are what the answer is about, and stay.
 func Spoken(s string) string {
 	s = strings.TrimSpace(text.Valid(s))
 	if !strings.ContainsAny(s, "<[◁") {
@@ -72,6 +73,12 @@ func afterReasoning(s string) string {
 	return after
 }
 
+// BeginsInReasoning reports whether a text begins with reasoning that has a closing tag and no opening one.
+func BeginsInReasoning(s string) bool {
+	s = strings.TrimSpace(s)
+	return strings.ContainsAny(s, "<[◁") && !opening.MatchString(s) && len(afterReasoning(s)) < len(s)
+}
+
 // withoutLaterReasoning drops the reasoning that stands between a text's sentences, or after the last.
 func withoutLaterReasoning(s string) string {
 	var spoken strings.Builder
@@ -103,7 +110,10 @@ const glance = 16
 func near(before string) string { return before[max(0, len(before)-glance):] }
 func goesOn(after string) bool  { return sentenceRest.MatchString(after[:min(len(after), glance)]) }
 
-// blankCode overwrites the code in a text, and keeps its length.
+// blankCode overwrites the code in a text, and keeps its length. A text of JSON is all code.
 func blankCode(s string) string {
+	if json.Valid([]byte(s)) {
+		return strings.Repeat("#", len(s))
+	}
 	return code.ReplaceAllStringFunc(s, func(span string) string { return strings.Repeat("#", len(span)) })
 }

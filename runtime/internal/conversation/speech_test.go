@@ -3,6 +3,7 @@ package conversation
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -114,4 +115,45 @@ func TestCallWrittenAsTextIsToldFromTalkOfOne(t *testing.T) {
 			t.Errorf("%q: got %+v", text, call)
 		}
 	}
+}
+
+func streamed(text string) (shown string) {
+	speech, prose := Speech{}, Prose{Tools: []string{"web--look", SkipTool}}
+	for _, r := range text {
+		if piece := speech.Add(string(r)); !speech.Muted() {
+			shown += prose.Add(piece)
+		}
+	}
+	return shown
+}
+
+func TestNoPartOfACallWrittenAsTextIsStreamed(t *testing.T) {
+	for _, call := range []string{
+		"functions.skip_reply", "**skip_reply**", "`skip_reply`", `[look(q="x")]`, `functions.look(q="x")`, "```json\n{\"name\": \"look\"}\n```",
+		"```tool_code\nprint(default_api.look(q=1))\n```", "```xml\n<seed:tool_call>{}\n```", "[\n  {\n \"name\": \"look\"}]",
+	} {
+		for _, before := range []string{"", "Fine."} {
+			if got := streamed(before + "\n" + call); got != before {
+				t.Errorf("of %q, %q is streamed", call, got)
+			}
+		}
+	}
+	const plain = "First.\n* one\n```go\nprint(1)\n```\nfunctions. Done."
+	if got := streamed(plain); got != plain {
+		t.Errorf("only %q is streamed", got)
+	}
+}
+
+func TestWhatIsStreamedIsTheStartOfWhatIsSpoken(t *testing.T) {
+	parts := []string{"Yes.", " ", "\n", "\u00a0", "`", "```", "so: ", "<think>X</think>", "[THINK]X", "◁think▷X◁/think▷", "<notice>a</notice>", "<"}
+	var try func(text string, depth int)
+	try = func(text string, depth int) {
+		if shown := strings.TrimSpace(streamed(text)); !BeginsInReasoning(text) && !strings.HasPrefix(Spoken(text), shown) {
+			t.Errorf("of %q, %q is streamed and %q is spoken", text, shown, Spoken(text))
+		}
+		for i := 0; depth > 0 && i < len(parts); i++ {
+			try(text+parts[i], depth-1)
+		}
+	}
+	try("", 3)
 }

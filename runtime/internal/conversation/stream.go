@@ -3,6 +3,7 @@ package conversation
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // A Speech passes on the pieces of an answer as they come. It skips the reasoning with which the answer begins, and falls
@@ -21,6 +22,9 @@ var (
 	unspokenMarkup = regexp.MustCompile(`(?i)^(?:` + openTag + `|` + closeTag + `|` + callTag + `|<function|<invoke|<[|｜]|\[TOOL_CALLS\])`)
 	unfinishedTag  = regexp.MustCompile(`^[<\[◁][^\s>\]▷]{0,24}$`)
 )
+
+// SpeechAfterReasoning returns the Speech of a model whose reasoning has no opening tag. It waits for the closing one.
+func SpeechAfterReasoning() Speech { return Speech{reasoning: true} }
 
 // Add takes the next piece, and returns what may be shown now.
 func (s *Speech) Add(piece string) string {
@@ -60,7 +64,7 @@ func (s *Speech) begins() bool {
 			}
 			s.held = s.held[end[1]:]
 		}
-		s.held = strings.TrimLeft(s.held, " \t\r\n")
+		s.held = strings.TrimLeftFunc(s.held, unicode.IsSpace)
 		if s.reasoning = opening.MatchString(s.held); !s.reasoning {
 			break
 		}

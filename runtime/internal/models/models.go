@@ -38,10 +38,11 @@ type Options struct {
 type Model struct {
 	Info model.Info // with its defaults filled in
 
-	provider model.Model
-	opts     *Options
-	health   health
-	Refusals Refusals
+	provider  model.Model
+	opts      *Options
+	health    health
+	Refusals  Refusals
+	Reasoning Reasoning
 }
 
 // Limits returns a model's description with its defaults filled in.

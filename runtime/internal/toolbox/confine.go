@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -55,10 +56,7 @@ func (tb *Toolbox) confine(ctx context.Context, c *Caller, t *tool, input json.R
 		return err
 	}
 	for _, name := range names {
-		id := known[name].ID
-		if id == "" && slices.Contains(tb.opts.Fleet.Registry().ServersWith(name), t.server) {
-			id = name
-		}
+		id := cmp.Or(known[name].ID, tb.opts.Fleet.Registry().ChannelNamed(t.server, name))
 		if id == "" || c.reaches(modules.Channel{Server: t.server, ID: id}) {
 			continue
 		}

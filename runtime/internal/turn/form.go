@@ -21,7 +21,13 @@ const formTries = 3
 type Form struct {
 	Schema  json.RawMessage // for the model to read
 	Outline json.RawMessage // for its provider to enforce
+	Named   bool            // the schema names the answer's members
 	Check   func(answer string) error
+}
+
+// isFilledBy reports whether a text is surely the answer, though it may look like a tool call. The form may be nil.
+func (f *Form) isFilledBy(text string) bool {
+	return f != nil && f.Named && f.Check(conversation.Spoken(text)) == nil
 }
 
 // An UnfitError says what is wrong with the last answer to a [Form].

@@ -25,6 +25,11 @@ func (t *run) ask(ctx context.Context, ask conversation.Ask) (conversation.Resul
 		t.shape(&req)
 	}
 	var speech conversation.Speech
+	reasoning := &t.gear.model.Reasoning
+	drafted := t.state.To.Channel.ID != "" && (reasoning.IsKnown() || !t.gear.model.Info.RawText)
+	if reasoning.IsUnopened() {
+		speech = conversation.SpeechAfterReasoning()
+	}
 	about, inference := t.state.Turn.About(trace.TurnText), t.session.inference // the model may outlast the run
 	show := func(text string) {
 		e := about
@@ -38,15 +43,17 @@ func (t *run) ask(ctx context.Context, ask conversation.Ask) (conversation.Resul
 	}
 	pieces := redact.Stream{Filter: t.Store.Secrets.Filter()}
 	write, prose := t.draft.Writer(), conversation.Prose{Tools: t.state.Tools}
-	posted := t.state.To.Channel.ID != ""
 	req.OnText = func(piece string) {
 		text := pieces.Add(speech.Add(piece))
-		if show(text); posted && !speech.Muted() { // what comes just before markup may be reasoning
+		if show(text); drafted && !speech.Muted() { // what comes just before markup may be reasoning
 			write(prose.Add(text))
 		}
 	}
 	return t.generate(ctx, req, size, func(a conversation.Answered) conversation.Result {
 		show(pieces.End())
+		text := a.Response.Message.Text()
+		reasoning.Note(a.Response, conversation.BeginsInReasoning(text))
+		a.Fits = t.form.isFilledBy(text)
 		return a
 	})
 }

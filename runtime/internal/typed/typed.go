@@ -2,9 +2,11 @@
 package typed
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,21 +24,24 @@ var fence = regexp.MustCompile("(?s)```(?i:json[c5]?)?(.*)```")
 type Decoder[T any] struct {
 	Schema  json.RawMessage // of the answer, which is an object
 	Outline json.RawMessage // Schema without the bounds on numbers and lengths, which providers refuse
+	// Named says that the schema names the answer's members, so that an answer that fits is no tool call written as text.
+	Named bool
 
 	value   *jsonschema.Resolved
 	wrapped bool
 }
 
-// For fails for a type that has no schema, such as a channel or one that holds itself.
+// For fails where [Schema] does, and for a type with a part that would stay zero whatever the answer.
 func For[T any]() (*Decoder[T], error) {
-	value, err := jsonschema.For[T](nil)
-	if err != nil {
+	parts := surveyOf[T]()
+	value, err := parts.schema(reflect.TypeFor[T]())
+	if err = cmp.Or(err, parts.flaw); err != nil {
 		return nil, err
 	}
 	if value.Types = slices.DeleteFunc(slices.Clone(value.Types), func(t string) bool { return t == "null" }); len(value.Types) == 1 {
 		value.Type, value.Types = value.Types[0], nil
 	}
-	d := &Decoder[T]{wrapped: value.Type != "object"}
+	d := &Decoder[T]{wrapped: value.Type != "object", Named: len(value.Properties) > 0}
 	whole := value.CloneSchemas()
 	if d.wrapped {
 		whole = &jsonschema.Schema{

@@ -65,6 +65,7 @@ func WithEffort(effort string) Option { return provider.Effort(effort) }
 func New(key, modelID string, opts ...Option) model.Model {
 	c := &client{settings: provider.Settings{Info: model.Info{Provider: providerName, ID: modelID}, Key: key}}
 	c.settings.Configure(defaultBaseURL, opts)
+	c.settings.RawText = !c.isOpenAI()
 	if c.api = API(c.settings.API); c.api == "" && c.isOpenAI() {
 		c.api = Responses
 	}
