@@ -45,10 +45,10 @@ func (a *app) checkCommand() *cobra.Command {
 					problems = config.Problems{{File: a.configPath, Message: err.Error()}}
 				}
 				return errors.Join(err, a.out.JSON(struct {
-					OK       bool             `json:"ok"`
-					Problems []config.Problem `json:"problems"`
-					Warnings []config.Problem `json:"warnings"`
-					Models   []runtime.ModelCheck     `json:"models,omitempty"`
+					OK       bool                 `json:"ok"`
+					Problems []config.Problem     `json:"problems"`
+					Warnings []config.Problem     `json:"warnings"`
+					Models   []runtime.ModelCheck `json:"models,omitempty"`
 				}{err == nil, flatten(problems), flatten(warnings), models}))
 			}
 			for _, m := range models {
