@@ -23,6 +23,8 @@ func TestAddWritesAServerOnlyOnceItsTokenWorks(t *testing.T) {
 	h := newHost(t)
 	h.Env = append(h.Env, "TELEGRAM_BOT_TOKEN=", "TELEGRAM_API_URL="+api.URL)
 	holds(t, h.Refuse("add", "telegram"), "ganglion init")
+	h.Write("ganglion.toml", "[models.main]\nprovider\u00a0= \"echo\"\n")
+	holds(t, h.Refuse("add", "telegram"), "ganglion.toml:2", "no-break")
 	const before = "\ufeff[models.main]\r\nprovider = \"echo\"\r\n[agents.a]\r\nmodel = \"main\" # no end of line"
 	path := h.Write("ganglion.toml", before)
 	holds(t, h.Refuse("add", "irc"), "matrix", "telegram")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -111,7 +112,9 @@ func withServer(path, name, table string) (string, error) {
 	}
 	keys, err := toml.Decode(text, new(struct{}))
 	if err != nil { // whose words may quote a secret
-		return "", fmt.Errorf("%s is not valid TOML; \"ganglion check\" shows where", path)
+		syntax, _ := errors.AsType[toml.ParseError](err)
+		line := syntax.Position.Line
+		return "", fmt.Errorf("%s:%d: this is not valid TOML%s; \"ganglion check\" says more", path, line, textfile.Hint(text, line))
 	} else if keys.IsDefined("servers", name) {
 		return "", fmt.Errorf("%s already has [servers.%s]; edit that, or choose another id with --name", path, name)
 	}

@@ -22,7 +22,7 @@ type Shape struct {
 // NewShape compiles a Go template, which may be empty. posted says that the text goes to a channel as it is.
 func NewShape(source string, posted bool) (s Shape, err error) {
 	if s.posted = posted; source != "" {
-		s.template, err = template.New("template").Parse(source)
+		s.template, err = template.New("template").Funcs(comparisons).Parse(source)
 	}
 	return s, err
 }
@@ -56,17 +56,19 @@ func (s Shape) fill(body string) (string, error) {
 		return "", fmt.Errorf("this webhook's template needs a body of JSON: %w", cmp.Or(err, errors.New("more follows its first value")))
 	}
 	var out bounded
-	if err := s.template.Execute(&out, value); err != nil {
+	if err := s.template.Execute(&out, withNumbers(value)); err != nil {
 		return "", fmt.Errorf("the body does not fit this webhook's %w", err)
 	}
 	return strings.TrimSpace(out.text.String()), nil
 }
 
-// bounded keeps a template from making more of a body than a body may be.
+// bounded keeps a template from making more of a body than a body may be, and from printing a missing value.
 type bounded struct{ text strings.Builder }
 
 func (b *bounded) Write(p []byte) (int, error) {
-	if b.text.Len()+len(p) > maxBody {
+	if string(p) == "<no value>" {
+		return len(p), nil
+	} else if b.text.Len()+len(p) > maxBody {
 		return 0, errors.New("template: its text would be larger than 1 MiB")
 	}
 	return b.text.Write(p)
