@@ -106,11 +106,12 @@ func TestEveryFieldThatAFileCanExpressHasAKey(t *testing.T) {
 	f.write("policy.wasm", "bytes")
 	loaded := f.load(string(text))
 	c := loaded.Runtime
-	equal(t, unset(c), []string{"Engine", "CacheDir", "ApproveTool", "Logger", "Version"})
-	equal(t, unset(c.Agents[0]), []string{"Tools"})
+	equal(t, unset(c), []string{"Engine", "CacheDir", "ApproveTool", "Logger", "Version", "TracerProvider"})
+	equal(t, unset(c.Agents[0]), []string{"SystemFunc", "Tools"})
+	equal(t, unset(c.Servers[0], c.Servers[1], c.Servers[2]), []string{"Endpoint"}) // which only a built-in server has
 	rules := c.Gate.Rules
 	for _, values := range [][]any{
-		{f.settings}, {c.Servers[0], c.Servers[1], c.Servers[2]}, {c.Policy.Source}, {c.Policy.Limits}, {*c.Modules[0].Wasm}, {c.Limits},
+		{f.settings}, {c.Policy.Source}, {c.Policy.Limits}, {*c.Modules[0].Wasm}, {c.Limits},
 		{c.Gate}, {rules[0], rules[1], rules[2]}, {rules[0].Match}, {loaded.Console}, {loaded.Metrics}, {loaded.Log}, {loaded.Tracing},
 	} {
 		if names := unset(values...); names != nil {

@@ -140,8 +140,11 @@ func (t *Tracer) Tool(ctx context.Context, name, callID string) (context.Context
 	if t == nil {
 		return ctx, Span{}
 	}
-	return t.start(ctx, "execute_tool "+name, trace.SpanKindInternal,
-		keyOperation.String("execute_tool"), keyTool.String(name), keyCall.String(text.Clip(callID, maxID)))
+	attrs := []attribute.KeyValue{keyOperation.String("execute_tool"), keyTool.String(name)}
+	if callID != "" { // an approved call has none
+		attrs = append(attrs, keyCall.String(text.Clip(callID, maxID)))
+	}
+	return t.start(ctx, "execute_tool "+name, trace.SpanKindInternal, attrs...)
 }
 
 // Deliver begins the span of one try to post a reply, or a part of one.
