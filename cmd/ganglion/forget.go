@@ -92,6 +92,10 @@ func (a *app) showRemnants(remnants []record.Remnant) {
 	a.out.Printf("Out of its reach are backups, logs, and what the platform and the model's provider keep.\n")
 	var rows [][]any
 	for _, r := range remnants {
+		if r.Kind == record.RemnantDatabase {
+			a.out.Printf("What was erased stays in PostgreSQL's dead rows, log and backups until they turn over.\n")
+			continue
+		}
 		if r.Kind == record.RemnantModule {
 			rows = append(rows, []any{"module " + r.Module + " keeps state for all channels", "only the module can"})
 			continue

@@ -22,4 +22,6 @@ const (
 	RemnantPerson  RemnantKind = "person"  // the id and name of someone who wrote on a forgotten channel, and is paired or waits to be
 	RemnantState   RemnantKind = "state"   // what the policy or modules keep for a channel
 	RemnantModule  RemnantKind = "module"  // what a module keeps for all channels, which only the module can erase
+	// RemnantDatabase is PostgreSQL's dead rows, log and backups, which hold what was erased until they turn over.
+	RemnantDatabase RemnantKind = "database"
 )

@@ -148,7 +148,7 @@ func (as Approvals) Hurry(ctx context.Context) error {
 // that has been cancelled meanwhile.
 func (as Approvals) Start(ctx context.Context, id int64) error {
 	return as.s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE approvals SET state = 'running' WHERE id = ? AND state = 'approved'`, id) == 0 {
+		if t.changed(`UPDATE approvals SET state = 'running' WHERE id = ? AND state = 'approved'`, id) == 0 {
 			t.fail(ErrGone)
 		}
 	})
@@ -215,7 +215,7 @@ func (t *tx) reportApproval(a *approvalRow, blocks []content.Block) (event int64
 		content.JoinText(blocks), encode(&t.conn, attached.takeFrom(blocks)), tag.Admin, a.event, a.channel)
 	t.keepFiles(inJournal, event, attached)
 	to := t.successor(a.Conversation, a.channel, a.turn)
-	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, due_ms) VALUES (?, 'message', ?, ?, ?, 'unread', 1, ?)`,
+	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, due_ms) VALUES (?, 'message', ?, ?, ?, 'unread', true, ?)`,
 		to, event, a.channel, a.Thread, t.nowMS)
 	t.scheduleTurn(to)
 	return event

@@ -35,8 +35,9 @@ func (t *tx) await(turn *conversation.Turn, answer int64, ask *conversation.Appr
 		of, digest, ask.Tool, string(ask.Input))
 	if id == 0 {
 		id = t.insert(`INSERT INTO approvals (code, conversation, turn, entry, event, channel, thread, tool, digest, input, state, asked_ms, timeout_ms, due_ms)
-			VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 'waiting', ?11, ?12, ?11 + ?12)`, people.NewCode(), of, turn.ID, answer,
-			turn.Wake.Event, turn.Wake.ChannelRow, turn.Wake.Thread, ask.Tool, digest, string(ask.Input), t.nowMS, ask.Timeout.Milliseconds())
+			VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 'waiting', ?11, ?12, ?13)`, people.NewCode(), of, turn.ID, answer,
+			turn.Wake.Event, turn.Wake.ChannelRow, turn.Wake.Thread, ask.Tool, digest, string(ask.Input), t.nowMS,
+			ask.Timeout.Milliseconds(), t.nowMS+ask.Timeout.Milliseconds())
 		if a := t.approval(id); a != nil {
 			tell = t.requestApproval(a, ask)
 		}

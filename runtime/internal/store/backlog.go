@@ -64,6 +64,8 @@ func (s *Store) AwaitRoom(ctx context.Context, server string, limit int) error {
 	for count, shrunk := s.backlog.of(server); count >= limit; count, shrunk = s.backlog.of(server) {
 		select {
 		case <-shrunk:
+		case <-s.Lost():
+			return s.Err()
 		case <-s.closing:
 			return ErrClosed
 		case <-ctx.Done():

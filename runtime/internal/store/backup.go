@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 )
 
-// Backup writes a consistent copy of the store to a new file. The file has its name only once it is whole.
+// Backup writes a consistent copy of the store to a new SQLite file. The file has its name only once it is whole.
 func (r *Reader) Backup(ctx context.Context, file string) (err error) {
 	if file, err = filepath.Abs(file); err == nil {
 		err = r.backup(ctx, file)
@@ -28,10 +28,16 @@ func (r *Reader) backup(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, out.Name()); err == nil {
+	if r.engine != nil {
+		err = r.export(ctx, out.Name())
+	} else {
+		_, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, out.Name())
+		err = r.describe(err)
+	}
+	if err == nil {
 		err = out.Sync()
 	}
-	if err = errors.Join(r.describe(err), out.Close(), checkAbsent(file)); err == nil {
+	if err = errors.Join(err, out.Close(), checkAbsent(file)); err == nil {
 		err = os.Rename(out.Name(), file)
 	}
 	if err != nil {

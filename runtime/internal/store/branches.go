@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -79,7 +81,7 @@ func (c *conn) presentBranch(of int64) int {
 // leaveBranch keeps the head of the present branch, and returns its number.
 func (t *tx) leaveBranch(of, head int64) int {
 	number := t.presentBranch(of)
-	t.exec(`INSERT INTO branches SELECT id, ?2, 0, ?3, 0, 0, created_ms FROM conversations WHERE id = ?1
+	t.exec(`INSERT INTO branches SELECT id, ?2, false, ?3, 0, 0, created_ms FROM conversations WHERE id = ?1
 		ON CONFLICT (conversation, number) DO UPDATE SET present = 0, head = ?3`, of, number, head)
 	return number
 }
@@ -89,7 +91,7 @@ func (t *tx) branchAt(of int64, source int, head int64) int {
 	number := t.number(`SELECT number FROM branches INDEXED BY branches_source WHERE conversation = ?1 AND source = ?2 AND base = ?3 AND head = ?3`, of, source, head)
 	if number == 0 {
 		number = t.number(`SELECT max(number) + 1 FROM branches WHERE conversation = ?`, of)
-		t.exec(`INSERT INTO branches VALUES (?1, ?2, 0, ?3, ?4, ?3, ?5)`, of, number, head, source, t.nowMS)
+		t.exec(`INSERT INTO branches VALUES (?1, ?2, false, ?3, ?4, ?3, ?5)`, of, number, head, source, t.nowMS)
 	}
 	return int(number)
 }
@@ -110,7 +112,7 @@ func (r *Reader) Branches(ctx context.Context, conversation int64) ([]record.Bra
 			list = append(list, b)
 		}
 		if len(list) == 0 { // this much can be read of format 1 too
-			last := c.number(`SELECT id FROM history WHERE conversation = ? AND kind IN ('message', 'assistant') AND NOT hidden ORDER BY id DESC LIMIT 1`, conversation)
+			last := c.number(`SELECT id FROM history WHERE conversation = ? AND kind IN ('message', 'assistant') AND hidden = 0 ORDER BY id DESC LIMIT 1`, conversation)
 			created := timeOf(c.number(`SELECT created_ms FROM conversations WHERE id = ?`, conversation))
 			list = append(list, record.Branch{Number: 1, Present: true, Created: created, Last: c.preview(last).Text})
 		}
@@ -131,7 +133,14 @@ func (c *conn) lastSaid(of, head int64) node {
 // isSaid reports whether an entry in the context is a message, or an answer that calls no tool.
 func (c *conn) isSaid(n node) bool {
 	return n.hidden == 0 && (n.kind == record.EntryMessage ||
-		n.kind == record.EntryAssistant && c.number(`SELECT 1 FROM history WHERE id = ? AND message -> '$.calls' IS NULL`, n.id) == 1)
+		n.kind == record.EntryAssistant && len(c.callsOf(n.id)) == 0)
+}
+
+// callsOf returns the tool calls of an entry. They are read here, since PostgreSQL's JSON functions refuse a NUL.
+func (c *conn) callsOf(entry int64) []gjson.Result {
+	var message string
+	c.row(`SELECT message FROM history WHERE id = ?`, entry)(&message)
+	return gjson.Get(message, "calls").Array()
 }
 
 // preview returns an entry with only the start of its text, or the zero Entry for 0.

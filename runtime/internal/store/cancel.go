@@ -27,7 +27,7 @@ func (t *tx) cancelApprovals(of, channel int64, why cause.Code) []string {
 func (t *tx) cancelApprovalsOfTurns(of int64, turns []int64) {
 	list := encode(&t.conn, turns)
 	t.cancelEach(column[int64](&t.conn, notLeft+` AND turn IN (SELECT value FROM json_each(?))`, of, list), cause.Undone)
-	if t.exec(`UPDATE deliveries INDEXED BY deliveries_event SET state = 'hidden' WHERE conversation = ? AND state = 'unread' AND event IN (
+	if t.changed(`UPDATE deliveries INDEXED BY deliveries_event SET state = 'hidden' WHERE conversation = ? AND state = 'unread' AND event IN (
 		SELECT report FROM approvals WHERE turn IN (SELECT value FROM json_each(?)) AND state IN ('denied', 'expired'))`, of, list) > 0 {
 		t.scheduleTurn(of)
 	}
@@ -72,7 +72,7 @@ func (t *tx) tellCancelled(of int64, approvals []int64) (tools []string) {
 
 // leaveNotice gives a conversation's next turn a notice, unless that very one is unread.
 func (t *tx) leaveNotice(of, channel int64, notice string) {
-	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked) SELECT ?1, 'notice', 0, ?2, '', ?3, 'unread', 0
+	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked) SELECT ?1, 'notice', 0, ?2, '', ?3, 'unread', false
 		WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE conversation = ?1 AND state = 'unread' AND due_ms IS NULL AND kind = 'notice' AND text = ?3)`,
 		of, channel, notice)
 }

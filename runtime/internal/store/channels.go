@@ -65,12 +65,12 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 	if !found || now != row.Channel {
 		row.Channel = now
 		row.description = t.number(`INSERT INTO descriptions (channel, kind, label, platform) VALUES (?, ?, ?, ?)
-			ON CONFLICT DO UPDATE SET kind = kind RETURNING id`, row.id, int64(now.Kind), now.Label, now.Platform)
+			ON CONFLICT (channel, kind, label, platform) DO UPDATE SET kind = excluded.kind RETURNING id`, row.id, int64(now.Kind), now.Label, now.Platform)
 		t.exec(`UPDATE channels SET description = ? WHERE id = ?`, row.description, row.id)
 	}
 	if said.RawID != "" && said.RawID != row.rawID {
 		row.rawID = said.RawID
-		t.exec(`UPDATE channels SET raw_id = ?1 WHERE id = ?2 AND raw_id IS NOT ?1`, said.RawID, row.id)
+		t.exec(`UPDATE channels SET raw_id = ?1 WHERE id = ?2 AND raw_id IS DISTINCT FROM ?1`, said.RawID, row.id)
 	}
 	t.channels[key] = row
 	return row
@@ -88,10 +88,10 @@ func (s *Store) FindChannels(ctx context.Context, server string, names []string)
 	err = s.read(ctx, func(c *conn) {
 		found = map[string]mcpl.Channel{}
 		for row := range c.rows(`SELECT j.value, c.name, coalesce(c.raw_id, ''), d.kind, d.label, d.platform
-			FROM json_each(?2) j CROSS JOIN channels c ON c.id = coalesce(
+			FROM json_each(?2 /* texts */) j CROSS JOIN channels c ON c.id = coalesce(
 				(SELECT min(id) FROM channels WHERE server = ?1 AND raw_id = j.value),
 				(SELECT id FROM channels WHERE server = ?1 AND name = j.value))
-			CROSS JOIN descriptions d ON d.id = c.description`, server, encode(c, names)) {
+			CROSS JOIN descriptions d ON d.id = c.description`, server, c.texts(names)) {
 			var name string
 			var channel mcpl.Channel
 			var stored wasmabi.ChannelKind
@@ -123,8 +123,8 @@ func (s *Store) ServersBound(ctx context.Context, conversation int64, channel st
 // WantOpen returns those of a server's channels that have a conversation, or that an agent has opened.
 func (s *Store) WantOpen(ctx context.Context, server string, channels []string) (open []string, err error) {
 	err = s.read(ctx, func(c *conn) {
-		open = column[string](c, `SELECT c.name FROM json_each(?) j CROSS JOIN channels c
-			ON c.server = ? AND c.name = j.value WHERE c.open <> ''`, encode(c, channels), server)
+		open = column[string](c, `SELECT c.name FROM json_each(? /* texts */) j CROSS JOIN channels c
+			ON c.server = ? AND c.name = j.value WHERE c.open <> ''`, c.texts(channels), server)
 	})
 	return open, err
 }

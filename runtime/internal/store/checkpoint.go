@@ -13,7 +13,7 @@ const (
 // trimLog empties the write-ahead log if files have been written to it. Commits without files leave the log to SQLite's
 // own checkpoints, which are rarer.
 func (t *tx) trimLog() {
-	if t.fileBytes < trimAfterBytes {
+	if t.remote != nil || t.fileBytes < trimAfterBytes {
 		return
 	}
 	if t.trimsTried++; t.truncateLog(trimWaitMS) || t.trimsTried == trimTries {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 )
 
 // What the store has as due was timed by the clock of its day. When the clock is set back, as after it was far ahead,
@@ -69,8 +70,7 @@ func (t *tx) setBack(byMS int64) {
 		`UPDATE module_timers SET due_ms = max(?1, due_ms - ?2) WHERE due_ms > ?1 AND set_ms > ?1`,
 		`UPDATE counters SET from_ms = from_ms - ?2, until_ms = until_ms - ?2 WHERE from_ms > ?1`,
 		`UPDATE deliveries SET due_ms = iif(code = ?3, max(?1, due_ms - ?2), ?1) WHERE state = 'unread' AND due_ms > ?1`,
-		`UPDATE turns SET retry_ms = min(retry_ms, ?1), started_ms = min(started_ms, ?1),
-			progress = json_remove(progress, '$.active', '$.tools_by') WHERE outcome = 'running'`,
+		`UPDATE turns SET retry_ms = min(retry_ms, ?1), started_ms = min(started_ms, ?1) WHERE outcome = 'running'`,
 		`UPDATE approvals SET due_ms = iif(state = 'waiting', max(?1, due_ms - ?2), ?1), decided_ms = min(decided_ms, ?1) WHERE due_ms > ?1`,
 		`UPDATE schedules SET next_ms = 0 WHERE next_ms > ?1`,
 		`UPDATE outbox SET due_ms = ?1 WHERE state IN ('pending', 'sent') AND due_ms > ?1`,
@@ -79,6 +79,14 @@ func (t *tx) setBack(byMS int64) {
 			last_turn_ms = min(last_turn_ms, ?1) WHERE max(last_delivery_ms, last_wake_ms, last_turn_ms) > ?1`,
 	} {
 		t.exec(statement, t.nowMS, byMS, string(cause.RuleDebounce))
+	}
+	for _, id := range column[int64](&t.conn, `SELECT id FROM turns WHERE outcome = 'running'`) {
+		var encoded []byte
+		var progress conversation.Progress
+		t.row(`SELECT progress FROM turns WHERE id = ?`, id)(&encoded)
+		decode(&t.conn, encoded, &progress)
+		progress.Active, progress.ToolsBy = time.Time{}, time.Time{}
+		t.exec(`UPDATE turns SET progress = ? WHERE id = ?`, encode(&t.conn, progress), id)
 	}
 	for _, id := range column[int64](&t.conn, `SELECT id FROM conversations WHERE wake_ms > ?`, t.nowMS) {
 		t.scheduleTurn(id)

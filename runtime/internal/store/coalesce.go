@@ -28,7 +28,7 @@ func (t *tx) coalesce(server, name string, e *entrant) mcpl.Receipt {
 	var subject int64
 	var history, seenEventID string
 	t.row(`INSERT INTO subjects (server, name, history) VALUES (?, ?, iif(?, 'none', 'unknown'))
-		ON CONFLICT DO UPDATE SET history = history RETURNING id, history, seen_event_id`,
+		ON CONFLICT (server, name) DO UPDATE SET history = subjects.history RETURNING id, history, seen_event_id`,
 		server, name, c.Initial)(&subject, &history, &seenEventID)
 
 	var prior occupant
@@ -151,7 +151,7 @@ func (ts Turns) BeginRender(ctx context.Context, event int64) (req *mcpl.RenderR
 		r.Dropped = max(0, total-maxNotices)
 		for row := range t.rows(`SELECT v.event_id, coalesce(j.sent_ms, j.accepted_ms), v.data
 			FROM versions v JOIN journal j ON j.id = v.event WHERE v.batch = ? AND v.batch <> 0
-			ORDER BY v.event LIMIT -1 OFFSET ?`, batch, r.Dropped) {
+			ORDER BY v.event LIMIT ? OFFSET ?`, batch, maxNotices, r.Dropped) {
 			var n mcpl.Notice
 			var ms int64
 			row(&n.EventID, &ms, (*[]byte)(&n.Data))
@@ -172,7 +172,7 @@ func (ts Turns) EndRender(ctx context.Context, event int64, blocks []content.Blo
 		if !fallback {
 			rendered = encode(&t.conn, attached.takeFrom(blocks))
 		}
-		frozen := t.exec(`UPDATE versions SET state = 'rendered', rendered = ? WHERE event = ? AND state = 'rendering'`,
+		frozen := t.changed(`UPDATE versions SET state = 'rendered', rendered = ? WHERE event = ? AND state = 'rendering'`,
 			orNull(rendered), event) > 0
 		if frozen {
 			t.keepFiles(inVersions, event, attached)

@@ -6,15 +6,20 @@ import (
 	"iter"
 )
 
-// A conn is one SQLite connection and its prepared statements. It keeps its first error and does nothing after it, so
-// that a transaction reads as a list of statements, and its runner checks once.
+// A conn is one SQLite connection and its prepared statements, or a session of an [Engine]. It keeps its first error
+// and does nothing after it, so that a transaction reads as a list of statements, and its runner checks once.
+//
+// On an engine, each wait for a result is a trip over the network. exec and insert do not wait. row and rows wait only
+// when they are read, so queries that are all made before the first is read share a trip. SQLite runs such a query when
+// it is read, or never: write nothing in between that it could see.
 //
 // Statements take no context: each is short, and the driver would start a goroutine to watch one.
 type conn struct {
+	remote  Session // nil for SQLite
 	sql     *sql.Conn
 	stmts   map[string]*sql.Stmt
 	waiting []waitingRows
-	skipped int64 // how many of the rows that have waited so far were passed over
+	skipped []func() int64 // how many of the rows that have waited were passed over, since [conn.anySkipped]
 	err     error
 
 	fileBytes int // written since the log was last emptied
@@ -52,17 +57,53 @@ func (c *conn) run(query string, args []any, figure func(sql.Result) (int64, err
 	return n
 }
 
-// exec runs a statement and returns how many rows it changed.
-func (c *conn) exec(query string, args ...any) int64 {
-	return c.run(query, args, sql.Result.RowsAffected)
+// send is for an engine. It returns nil after an error.
+func (c *conn) send(query string, args []any, firstPage int) Result {
+	if c.insertWaiting(); c.err != nil {
+		return nil
+	}
+	return c.remote.Send(query, args, firstPage)
+}
+
+// exec runs a statement.
+func (c *conn) exec(query string, args ...any) {
+	if c.remote != nil {
+		c.send(query, args, 0)
+	} else {
+		c.run(query, args, sql.Result.RowsAffected)
+	}
+}
+
+// changed runs a statement and returns how many rows it changed.
+func (c *conn) changed(query string, args ...any) int64 { return c.changing(query, args...)() }
+
+// changing is changed for a count that is needed only later.
+func (c *conn) changing(query string, args ...any) func() int64 {
+	if c.remote == nil {
+		n := c.run(query, args, sql.Result.RowsAffected)
+		return func() int64 { return n }
+	}
+	result := c.send(query, args, 0)
+	return func() (n int64) {
+		if c.err == nil && result != nil {
+			n, c.err = result.Changed()
+		}
+		return n
+	}
 }
 
 // insert runs a statement and returns the id of its row.
-func (c *conn) insert(query string, args ...any) int64 {
-	return c.run(query, args, sql.Result.LastInsertId)
+func (c *conn) insert(query string, args ...any) (id int64) {
+	if c.remote == nil {
+		return c.run(query, args, sql.Result.LastInsertId)
+	}
+	if c.insertWaiting(); c.err == nil {
+		id, c.err = c.remote.Insert(query, args)
+	}
+	return id
 }
 
-// script runs statements that are not worth keeping prepared.
+// script runs statements for SQLite alone that are not worth keeping prepared.
 func (c *conn) script(statements string) {
 	if c.err == nil {
 		_, c.err = c.sql.ExecContext(context.Background(), statements)
@@ -74,6 +115,9 @@ type scan func(dest ...any) bool
 
 // rows yields a query's rows. The loop must not run the same query again.
 func (c *conn) rows(query string, args ...any) iter.Seq[scan] {
+	if c.remote != nil {
+		return c.remoteRows(c.send(query, args, firstPage))
+	}
 	return func(yield func(scan) bool) {
 		stmt := c.prepare(query)
 		if stmt == nil {
@@ -99,27 +143,59 @@ func (c *conn) rows(query string, args ...any) iter.Seq[scan] {
 	}
 }
 
-// row returns the scan of a query's first row, which reports false if there is none.
-func (c *conn) row(query string, args ...any) scan {
-	return func(dest ...any) bool {
-		for row := range c.rows(query, args...) {
-			return row(dest...)
+// firstPage is how many rows an engine sends before it knows how large they are.
+const firstPage = 128
+
+func (c *conn) remoteRows(result Result) iter.Seq[scan] {
+	return func(yield func(scan) bool) {
+		if result == nil {
+			return
 		}
-		return false
+		defer result.Close()
+		var values []any
+		row := func(dest ...any) bool {
+			c.fail(scanRow(values, dest))
+			return c.err == nil
+		}
+		for c.err == nil {
+			if values, c.err = result.Next(); values == nil || !yield(row) {
+				return
+			}
+		}
 	}
 }
 
-// number returns the first column of a query's first row, or 0 for NULL or no row.
-func (c *conn) number(query string, args ...any) int64 {
+// row returns the scan of a query's first row, which reports false if there is none. It may be called once.
+func (c *conn) row(query string, args ...any) scan {
+	if c.remote != nil {
+		rows := c.remoteRows(c.send(query, args, 1))
+		return func(dest ...any) bool { return scanFirst(rows, dest) }
+	}
+	return func(dest ...any) bool { return scanFirst(c.rows(query, args...), dest) }
+}
+
+func scanFirst(rows iter.Seq[scan], dest []any) bool {
+	for row := range rows {
+		return row(dest...)
+	}
+	return false
+}
+
+// number returns a row's only column, or 0 for NULL or no row.
+func (row scan) number() int64 {
 	var n sql.NullInt64
-	c.row(query, args...)(&n)
+	row(&n)
 	return n.Int64
 }
 
-// column returns the first column of each of a query's rows.
-func column[T any](c *conn, query string, args ...any) []T {
-	var values []T
-	for row := range c.rows(query, args...) {
+// number returns the only column of a query's first row, or 0 for NULL or no row.
+func (c *conn) number(query string, args ...any) int64 { return c.row(query, args...).number() }
+
+// column returns the only column of each of a query's rows.
+func column[T any](c *conn, query string, args ...any) []T { return collect[T](c.rows(query, args...)) }
+
+func collect[T any](rows iter.Seq[scan]) (values []T) {
+	for row := range rows {
 		var v T
 		row(&v)
 		values = append(values, v)
@@ -127,16 +203,31 @@ func column[T any](c *conn, query string, args ...any) []T {
 	return values
 }
 
-// rollback ends a transaction, if SQLite has not, and returns and forgets the connection's error.
+// texts returns the argument of json_each(? /* texts */). Any other list is of ids, as JSON.
+func (c *conn) texts(list []string) any {
+	if c.remote != nil {
+		return list
+	}
+	return encode(c, list)
+}
+
+// rollback ends a transaction, if the database has not, and returns and forgets the connection's error.
 func (c *conn) rollback() error {
 	err := c.err
-	c.err, c.waiting = nil, nil
-	c.exec("ROLLBACK")
+	c.err, c.waiting, c.skipped = nil, nil, nil
+	if c.remote != nil {
+		c.remote.Rollback()
+	} else {
+		c.exec("ROLLBACK")
+	}
 	c.err = nil
 	return err
 }
 
 func (c *conn) close() error {
+	if c.remote != nil {
+		c.remote.Close()
+	}
 	if c.sql == nil {
 		return nil
 	}

@@ -71,7 +71,7 @@ func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, can
 		asker = by.AuthorID
 	}
 	author = asker
-	ended := t.exec(`UPDATE handovers AS h SET outcome = 'cancelled' WHERE conversation = ? AND outcome = ''
+	ended := t.changed(`UPDATE handovers AS h SET outcome = 'cancelled' WHERE conversation = ? AND outcome = ''
 		AND (SELECT channel FROM journal WHERE id = h.event) = ?`, id, channel)
 	if turn := t.runningTurn(t.conversation(id)); turn != nil && turn.Wake.ChannelRow == channel {
 		step := conversation.Apply(conversation.State{Turn: *turn}, conversation.Aborting{Note: prompt.StopNote()})
@@ -79,7 +79,7 @@ func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, can
 		t.interrupt(id)
 		author, ended = turn.Wake.AuthorID, ended+1
 	}
-	ended += t.exec(`UPDATE deliveries AS d SET due_ms = NULL, code = ?, detail = ''
+	ended += t.changed(`UPDATE deliveries AS d SET due_ms = NULL, code = ?, detail = ''
 		WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = 'message' AND channel = ?
 		AND (SELECT coalesce(author_id, '') FROM journal WHERE id = d.event) IN (?, ?)`, string(cause.StopAsked), id, channel, asker, author)
 	t.scheduleTurn(id)

@@ -74,9 +74,9 @@ func (r *routingTx) Bind(key string, c routestore.Conversation) {
 	// A conversation is not told again of the posts that the generation before it has read.
 	r.exec(`INSERT INTO bindings (conversation, channel, key, seen) VALUES (?1, ?2, ?3, (
 			SELECT coalesce(max(b.seen), 0) FROM conversations c JOIN bindings b ON b.conversation = c.id AND b.channel = ?2
-			WHERE c.scope = ?4 AND c.owner = ?5 AND c.key = ?6 AND c.generation = ?7 - 1))
+			WHERE c.scope = ?4 AND c.owner = ?5 AND c.key = ?6 AND c.generation = ?7))
 		ON CONFLICT (conversation, channel, key) DO UPDATE SET live = 1`,
-		c.ID, r.at.id, key, int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation))
+		c.ID, r.at.id, key, int64(c.Scope), owner(r.at.id, c.Identity), c.Key, int64(c.Generation)-1)
 	if r.at.ID != "" {
 		r.exec(`UPDATE channels SET open = iif(open = '', 'bound', open), opening = 1 WHERE id = ?`, r.at.id)
 		r.scheduleSend(r.at.id)
@@ -86,7 +86,7 @@ func (r *routingTx) Bind(key string, c routestore.Conversation) {
 func (r *routingTx) Stop(event *routestore.Event, c routestore.Conversation, closingPrompt string) {
 	if strings.TrimSpace(closingPrompt) != "" {
 		r.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, due_ms)
-			VALUES (?, 'closing', 0, ?, '', ?, 'unread', 1, ?)`, c.ID, r.at.id, closingPrompt, r.nowMS)
+			VALUES (?, 'closing', 0, ?, '', ?, 'unread', true, ?)`, c.ID, r.at.id, closingPrompt, r.nowMS)
 	}
 	r.stop(c.ID)
 	r.emit(r.about(trace.ConversationStopped, event, c.ID, c.Agent))
@@ -113,7 +113,7 @@ func (t *tx) dismiss(id int64, why cause.Cause) {
 		WHERE b.conversation = ? AND b.live`, id)(&channel, &description, &key) {
 		event, reason := t.nextID(), why.String()
 		d := wasmabi.Decision{Actions: []wasmabi.Action{{Kind: wasmabi.ActionStop, Key: key}}, Reason: reason}
-		t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, erased) VALUES (?, ?, ?, 'host', ?, 1)`,
+		t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, erased) VALUES (?, ?, ?, 'host', ?, true)`,
 			event, channel, description, t.queueMS)
 		t.exec(`INSERT INTO decisions (event, epoch, now_ms, at_ms, decision) SELECT ?, max(epoch), 0, ?, ? FROM policies`,
 			event, t.nowMS, d.AppendTo(nil))
@@ -143,7 +143,8 @@ func (r *routingTx) SetTimer(name string, atMS, dueMS int64) {
 		r.exec(`DELETE FROM timers WHERE channel = ? AND name = ?`, r.at.id, name)
 		return
 	}
-	r.exec(`INSERT OR REPLACE INTO timers (channel, name, at_ms, due_ms) VALUES (?, ?, ?, ?)`, r.at.id, name, atMS, max(dueMS, 0))
+	r.exec(`INSERT INTO timers (channel, name, at_ms, due_ms) VALUES (?, ?, ?, ?)
+		ON CONFLICT (channel, name) DO UPDATE SET at_ms = excluded.at_ms, due_ms = excluded.due_ms, fired = 0`, r.at.id, name, atMS, max(dueMS, 0))
 	r.signal(Listener.TimersChanged)
 }
 

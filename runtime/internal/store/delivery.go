@@ -81,6 +81,6 @@ func (r *routingTx) flushTallies() {
 // notify leaves a notice about a reply for its conversation's next turn, and does not wake it.
 func (t *tx) notify(kind conversation.ArrivalKind, reply int64, why cause.Cause) {
 	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, reply, code, detail)
-		SELECT c.id, ?, 0, o.channel, '', substr(o.text, 1, 40), 'unread', 0, o.id, ?, ?
+		SELECT c.id, ?, 0, o.channel, '', substr(o.text, 1, 40), 'unread', false, o.id, ?, ?
 		FROM outbox o JOIN conversations c ON c.id = o.conversation WHERE o.id = ?`, string(kind), string(why.Code), why.Detail, reply)
 }

@@ -39,6 +39,6 @@ func (d *door) subject(e *entrant) string {
 
 // collides reports whether an event only shares its id with one that an earlier endpoint sent.
 func (d *door) collides(e *mcpl.Event, with int64) bool {
-	return with <= d.since && d.number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS ? AND (erased OR text = ? AND author_id IS ?)`,
+	return with <= d.since && d.number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS NOT DISTINCT FROM ? AND (erased OR text = ? AND author_id IS NOT DISTINCT FROM ?)`,
 		with, orNull(millis(e.Time)), content.JoinText(e.Content), orNull(e.AuthorID)) == 0
 }

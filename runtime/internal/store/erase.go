@@ -81,8 +81,8 @@ const isQueued = `(EXISTS (SELECT 1 FROM queue WHERE channel = j.channel AND pos
 
 func (t *tx) unqueue(event int64) {
 	channel := t.number(`SELECT channel FROM journal WHERE id = ?`, event)
-	n := t.exec(`DELETE FROM queue WHERE channel = ?1 AND position = ?2 AND event = ?2`, channel, event) +
-		t.exec(`DELETE FROM queue WHERE event = ? AND position <> event`, event)
+	n := t.changed(`DELETE FROM queue WHERE channel = ?1 AND position = ?2 AND event = ?2`, channel, event) +
+		t.changed(`DELETE FROM queue WHERE event = ? AND position <> event`, event)
 	if n > 0 {
 		t.backlog[t.channelByID(channel).Server] -= int(n)
 		t.exec(`UPDATE channels SET version = version + 1 WHERE id = ?`, channel) // a batch that has read it must not commit
@@ -169,7 +169,7 @@ func (t *tx) forgetReply(reply int64) {
 	}
 }
 
-const keepFirstTaint = ` ON CONFLICT DO UPDATE SET entry = excluded.entry WHERE excluded.entry < entry`
+const keepFirstTaint = ` ON CONFLICT (conversation) DO UPDATE SET entry = excluded.entry WHERE excluded.entry < tainted.entry`
 
 // taint notes that an entry has been erased, for dropSummaries to follow up.
 func (t *tx) taint(conversation, entry int64) {
@@ -188,7 +188,7 @@ func (t *tx) dropSummaries(conversation int64) (entry int64) {
 		conversation, entry)
 	t.taintHeirs(conversation, entry)
 	t.revise()
-	if t.exec(`UPDATE turns SET version = version + 1 WHERE conversation = ? AND outcome = 'running'`, conversation) > 0 {
+	if t.changed(`UPDATE turns SET version = version + 1 WHERE conversation = ? AND outcome = 'running'`, conversation) > 0 {
 		t.interrupt(conversation)
 	}
 	return entry

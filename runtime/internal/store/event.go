@@ -1,9 +1,13 @@
 package store
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/binary"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
@@ -23,19 +27,13 @@ const (
 const eventColumns = `j.id, j.description, j.kind, j.accepted_ms, j.message_id, j.thread, j.author_id, j.author_name,
 	j.module, j.feature_set, j.tags, iif(octet_length(j.metadata) <= 262144, j.metadata, NULL),
 	iif(octet_length(j.text) <= 65540, j.text, substr(CAST(j.text AS BLOB), 1, 65540)),
-	CASE WHEN j.blocks IS NOT NULL THEN (` + attachmentsOf + `) END`
-
-// attachmentsOf lists the blocks of j that are not text. Format 1 has their bytes in the row, and format 2 a digest.
-const attachmentsOf = `SELECT json_group_array(json_object('type', value ->> 'type', 'mimeType', value ->> 'mimeType', 'name', value ->> 'name',
-		'size', coalesce(length(rtrim(value ->> 'data', '=')) * 3 / 4, octet_length(value ->> 'text')),
-		'digest', iif(length(value ->> 'data') = 44, value ->> 'data', NULL)))
-	FROM json_each(j.blocks) WHERE value ->> 'type' <> 'text'`
+	j.blocks`
 
 type eventRow struct {
 	id, description      int64
 	kind, tags, metadata string
 	trace                string // read only for live routing
-	attachments          []byte
+	blocks               string
 	message              wasmabi.Message
 }
 
@@ -44,7 +42,7 @@ func (r *eventRow) fields() []any {
 	return []any{
 		&r.id, &r.description, &r.kind, &m.AcceptedMS, orEmpty(&m.ID), orEmpty(&m.Thread), orEmpty(&m.AuthorID),
 		orEmpty(&m.AuthorName), orEmpty(&m.Module), orEmpty(&m.FeatureSet), orEmpty(&r.tags), orEmpty(&r.metadata),
-		orEmpty(&m.Text), &r.attachments,
+		orEmpty(&m.Text), orEmpty(&r.blocks),
 	}
 }
 
@@ -62,7 +60,7 @@ func (r *eventRow) event(c *conn, secret []byte, nowMS int64) routestore.Event {
 	m.Text = text.Clip(m.Text, wasmabi.MaxText)
 	m.Tags = splitTags(r.tags)
 	m.Metadata = flatten(r.metadata)
-	m.Attachments = c.attachments(r.attachments)
+	m.Attachments = c.attachments(r.blocks)
 	event.Message = &m
 	if r.kind == "handover" {
 		event.Handover = new(wasmabi.Handover)
@@ -72,22 +70,24 @@ func (r *eventRow) event(c *conn, secret []byte, nowMS int64) routestore.Event {
 	return event
 }
 
-func (c *conn) attachments(listed []byte) (all []wasmabi.Attachment) {
-	if len(listed) == 0 {
-		return nil
-	}
-	var blocks []struct {
-		wasmabi.Attachment
-		Digest []byte
-	}
-	decode(c, listed, &blocks)
-	for _, b := range blocks[:min(len(blocks), wasmabi.MaxAttachments)] {
-		if b.Digest != nil {
-			c.row(`SELECT length(data) FROM files WHERE digest = ?`, b.Digest)(&b.Size)
+// attachments lists the blocks that are not text. Format 1 has their bytes in the row, and format 2 a digest.
+func (c *conn) attachments(blocks string) (all []wasmabi.Attachment) {
+	gjson.Parse(blocks).ForEach(func(_, block gjson.Result) bool {
+		a := wasmabi.Attachment{Type: strings.Clone(block.Get("type").Str)}
+		if a.Type == "text" {
+			return true
 		}
-		b.MIMEType, b.Name = text.Clip(b.MIMEType, maxField), text.Clip(b.Name, maxField)
-		all = append(all, b.Attachment)
-	}
+		a.MIMEType, a.Name = strings.Clone(text.Clip(block.Get("mimeType").Str, maxField)), strings.Clone(text.Clip(block.Get("name").Str, maxField))
+		data := block.Get("data").Str
+		if a.Size = int64(len(strings.TrimRight(data, "=")) * 3 / 4); data == "" {
+			a.Size = int64(len(block.Get("text").Str))
+		} else if a.Size == sha256.Size {
+			digest, _ := base64.StdEncoding.DecodeString(data) // anything else names no file
+			c.row(`SELECT length(data) FROM files WHERE digest = ?`, digest)(&a.Size)
+		}
+		all = append(all, a)
+		return len(all) < wasmabi.MaxAttachments
+	})
 	return all
 }
 

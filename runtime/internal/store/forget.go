@@ -102,9 +102,11 @@ func doomed(kind, column string) string {
 	return fmt.Sprintf(`EXISTS (SELECT 1 FROM forgetting WHERE kind = '%s' AND id = %s)`, kind, column)
 }
 
-// rowsOf finds the rows of a table x that belong to a conversation or a channel that is being forgotten.
+// ofDoomed holds for a row x that belongs to a conversation or a channel that is being forgotten.
+var ofDoomed = `(` + doomed("conversation", "x.conversation") + ` OR ` + doomed("channel", "x.channel") + `)`
+
 func rowsOf(table string) string {
-	return `SELECT x.rowid FROM ` + table + ` x WHERE x.rowid > ?1 AND (` + doomed("conversation", "x.conversation") + ` OR ` + doomed("channel", "x.channel") + `)`
+	return `SELECT x.id FROM ` + table + ` x WHERE x.id > ?1 AND ` + ofDoomed
 }
 
 // The sources go first, so that no turn can copy from them into a table that has been swept.
@@ -144,7 +146,8 @@ var forgetSweeps = []sweep{
 		},
 	},
 	{ // Entries whose events have expired.
-		rowsOf("origins") + ` OR x.rowid > ?1 AND (EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND id >= x.event AND digest = x.author)
+		`SELECT entry FROM origins x WHERE entry > ?1 AND (` + ofDoomed + `
+			OR EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND id >= x.event AND digest = x.author)
 			OR EXISTS (SELECT 1 FROM forgetting WHERE kind = 'message' AND id = x.channel AND digest = x.message))`,
 		(*tx).forgetOrigin,
 	},
@@ -171,5 +174,4 @@ var forgetSweeps = []sweep{
 	},
 }
 
-var doomedShare = `(` + doomed("conversation", "x.conversation") + ` OR ` + doomed("channel", "x.channel") +
-	` OR EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND name = x.author))`
+var doomedShare = `(` + ofDoomed + ` OR EXISTS (SELECT 1 FROM forgetting WHERE kind = 'author' AND name = x.author))`

@@ -40,7 +40,7 @@ func TestForgottenMessageTakesItsEditsAndItsAnswerAndNothingElse(t *testing.T) {
 		r.route(e)
 		r.answer(1, said(record.EntryAssistant, "re: "+e.Content[0].Text))
 	}
-	remnants := got(r.Forget(ctx, store.Target{Message: "m"}))
+	remnants := ofStore(t, got(r.Forget(ctx, store.Target{Message: "m"})))
 	shows(t, r.context(1), "before, re: before, after, re: after")
 	shows(t, []any{len(remnants), remnants[0].Kind, remnants[0].Conversation}, "[1 answers 1]")
 	shows(t, r.admit(edit)[0].Duplicate, "true")
@@ -156,7 +156,7 @@ func TestForgettingNamesWhatItCannotReach(t *testing.T) {
 	r.route(by("the-person", "a", "m", "hello"), by("v", "a", "n", "hello"))
 	must(t, r.Modules.Commit(ctx, "memo", modules.Change{Writes: []modules.Write{{Scope: chat("a"), Key: "k"}, {Key: "k"}}}))
 	kinds := func(target store.Target) (kinds []record.RemnantKind) {
-		for _, remnant := range got(r.Forget(ctx, target)) {
+		for _, remnant := range ofStore(t, got(r.Forget(ctx, target))) {
 			kinds = append(kinds, remnant.Kind)
 		}
 		return kinds

@@ -21,8 +21,8 @@ func (t *tx) requestHandover(turn *conversation.Turn, h *conversation.Handover, 
 	channel, id := t.channelByID(wake.ChannelRow), t.nextID()
 	t.exec(`INSERT INTO journal (id, channel, description, kind, accepted_ms, thread, text, author_id, author_name, module, tags,
 			metadata, own_metadata, led_by, trace)
-		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, m.metadata, coalesce(m.own_metadata, 0), m.id, j.trace
-		FROM (SELECT 1) LEFT JOIN journal j ON j.id = ? LEFT JOIN journal m ON m.id = coalesce(j.led_by, j.id)`,
+		SELECT ?, ?, ?, 'handover', ?, ?, ?, j.author_id, j.author_name, j.module, j.tags, m.metadata, coalesce(m.own_metadata, false), m.id, j.trace
+		FROM (SELECT 1) one LEFT JOIN journal j ON j.id = ? LEFT JOIN journal m ON m.id = coalesce(j.led_by, j.id)`,
 		id, channel.id, channel.description, t.queueMS, orNull(wake.Thread), h.Note, wake.Event)
 	t.exec(`INSERT INTO handovers (event, conversation, turn, head, key, from_agent, to_agent, depth) VALUES (?1, ?2, ?3, ?4,
 		coalesce((SELECT key FROM bindings WHERE conversation = ?2 AND channel = ?5), ''), ?6, ?7, ?8)`,
@@ -40,7 +40,7 @@ func (c *conn) hasLapsed(event int64) bool {
 func (r *routingTx) settleHandover(event *routestore.Event, replied bool) {
 	var asker int64
 	var unmoved bool
-	if !r.row(`SELECT h.conversation, coalesce(c.head = h.head, 0) FROM handovers h LEFT JOIN conversations c ON c.id = h.conversation
+	if !r.row(`SELECT h.conversation, coalesce(c.head = h.head, false) FROM handovers h LEFT JOIN conversations c ON c.id = h.conversation
 		WHERE h.event = ? AND h.outcome = ''`, event.ID)(&asker, &unmoved) {
 		return
 	}
@@ -92,7 +92,7 @@ func (c *conn) successor(of, channel, turn int64) int64 {
 
 // resumeHandovers makes a conversation's approved handovers due, which have waited for its turn to end.
 func (t *tx) resumeHandovers(of int64) {
-	if t.exec(`UPDATE approvals INDEXED BY approvals_approved SET due_ms = ?1 WHERE state = 'approved' AND due_ms > ?1 AND conversation = ?2 AND tool = ?3`,
+	if t.changed(`UPDATE approvals INDEXED BY approvals_approved SET due_ms = ?1 WHERE state = 'approved' AND due_ms > ?1 AND conversation = ?2 AND tool = ?3`,
 		t.nowMS, of, conversation.HandoverTool) > 0 {
 		t.signal(Listener.ApprovalsDue)
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"modernc.org/sqlite"
@@ -14,39 +15,54 @@ const (
 	probeBytes = 256 << 10
 )
 
-// WriteFailure says why the file takes no writes, as on a full disk, or returns nil. It clears by itself.
+// WriteFailure says why the store takes no writes, as on a full disk, or returns nil. It clears by itself, unless the
+// store is lost.
 func (s *Store) WriteFailure() error {
-	if failure := s.failure.Load(); failure != nil {
+	if failure := s.failure.Load(); failure != nil && s.Err() == nil {
 		return *failure
 	}
-	return nil
+	return s.Err()
 }
 
-// noteFailure remembers an error that is the file's, and not its change's own.
+// mayPass reports whether a write that has failed, and has certainly changed nothing, may work later.
+func mayPass(err error) bool {
+	if failure, ok := errors.AsType[*EngineError](err); ok && !errors.Is(err, ErrLost) {
+		return failure.Passing
+	}
+	_, ofFile := errors.AsType[*sqlite.Error](err)
+	return ofFile && !errors.Is(err, ErrLost)
+}
+
+// noteFailure remembers an error that is the database's, and not its change's own.
 func (s *Store) noteFailure(err error) {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
+	if errors.Is(err, ErrLost) {
+		s.Abandon(err)
+	}
+	if failure, ok := errors.AsType[*sqlite.Error](err); !mayPass(err) || ok && !slices.Contains(faultsOfFile, failure.Code()&0xff) {
 		return
 	}
-	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_BUSY,
-		sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		if s.failure.Swap(&err) == nil {
-			s.writer.probe = time.After(probeEvery)
-		}
+	if s.failure.Swap(&err) == nil {
+		s.writer.probe = time.After(probeEvery)
 	}
 }
 
-// probe finds out whether the file takes writes again.
+var faultsOfFile = []int{
+	sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_BUSY,
+	sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB,
+}
+
+// probe finds out whether the database takes writes again.
 func (s *Store) probe() {
 	t := &s.writer
 	t.begin()
 	t.exec(`UPDATE meta SET probe = zeroblob(?)`, probeBytes)
 	t.exec(`UPDATE meta SET probe = NULL`) // its pages are written all the same, since they are zeroed
-	t.exec("COMMIT")
+	t.end()
 	t.probe = nil
 	if t.abandon() != nil {
-		t.truncateLog(trimWaitMS) // which may itself make room
+		if t.remote == nil {
+			t.truncateLog(trimWaitMS) // which may itself make room
+		}
 		t.err, t.probe = nil, time.After(probeEvery)
 		return
 	}

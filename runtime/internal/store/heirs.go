@@ -73,7 +73,7 @@ func (t *tx) remakeSummaries(heirs []heir) {
 		var ofTrunk bool
 		t.row(`UPDATE conversations AS c SET note = 0 WHERE id = ? RETURNING parent, parent_upto,
 			coalesce((SELECT max(source) FROM sources WHERE conversation = id AND note = 0 AND upto = parent_upto), 0),
-			parent IS (SELECT h.conversation FROM history h WHERE h.id = parent_upto)`, h.conversation)(&trunk, &upto, &source, &ofTrunk)
+			parent IS NOT DISTINCT FROM (SELECT h.conversation FROM history h WHERE h.id = parent_upto)`, h.conversation)(&trunk, &upto, &source, &ofTrunk)
 		var inherits string
 		switch {
 		case !h.lostSummary:

@@ -110,7 +110,8 @@ func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (siz
 func (c *conn) arrivals(condition string, args ...any) (arrivals []conversation.Arrival) {
 	total := 0
 	for row := range c.rows(`SELECT d.id, d.kind, d.event, d.due_ms IS NOT NULL, d.channel, d.thread, d.code, d.detail, d.told,
-			c.server, c.name, s.kind, s.label, coalesce(v.batch <> 0 AND v.state IN ('pending', 'rendering'), 0), j.kind IS 'handover', d.text, `+fromJournal+`
+			c.server, c.name, s.kind, s.label, coalesce(v.batch <> 0 AND v.state IN ('pending', 'rendering'), false),
+			j.kind IS NOT DISTINCT FROM 'handover', d.text, `+fromJournal+`
 		FROM deliveries d CROSS JOIN channels c ON c.id = d.channel CROSS JOIN descriptions s ON s.id = c.description
 		LEFT JOIN journal j ON j.id = d.event LEFT JOIN versions v ON v.event = d.event WHERE `+condition, args...) {
 		var a conversation.Arrival
@@ -154,7 +155,7 @@ func (c *conn) quoted(of int64, by *conversation.Arrival, id string, rules *peop
 	quoted := conversation.Arrival{Kind: conversation.ArrivalMessage, Channel: by.Channel, ChannelRow: by.ChannelRow}
 	var gone bool
 	if _, found := c.scanArrival(c.row(`SELECT j.id, j.thread, j.held AND j.author_id IS NULL, j.erased <> 0 OR instr(coalesce(j.tags, ''), 'chat:deleted')
-			OR coalesce(v.superseded, 0) <> 0 OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event)
+			OR coalesce(v.superseded, false) OR coalesce(v.outcome, '') = 'noted' OR EXISTS (SELECT 1 FROM versions WHERE subject = v.subject AND event > v.event)
 			OR `+isHidden+`,
 			(SELECT text FROM deliveries WHERE event = j.id AND conversation = ?3 LIMIT 1), `+fromJournal+`
 		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.id = `+latestVersion,

@@ -57,13 +57,11 @@ func (d *door) admit(events []mcpl.Event) []Admission {
 	}
 	before := d.lastID
 	admissions, entrants := make([]Admission, 0, len(events)), make([]entrant, 0, len(events))
-	skipped := d.skipped
 	settle := func() {
-		d.insertWaiting()
+		allNew := !d.anySkipped()
 		for i := len(admissions); i < len(entrants); i++ {
-			admissions = append(admissions, d.settle(&entrants[i], d.skipped == skipped))
+			admissions = append(admissions, d.settle(&entrants[i], allNew))
 		}
-		skipped = d.skipped
 	}
 	for i := range events {
 		if first := d.retiredTry(d.server, &events[i]); first != 0 && !d.collides(&events[i], first) {
@@ -116,6 +114,7 @@ func (d *door) settle(e *entrant, isNew bool) Admission {
 			}
 			e.Variant += repeatMark + "since " + strconv.FormatInt(d.since, 10)
 			d.journal(e)
+			d.anySkipped() // which says nothing of the rows that follow
 			return d.settle(e, false)
 		}
 	}

@@ -17,11 +17,12 @@ const (
 type table struct {
 	alike, columns       int
 	one, many, manyAlike string
+	skips                bool // a row that conflicts is passed over
 }
 
-// newTable takes two lists of columns, and a clause to end each statement with.
+// newTable takes two lists of columns, and any clause for conflicts.
 func newTable(name, alike, own, clause string) *table {
-	t := &table{alike: strings.Count(alike, ",") + 1, columns: strings.Count(alike+own, ",") + 2}
+	t := &table{alike: strings.Count(alike, ",") + 1, columns: strings.Count(alike+own, ",") + 2, skips: clause != ""}
 	marks := func(n int) string { return "?" + strings.Repeat(", ?", n-1) }
 	rows := func(columns, n int) string {
 		return "VALUES (" + marks(columns) + strings.Repeat("), ("+marks(columns), n-1) + ")"
@@ -57,7 +58,7 @@ func (c *conn) insertWaiting() {
 	c.waiting = nil // or each of these statements would come back here
 	for i, w := range waiting {
 		for values := range slices.Chunk(w.values, rowsAtOnce*w.columns) {
-			c.skipped += int64(len(values)/w.columns) - c.insertRows(w.table, values)
+			c.insertRows(w.table, values)
 		}
 		clear(w.values)
 		waiting[i].values = w.values[:0] // the room is kept for the next batch
@@ -65,23 +66,37 @@ func (c *conn) insertWaiting() {
 	c.waiting = waiting
 }
 
-// insertRows takes up to rowsAtOnce rows, which it may overwrite, and returns how many it inserted.
-func (c *conn) insertRows(t *table, values []any) (n int64) {
+// anySkipped inserts the rows that wait, and reports whether any has met a conflict since it was last called.
+func (c *conn) anySkipped() bool {
+	c.insertWaiting()
+	some := slices.ContainsFunc(c.skipped, func(skipped func() int64) bool { return skipped() > 0 })
+	c.skipped = c.skipped[:0]
+	return some
+}
+
+// insertRows takes up to rowsAtOnce rows, which it may overwrite.
+func (c *conn) insertRows(t *table, values []any) {
+	insert := func(query string, rows int64, args []any) {
+		if inserted := c.changing(query, args...); t.skips {
+			c.skipped = append(c.skipped, func() int64 { return rows - inserted() })
+		}
+	}
 	rows := slices.Chunk(values, t.columns)
 	if len(values) < rowsAtOnce*t.columns {
 		for row := range rows {
-			n += c.exec(t.one, row...)
+			insert(t.one, 1, row)
 		}
-		return n
+		return
 	}
 	for row := range rows {
-		if !slices.Equal(row[:t.alike], values[:t.alike]) {
-			return c.exec(t.many, values...)
+		if c.remote != nil || !slices.Equal(row[:t.alike], values[:t.alike]) { // an engine cannot infer manyAlike's types
+			insert(t.many, rowsAtOnce, values)
+			return
 		}
 	}
 	args := values[:t.alike]
 	for row := range rows {
 		args = append(args, row[t.alike:]...)
 	}
-	return c.exec(t.manyAlike, args...)
+	insert(t.manyAlike, rowsAtOnce, args)
 }

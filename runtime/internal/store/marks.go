@@ -59,7 +59,7 @@ func (t *tx) addBatch(m *record.Move, scope record.MarkScope, chosen []ref) {
 
 // queueMark queues a call in place of those that are unsent for its message, and returns how many those are.
 func (t *tx) queueMark(request, event int64, remove bool) (superseded int) {
-	superseded = int(t.exec(`UPDATE marks SET state = 'dropped' WHERE event = ? AND `+unsentMark, event))
+	superseded = int(t.changed(`UPDATE marks SET state = 'dropped' WHERE event = ? AND `+unsentMark, event))
 	t.exec(`INSERT INTO marks (request, server, channel, event, remove, due_ms)
 		SELECT ?, c.server, c.id, j.id, ?, 0 FROM journal j JOIN channels c ON c.id = j.channel WHERE j.id = ?`, request, remove, event)
 	return superseded
@@ -81,7 +81,7 @@ func (ms Marks) Cancel(ctx context.Context, id int64, server string) (done recor
 		done = record.Cancellation{Kind: kind}
 		t.row(`SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE `+mayStillLand+`)
 			FROM marks WHERE `+own, id, server)(&done.Cancelled, &done.Confirmed, &done.MayStillLand)
-		if t.exec(`UPDATE marks SET state = 'dropped' WHERE `+own+` AND `+unsentMark, id, server) > 0 {
+		if t.changed(`UPDATE marks SET state = 'dropped' WHERE `+own+` AND `+unsentMark, id, server) > 0 {
 			t.exec(`UPDATE mark_requests SET cancelled = 1 WHERE id = ?`, id)
 		}
 	})
@@ -128,8 +128,8 @@ func (r *Reader) markRequests(ctx context.Context, server string) ([]record.Mark
 	err := r.read(ctx, func(c *conn) {
 		const own = `SELECT 1 FROM marks WHERE request = r.id AND ?1 IN ('', server)`
 		for row := range c.rows(`SELECT id, kind, scope, agent, target, at_ms,
-				CASE WHEN EXISTS (`+own+` AND `+unsentMark+`) THEN 'pending' WHEN cancelled THEN 'cancelled' ELSE 'finished' END AS status
-			FROM mark_requests r WHERE EXISTS (`+own+`) ORDER BY status = 'pending' DESC, id DESC LIMIT ?2`, server, maxRequestsListed) {
+				CASE WHEN EXISTS (`+own+` AND `+unsentMark+`) THEN 'pending' WHEN cancelled THEN 'cancelled' ELSE 'finished' END
+			FROM mark_requests r WHERE EXISTS (`+own+`) ORDER BY EXISTS (`+own+` AND `+unsentMark+`) DESC, id DESC LIMIT ?2`, server, maxRequestsListed) {
 			var m record.MarkRequest
 			var atMS int64
 			row(&m.ID, &m.Kind, &m.Scope, &m.Agent, &m.Target, &atMS, &m.Status)

@@ -2,7 +2,7 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
+
 	"embed"
 	"fmt"
 	"io/fs"
@@ -86,12 +86,14 @@ func migrate(ctx context.Context, t *tx, format int, progress func(done, total i
 		}
 	}
 	if format == 0 {
-		secret := make([]byte, 32)
-		_, _ = rand.Read(secret) // it cannot fail
-		t.exec(`INSERT INTO meta (secret) VALUES (?)`, secret)
+		t.exec(`INSERT INTO meta (secret) VALUES (?)`, newSecret())
 	}
-	t.script(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT", applicationID, len(migrations)))
+	t.script(markFormat() + "; COMMIT")
 	if format > 0 {
 		t.script("PRAGMA wal_checkpoint(TRUNCATE)") // the log is now as large as the store
 	}
+}
+
+func markFormat() string {
+	return fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations))
 }

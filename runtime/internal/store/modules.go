@@ -38,8 +38,8 @@ func (m Modules) Secret(module string) []byte {
 // Value returns the value of a module's key.
 func (m Modules) Value(ctx context.Context, module string, scope modules.Channel, key string) (value []byte, found bool, err error) {
 	err = m.s.read(ctx, func(c *conn) {
-		found = c.row(`SELECT value FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = CAST(? AS BLOB)`,
-			module, scope.Server, scope.ID, key)(&value)
+		found = c.row(`SELECT value FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = ?`,
+			module, scope.Server, scope.ID, blob([]byte(key)))(&value)
 	})
 	return value, found, err
 }
@@ -68,7 +68,7 @@ func (m Modules) Entries(ctx context.Context, module string, scope modules.Chann
 func (m Modules) Commit(ctx context.Context, module string, change modules.Change) error {
 	return m.s.write(ctx, func(t *tx) {
 		var bytesBefore, timersBefore, bytes, timers int64
-		t.row(`INSERT INTO module_sizes (module) VALUES (?) ON CONFLICT DO UPDATE SET bytes = bytes RETURNING bytes, timers`,
+		t.row(`INSERT INTO module_sizes (module) VALUES (?) ON CONFLICT (module) DO UPDATE SET bytes = module_sizes.bytes RETURNING bytes, timers`,
 			module)(&bytesBefore, &timersBefore)
 		for _, w := range change.Writes {
 			t.writeModuleState(module, w)

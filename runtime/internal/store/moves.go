@@ -82,10 +82,13 @@ func (c *conn) toolsOf(nodes []node) []string {
 	tools := []string{}
 	for _, n := range nodes {
 		if n.kind == record.EntryAssistant && n.hidden == 0 {
-			tools = append(tools, column[string](c, `SELECT j.value ->> 'name' FROM history h, json_each(h.message, '$.calls') j
-				WHERE h.id = ?1 AND NOT EXISTS (SELECT 1 FROM calls WHERE entry = ?1 AND position = j.key
-					AND state <> 'running' AND outcome NOT IN ('ok', 'failed', 'unknown'))
-				UNION SELECT tool FROM approvals WHERE turn = ?2 AND state = 'running'`, n.id, n.turn)...)
+			kept := column[int](c, `SELECT position FROM calls WHERE entry = ? AND state <> 'running' AND outcome NOT IN ('ok', 'failed', 'unknown')`, n.id)
+			for i, call := range c.callsOf(n.id) {
+				if !slices.Contains(kept, i) {
+					tools = append(tools, call.Get("name").Str)
+				}
+			}
+			tools = append(tools, column[string](c, `SELECT tool FROM approvals WHERE turn = ? AND state = 'running'`, n.turn)...)
 		} else if n.kind == record.EntryMessage && n.hidden == 0 { // it may tell of an approved call
 			tools = append(tools, column[string](c, `SELECT a.tool FROM origins o CROSS JOIN approvals a ON a.report = o.event AND a.report <> 0
 				WHERE o.entry = ? AND a.state = 'done'`, n.id)...)
@@ -135,7 +138,7 @@ func (t *tx) noteMove(of int64, kind record.MoveKind, o Order) int64 {
 
 func (t *tx) noteMoved(move int64, effect string, events []int64) {
 	for _, event := range events {
-		t.exec(`INSERT OR REPLACE INTO moved VALUES (?, ?, ?)`, event, move, effect)
+		t.exec(`INSERT INTO moved VALUES (?, ?, ?) ON CONFLICT (event, move) DO UPDATE SET effect = excluded.effect`, event, move, effect)
 	}
 }
 

@@ -67,7 +67,7 @@ func (t *tx) wakeWith(seat Seat, notice string) (delivery int64) {
 		AND channel = ? AND thread = ? AND kind = 'notice' AND text = ?`, seat.Conversation, seat.channel, seat.thread, notice)
 	if delivery == 0 {
 		delivery = t.insert(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, due_ms, told)
-			VALUES (?, 'notice', 0, ?, ?, ?, 'unread', 1, ?, 1)`, seat.Conversation, seat.channel, seat.thread, notice, t.nowMS)
+			VALUES (?, 'notice', 0, ?, ?, ?, 'unread', true, ?, true)`, seat.Conversation, seat.channel, seat.thread, notice, t.nowMS)
 		t.scheduleTurn(seat.Conversation)
 	}
 	return delivery

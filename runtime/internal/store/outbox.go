@@ -142,7 +142,7 @@ func (o Outbox) PostID(u *Unsent, end int) string {
 // known for what it is.
 func (o Outbox) Sending(ctx context.Context, u *Unsent, end int) error {
 	return o.s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE outbox SET resent = ?, state = 'sent', part_end = ? WHERE `+stillUnsent, u.resent || u.unconfirmed, end, u.ID) == 0 {
+		if t.changed(`UPDATE outbox SET resent = ?, state = 'sent', part_end = ? WHERE `+stillUnsent, u.resent || u.unconfirmed, end, u.ID) == 0 {
 			t.fail(ErrGone)
 		}
 	})
@@ -189,7 +189,7 @@ func (o Outbox) Delivered(ctx context.Context, u *Unsent) error {
 // Park sets a reply aside, lets those behind it go on, and tells its conversation.
 func (o Outbox) Park(ctx context.Context, u *Unsent, why cause.Cause) error {
 	return o.s.writeUntilStored(ctx, func(t *tx) {
-		if t.exec(`UPDATE outbox SET state = 'parked', error = ? WHERE `+stillUnsent, why.String(), u.ID) > 0 {
+		if t.changed(`UPDATE outbox SET state = 'parked', error = ? WHERE `+stillUnsent, why.String(), u.ID) > 0 {
 			t.park(record.ParkedReply, u.ID, u.channel, u.about(), why)
 			t.notify(conversation.ArrivalUndelivered, u.ID, why)
 		}
@@ -208,7 +208,7 @@ func (o Outbox) RetryFor(ctx context.Context, server string) error {
 // so that its agent does not repeat it.
 func (t *tx) retryReply(p parkedRow) {
 	t.exec(`UPDATE outbox SET state = 'pending', failures = 0, due_ms = ? WHERE id = ?`, t.nowMS, p.item)
-	if t.exec(`DELETE FROM deliveries WHERE reply = ? AND reply <> 0 AND state = 'unread' AND kind <> ?`,
+	if t.changed(`DELETE FROM deliveries WHERE reply = ? AND reply <> 0 AND state = 'unread' AND kind <> ?`,
 		p.item, string(conversation.ArrivalResent)) == 0 {
 		t.notify(conversation.ArrivalResent, p.item, cause.Cause{})
 	}

@@ -16,7 +16,8 @@ type parkedRow struct {
 
 // park lists an item as parked. about says which it is, for the trace.
 func (t *tx) park(kind record.ParkedKind, item, channel int64, about trace.Event, why cause.Cause) {
-	t.exec(`INSERT OR REPLACE INTO parked (kind, item, channel, conversation, at_ms, code, detail) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+	t.exec(`DELETE FROM parked WHERE kind = ? AND item = ?`, string(kind), item)
+	t.exec(`INSERT INTO parked (kind, item, channel, conversation, at_ms, code, detail) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		string(kind), item, channel, about.Conversation, t.nowMS, string(why.Code), why.Detail)
 	about.Kind, about.Outcome, about.Error = trace.Parked, string(kind), why.String()
 	t.emit(about)
@@ -41,7 +42,7 @@ func (t *tx) retry(condition string, args ...any) int {
 			t.enqueue(t.channelByID(p.channel), t.nextID(), p.item)
 			t.holdIfStrangers(p.item)
 		case record.ParkedInput:
-			t.holdIfStrangers(t.number(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, NULL, ?)
+			t.holdIfStrangers(t.number(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, due_ms, ?)
 				WHERE id = ? RETURNING event`, t.nowMS, p.item))
 			t.scheduleTurn(p.conversation)
 		case record.ParkedReply:
@@ -62,7 +63,7 @@ func (s *Store) Retry(ctx context.Context) (n int, err error) {
 		return 0, err
 	}
 	err = s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE history SET withheld = '' WHERE withheld <> ''`) > 0 {
+		if t.changed(`UPDATE history SET withheld = '' WHERE withheld <> ''`) > 0 {
 			t.revise()
 		}
 	})

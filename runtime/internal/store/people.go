@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ func (t *tx) giveCode(server, author, name string, tags []string) (code string, 
 	t.exec(`DELETE FROM people WHERE (server, author) IN (
 		SELECT server, author FROM people WHERE standing = 0 AND since_ms < ? LIMIT 16)`, t.nowMS-people.Patience.Milliseconds())
 	t.row(`INSERT INTO people (server, author, name, code, since_ms) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (server, author) DO UPDATE SET name = excluded.name, since_ms = excluded.since_ms, code = coalesce(code, excluded.code)
+		ON CONFLICT (server, author) DO UPDATE SET name = excluded.name, since_ms = excluded.since_ms, code = coalesce(people.code, excluded.code)
 		RETURNING code, told_ms`, server, author, text.Clip(name, maxField), people.NewCode(), t.nowMS)(&code, &toldMS)
 	return code, toldMS
 }
@@ -104,7 +105,7 @@ func (p People) SetRules(ctx context.Context, rules *people.Rules) error {
 	err := p.s.write(ctx, func(t *tx) {
 		p.s.people.Store(rules) // here, so that no later message overtakes those that waited
 		var rows []heldRow
-		for _, who := range t.people(`standing = 0 AND code IS NOT NULL`, -1) {
+		for _, who := range t.people(`standing = 0 AND code IS NOT NULL`, math.MaxInt) {
 			d := t.door(who.Server, "", FromServer)
 			admissible := d.admissible(who.ID)
 			if rows = append(rows, admissible...); d.standing(who.ID) != people.Stranger || len(admissible) > 0 && len(admissible) == who.Waiting {
@@ -134,7 +135,7 @@ func (p People) Pair(ctx context.Context, server, author string, standing people
 	err = p.s.write(ctx, func(t *tx) {
 		who = record.Person{Server: server, ID: author, Paired: true, Since: timeOf(t.nowMS)}
 		t.row(`INSERT INTO people (server, author, standing, since_ms) VALUES (?, ?, ?, ?)
-			ON CONFLICT (server, author) DO UPDATE SET standing = max(standing, excluded.standing), since_ms = excluded.since_ms, code = NULL
+			ON CONFLICT (server, author) DO UPDATE SET standing = max(people.standing, excluded.standing), since_ms = excluded.since_ms, code = NULL
 			RETURNING name, standing = ?`, server, author, int(standing), t.nowMS, int(people.Admin))(&who.Name, &who.Admin)
 		rows := t.door(server, "", FromServer).admissible(author)
 		t.release(rows)
@@ -151,7 +152,7 @@ func (p People) Pair(ctx context.Context, server, author string, standing people
 // Unpair makes a paired author a stranger again, unless the rules admit them, and holds their unread messages.
 func (p People) Unpair(ctx context.Context, server, author string) error {
 	err := p.s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE people SET standing = 0, since_ms = ? WHERE server = ? AND author = ? AND standing <> 0`, t.nowMS, server, author) == 0 {
+		if t.changed(`UPDATE people SET standing = 0, since_ms = ? WHERE server = ? AND author = ? AND standing <> 0`, t.nowMS, server, author) == 0 {
 			t.fail(fmt.Errorf("the pairing of %s/%s: %w", server, author, record.ErrNotFound))
 		}
 		t.emit(trace.Event{Kind: trace.Unpaired, Server: server, AuthorID: author})
@@ -195,7 +196,7 @@ func (c *conn) people(condition string, limit int) (list []record.Person) {
 		row(&who.Server, &who.ID, &who.Name, &standing, orEmpty(&who.Code), &sinceMS)
 		who.Paired, who.Admin, who.Since = standing != people.Stranger, standing == people.Admin, timeOf(sinceMS)
 		if !who.Paired {
-			who.Waiting = int(c.number(`SELECT count(*) FROM (SELECT 1 `+heldOf+` LIMIT ?4)`, who.Server, who.ID, afterMS, people.MaxWaiting))
+			who.Waiting = int(c.number(`SELECT count(*) FROM (SELECT 1 `+heldOf+` LIMIT ?4) held`, who.Server, who.ID, afterMS, people.MaxWaiting))
 		}
 		list = append(list, who)
 	}

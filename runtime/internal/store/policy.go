@@ -21,7 +21,7 @@ func (s *Store) Adopt(ctx context.Context, p record.Policy, agents []string, ane
 			t.exec(`DELETE FROM timers`)
 		}
 		for _, id := range column[int64](&t.conn, `SELECT id FROM conversations
-			WHERE live AND agent NOT IN (SELECT value FROM json_each(?))`, encode(&t.conn, agents)) {
+			WHERE live AND agent NOT IN (SELECT value FROM json_each(? /* texts */))`, t.texts(agents)) {
 			t.dismiss(id, cause.NoAgent.With(t.conversation(id).Agent))
 		}
 		adopted = t.policy(t.insert(`INSERT INTO policies (name, version, file, hash, since_ms) VALUES (?, ?, ?, ?, ?)`,

@@ -33,13 +33,18 @@ var (
 // A Reader reads a store, beside its writer or without one. It is safe for concurrent use.
 type Reader struct {
 	sealed.Mark
-	path     string
+	path     string // or what names an engine
 	db       *sql.DB
 	pool     chan *conn // each connects when first used
 	closed   chan struct{}
 	close    func() error
 	secret   []byte
 	lockless bool // a runtime may migrate the store between two reads
+
+	engine  Engine // nil for SQLite, and so is what follows
+	life    context.Context
+	end     context.CancelCauseFunc
+	reading sync.RWMutex // held for reading by each read
 }
 
 // OpenReader opens the store in a directory, and does not change it.
@@ -106,11 +111,14 @@ func (c *conn) connect(db *sql.DB) error {
 	return err
 }
 
-// Close waits for the reads in progress.
+// Close waits for the reads in progress. On an engine it ends them first.
 func (r *Reader) Close() error { return r.close() }
 
 // read runs look on one moment of the store.
 func (r *Reader) read(ctx context.Context, look func(*conn)) error {
+	if r.engine != nil {
+		return r.readEngine(ctx, look)
+	}
 	var c *conn
 	select {
 	case c = <-r.pool:
@@ -138,6 +146,8 @@ func (r *Reader) describe(err error) error {
 		if code := failure.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
 			err = fmt.Errorf("%w: %w", errDamaged, err)
 		}
+	} else if _, ofEngine := errors.AsType[*EngineError](err); ofEngine {
+		return fmt.Errorf("the store in %s: %w", r.path, err)
 	} else if !errors.Is(err, errDamaged) && !errors.As(err, &format) {
 		return err
 	}

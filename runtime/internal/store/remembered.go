@@ -24,6 +24,7 @@ func (s *Store) ServerState(ctx context.Context, server, featureSet string) (sta
 // SetServerState stores a feature set's checkpoints.
 func (s *Store) SetServerState(ctx context.Context, server, featureSet string, state []byte) error {
 	return s.write(ctx, func(t *tx) {
-		t.exec(`INSERT OR REPLACE INTO server_state VALUES (?, ?, ?)`, server, featureSet, blob(state))
+		t.exec(`INSERT INTO server_state VALUES (?, ?, ?) ON CONFLICT (server, feature_set) DO UPDATE SET state = excluded.state`,
+			server, featureSet, blob(state))
 	})
 }

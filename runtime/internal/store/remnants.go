@@ -65,6 +65,9 @@ func (c *conn) remnants(p plan, erasedFrom map[int64]int64) []record.Remnant {
 		SELECT 1 FROM module_state WHERE module = s.module AND server = '' AND channel = '') LIMIT ?`, maxRemnants) {
 		remnants = append(remnants, record.Remnant{Kind: record.RemnantModule, Module: module})
 	}
+	if c.remote != nil {
+		remnants = append(remnants, record.Remnant{Kind: record.RemnantDatabase})
+	}
 	return remnants
 }
 

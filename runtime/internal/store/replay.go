@@ -11,12 +11,15 @@ import (
 // and ends with the last decision that there was at the start.
 func (r *Reader) Routings(ctx context.Context) (iter.Seq2[record.Routing, error], int64, error) {
 	var total, last int64
-	err := r.read(ctx, func(c *conn) { c.row(`SELECT count(*), coalesce(max(seq), 0) FROM decisions`)(&total, &last) })
+	var secret []byte
+	err := r.read(ctx, func(c *conn) {
+		c.row(`SELECT count(*), coalesce(max(seq), 0), (SELECT secret FROM meta) FROM decisions`)(&total, &last, &secret)
+	})
 	return func(yield func(record.Routing, error) bool) {
 		var data dataCursor
 		for after := int64(0); ; {
 			var page []record.Routing
-			if err := r.read(ctx, func(c *conn) { page = c.routings(r.secret, &data, after, last) }); err != nil {
+			if err := r.read(ctx, func(c *conn) { page = c.routings(secret, &data, after, last) }); err != nil {
 				yield(record.Routing{}, err)
 				return
 			}

@@ -93,8 +93,8 @@ const contextsOf = `WITH RECURSIVE
 		FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since AND p.parent > floor)
 	SELECT id FROM path
 	UNION ALL
-	SELECT i.value FROM (SELECT fork FROM starts WHERE head <= floor UNION SELECT fork FROM path WHERE parent <= floor AND since <= floor)
-		CROSS JOIN conversations c ON c.id = fork CROSS JOIN json_each(c.inherits) i`
+	SELECT i.value FROM (SELECT fork FROM starts WHERE head <= floor UNION SELECT fork FROM path WHERE parent <= floor AND since <= floor) f
+	CROSS JOIN conversations c ON c.id = fork CROSS JOIN json_each(c.inherits) i ON true`
 
 var expiredRows = []sweep{
 	expiredData,
@@ -108,7 +108,7 @@ var expiredRows = []sweep{
 	{ // Origins, once no summary can have absorbed their entries.
 		`SELECT entry FROM origins o WHERE entry > ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = o.conversation)
 			AND NOT EXISTS (SELECT 1 FROM conversations WHERE parent = o.conversation AND parent <> 0) AND o.conversation NOT IN (` + sourcesInUse + `)`,
-		deleteFrom("origins"),
+		func(t *tx, entry int64) { t.exec(`DELETE FROM origins WHERE entry = ?`, entry) },
 	},
 	{ // Conversations, except each one's last generation, from which the next is counted, and those that forks read.
 		`SELECT id FROM conversations c WHERE id > ?1 AND ` + finished + ` AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = c.id)
@@ -149,7 +149,7 @@ var expiredRows = []sweep{
 		deleteFrom("outbox"),
 	},
 	{
-		`SELECT DISTINCT unixepoch(day) FROM shares WHERE day < date(?2 / 1000, 'unixepoch') AND unixepoch(day) > ?1`,
+		`SELECT DISTINCT unixepoch(day) FROM shares WHERE day < date(CAST(?2 AS INTEGER) / 1000, 'unixepoch') AND unixepoch(day) > ?1`,
 		func(t *tx, day int64) { t.exec(`DELETE FROM shares WHERE day = date(?, 'unixepoch')`, day) },
 	},
 	{ // Strangers, though not while they may be sent no code.

@@ -207,3 +207,11 @@ func (r *rig) context(id int64) string {
 	}
 	return strings.Join(texts, ", ")
 }
+
+// ofStore checks that only PostgreSQL names its own files among the remnants, and returns the others.
+func ofStore(t testing.TB, remnants []record.Remnant) []record.Remnant {
+	t.Helper()
+	others := slices.DeleteFunc(slices.Clone(remnants), func(r record.Remnant) bool { return r.Kind == record.RemnantDatabase })
+	shows(t, len(others) < len(remnants), fmt.Sprint(onPostgres))
+	return others
+}

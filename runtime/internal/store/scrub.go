@@ -36,9 +36,11 @@ func (s *Store) scrub(ctx context.Context) error {
 	var unvacuumed bool
 	err := s.read(ctx, func(c *conn) {
 		c.row(`SELECT unscrubbed, unvacuumed FROM meta`)(&erasures, &unvacuumed)
-		pages = c.number(`PRAGMA page_count`)
+		if s.engine == nil {
+			pages = c.number(`PRAGMA page_count`)
+		}
 	})
-	if err != nil || erasures == 0 {
+	if err != nil || erasures == 0 || s.engine != nil { // an engine's files are out of reach, as remnants says
 		return err
 	}
 	if pages < maxScrubbedPages && erasures != s.pagesScrubbed {

@@ -78,7 +78,7 @@ func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.
 	case conversation.ArrivalMessage:
 		t.consume(from.Event)
 		if head := from.ThreadHead; head != nil { // so that it is shown once
-			t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, turn) VALUES (?, 'message', ?, ?, '', 'read', 0, ?)`,
+			t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, turn) VALUES (?, 'message', ?, ?, '', 'read', false, ?)`,
 				b.conversation, head.Event, from.ChannelRow, b.turn)
 		}
 	case conversation.ArrivalPosted:

@@ -64,9 +64,9 @@ func (ss Schedules) Set(ctx context.Context, schedules []Schedule) error {
 		for _, s := range schedules {
 			names = append(names, s.Name)
 			t.exec(`INSERT INTO schedules (name, line, next_ms) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
-				SET line = excluded.line, next_ms = excluded.next_ms WHERE line <> excluded.line`, s.Name, s.Line, orNull(millis(s.Next)))
+				SET line = excluded.line, next_ms = excluded.next_ms WHERE schedules.line <> excluded.line`, s.Name, s.Line, orNull(millis(s.Next)))
 		}
-		t.exec(`DELETE FROM schedules WHERE name NOT IN (SELECT value FROM json_each(?))`, encode(&t.conn, names))
+		t.exec(`DELETE FROM schedules WHERE name NOT IN (SELECT value FROM json_each(? /* texts */))`, t.texts(names))
 	})
 }
 
@@ -101,7 +101,7 @@ func (ss Schedules) NextTimes(ctx context.Context) (times map[string]time.Time, 
 // Advance moves a schedule on and journals its signal, if it has one. It does nothing if the row has changed meanwhile.
 func (ss Schedules) Advance(ctx context.Context, from Schedule, next time.Time, signal *Signal) error {
 	return ss.s.write(ctx, func(t *tx) {
-		if t.exec(`UPDATE schedules SET next_ms = ? WHERE name = ? AND line = ? AND next_ms = ?`,
+		if t.changed(`UPDATE schedules SET next_ms = ? WHERE name = ? AND line = ? AND next_ms = ?`,
 			orNull(millis(next)), from.Name, from.Line, from.nextMS) > 0 && signal != nil {
 			t.admitSignal(signal)
 		}

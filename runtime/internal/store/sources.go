@@ -74,7 +74,7 @@ func (t *tx) isHeld(id int64) bool {
 		return handingOver
 	}
 	// Someone now waits for the closing turn, so it no longer gives way to people's turns.
-	if t.exec(`UPDATE conversations SET lane = iif(lane = ?2, ?3, lane) WHERE id = ?1 AND wake_ms IS NOT NULL`, source, closingLane, awaitedLane) > 0 {
+	if t.changed(`UPDATE conversations SET lane = iif(lane = ?2, ?3, lane) WHERE id = ?1 AND wake_ms IS NOT NULL`, source, closingLane, awaitedLane) > 0 {
 		return true
 	}
 	t.takeNote(id, source)
@@ -117,4 +117,4 @@ const sourcesInUse = `WITH RECURSIVE used (id) AS (
 
 // contextSources lists the conversation ?4, and those whose whole context it has. A trunk is never among the latter.
 const contextSources = `WITH RECURSIVE own (id) AS (
-	SELECT ?4 UNION SELECT source FROM own JOIN sources s ON s.conversation = own.id AND s.note = 0) SELECT id FROM own`
+	SELECT CAST(?4 AS INTEGER) UNION SELECT source FROM own JOIN sources s ON s.conversation = own.id AND s.note = 0) SELECT id FROM own`

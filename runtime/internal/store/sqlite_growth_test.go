@@ -161,7 +161,7 @@ func TestWorkGrowsNoFasterThanItsInput(t *testing.T) {
 	for name, prepare := range jobs {
 		t.Run(name, func(t *testing.T) {
 			cost := func(n int) int {
-				r := open(t)
+				r := start(t, inDir(t.TempDir()))
 				must(t, store.Pragma(r.Store, "synchronous = OFF"))
 				work := prepare(r, n)
 				store.Steps(r.Store)

@@ -23,7 +23,7 @@ import (
 
 func TestFullDiskShowsUntilThereIsRoomAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := open(t)
+		r := start(t, inDir(t.TempDir()))
 		_, err := r.Forget(ctx, store.Target{Conversation: 9})
 		shows(t, []any{err != nil, r.WriteFailure()}, "[true <nil>]")
 		must(t, store.Pragma(r.Store, "max_page_count = 1"))

@@ -1,5 +1,6 @@
-// Package store is the runtime's only truth: one SQLite file in the data directory. Each state change is one method
-// and one transaction, and no SQL leaves the package.
+// Package store is the runtime's only truth: one SQLite file in the data directory, or the same tables in an [Engine].
+// Each state change is one method and one transaction. Its statements serve both, so they keep to what package pgstore
+// translates.
 //
 // One goroutine writes, and commits whatever has gathered as a group, so that many changes share an fsync. Once a
 // change is on disk the store reports it as trace events, and signals whoever has new work. The file names follow the
@@ -73,6 +74,7 @@ type Store struct {
 	data     atomic.Pointer[routestore.Data] // a copy of the policy's
 	backlog  backlog
 	failure  atomic.Pointer[error] // why writes fail
+	loss     loss
 	// The writer's queueMS and setBackFromMS, as last committed.
 	latestMS, setBackFromMS atomic.Int64
 
@@ -105,8 +107,14 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 
+	s := newStore(reader, listener)
+	s.lock = lock
+	return s.start(s.openWriter(ctx))
+}
+
+func newStore(reader *Reader, listener Listener) *Store {
 	s := &Store{
-		Reader: reader, lock: lock, listener: listener, erasing: make(chan struct{}, 1),
+		Reader: reader, listener: listener, erasing: make(chan struct{}, 1), loss: loss{done: make(chan struct{})},
 		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	s.writer.store, s.Turns, s.Outbox, s.Modules, s.People = s, Turns{s}, Outbox{s}, Modules{s}, People{s}
@@ -116,7 +124,12 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return false })
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes
 	s.SetGate(open)
-	if err := s.openWriter(ctx); err != nil {
+	return s
+}
+
+// start runs the writer, unless opening it has failed.
+func (s *Store) start(err error) (*Store, error) {
+	if err != nil {
 		return nil, errors.Join(s.describe(err), s.release())
 	}
 	s.close = sync.OnceValue(func() error {
@@ -156,6 +169,13 @@ func (s *Store) openWriter(ctx context.Context) error {
 	c.script(`PRAGMA temp_store = MEMORY`)
 	c.exec(`UPDATE meta SET quiesced = 0 WHERE false`) // SQLite opens a file that it may not write, and says so only now
 
+	s.load()
+	return c.err
+}
+
+// load reads what the writer keeps in memory.
+func (s *Store) load() {
+	c := &s.writer.conn
 	if !c.row(`SELECT secret FROM meta`)(&s.secret) {
 		c.fail(errDamaged)
 	}
@@ -163,7 +183,6 @@ func (s *Store) openWriter(ctx context.Context) error {
 		coalesce((SELECT max(position) FROM queue), 0))`)
 	s.writer.loadClock()
 	s.backlog.load(c)
-	return c.err
 }
 
 // Close waits for the change in progress, and gives up the directory.
@@ -175,7 +194,10 @@ func (s *Store) release() error {
 	if s.db != nil {
 		errs = append(errs, s.db.Close())
 	}
-	return errors.Join(append(errs, s.lock.Close())...)
+	if s.lock != nil {
+		errs = append(errs, s.lock.Close())
+	}
+	return errors.Join(errs...)
 }
 
 // SetGate sets the gate that deliveries and turns pass from now on.

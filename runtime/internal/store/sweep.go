@@ -21,7 +21,7 @@ type sweep struct {
 }
 
 func deleteFrom(table string) func(*tx, int64) {
-	return func(t *tx, id int64) { t.exec(`DELETE FROM `+table+` WHERE rowid = ?`, id) }
+	return func(t *tx, id int64) { t.exec(`DELETE FROM `+table+` WHERE id = ?`, id) }
 }
 
 // sweep runs sweeps in order. args follow ?1 in their queries.

@@ -98,7 +98,7 @@ func (p *plan) findAuthor(c *conn, digest int64) {
 func (p *plan) findMessage(c *conn, digest, on int64) {
 	const named = `SELECT id FROM journal WHERE message_id = ?1 UNION SELECT id FROM journal WHERE event_id = ?1`
 	p.partly = column[int64](c, `SELECT channel FROM (SELECT channel FROM journal WHERE id IN (`+named+`)
-		UNION SELECT channel FROM origins WHERE message = ?2) WHERE ?3 IN (0, channel)`, p.Message, digest, on)
+		UNION SELECT channel FROM origins WHERE message = ?2) found WHERE ?3 IN (0, channel)`, p.Message, digest, on)
 	if live := slices.DeleteFunc(slices.Clone(p.partly), c.isRetired); len(live) > 0 {
 		p.partly = live
 	}
@@ -118,7 +118,7 @@ func (p *plan) findMessage(c *conn, digest, on int64) {
 	p.ids = []string{p.Message}
 	for row := range c.rows(`WITH own AS (SELECT id, message_id FROM journal WHERE id IN (`+named+`) AND channel = ?2),
 			edits AS (SELECT id FROM own UNION SELECT j.id FROM own CROSS JOIN journal j ON j.message_id = own.message_id AND j.channel = ?2),
-			subjects AS (SELECT DISTINCT subject, batch FROM versions WHERE event IN edits AND subject <> 0)
+			subjects AS (SELECT DISTINCT subject, batch FROM versions WHERE event IN (SELECT id FROM edits) AND subject <> 0)
 		SELECT id, message_id FROM journal WHERE id IN (
 			SELECT id FROM edits UNION SELECT event FROM subjects CROSS JOIN versions USING (subject, batch))`, p.Message, p.partly[0]) {
 		var event int64
@@ -159,12 +159,12 @@ func (t *tx) doom(p plan) {
 
 // forgetCounters deletes the counters that a rule keeps by an author or a channel.
 func (t *tx) forgetCounters(name string) {
-	t.exec(`DELETE FROM counters WHERE substr(key, -length(?1)) = ?1`, wake.KeySuffix(name))
+	t.exec(`DELETE FROM counters WHERE substr(key, length(key) - length(?1) + 1) = ?1`, wake.KeySuffix(name))
 }
 
 func (t *tx) doomConversation(id int64) {
 	t.exec(`INSERT OR IGNORE INTO forgetting (kind, id) VALUES ('conversation', ?)`, id)
-	if t.exec(`DELETE FROM turns WHERE conversation = ? AND outcome = 'running'`, id) > 0 {
+	if t.changed(`DELETE FROM turns WHERE conversation = ? AND outcome = 'running'`, id) > 0 {
 		t.interrupt(id)
 	}
 	t.exec(`DELETE FROM bindings WHERE conversation = ?`, id)
@@ -181,7 +181,7 @@ func (t *tx) doomChannel(row channelRow) {
 	}
 	t.exec(`DELETE FROM deliveries INDEXED BY deliveries_waking WHERE state = 'unread' AND due_ms IS NOT NULL AND channel = ?`, row.id)
 	t.exec(`UPDATE outbox SET state = 'discarded' WHERE channel = ? AND state IN ('pending', 'sent')`, row.id)
-	t.backlog[row.Server] -= int(t.exec(`DELETE FROM queue WHERE channel = ?`, row.id))
+	t.backlog[row.Server] -= int(t.changed(`DELETE FROM queue WHERE channel = ?`, row.id))
 	t.exec(`DELETE FROM parked WHERE channel = ?`, row.id)
 	t.exec(`DELETE FROM timers WHERE channel = ?`, row.id)
 	for _, table := range []string{"module_state", "module_timers"} {

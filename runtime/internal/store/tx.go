@@ -32,7 +32,33 @@ func (t *tx) begin() {
 		t.channels = map[channelKey]channelRow{}
 	}
 	t.events, t.effects, t.backlog, t.lastQueued = t.events[:0], t.effects[:0], map[string]int{}, 0
-	t.exec("BEGIN IMMEDIATE")
+	if t.remote != nil {
+		t.remote.Begin()
+	} else {
+		t.exec("BEGIN IMMEDIATE")
+	}
+}
+
+// end commits.
+func (t *tx) end() {
+	if t.remote == nil {
+		t.exec("COMMIT")
+	} else if t.insertWaiting(); t.err == nil {
+		t.err = t.remote.Commit()
+	}
+}
+
+// signalIf is signal for when a result says so. An engine's result is read after the commit, which spares a trip.
+func (t *tx) signalIf(holds func() bool, effect func(Listener)) {
+	if t.remote != nil {
+		t.signal(func(l Listener) {
+			if holds() {
+				effect(l)
+			}
+		})
+	} else if holds() {
+		t.signal(effect)
+	}
 }
 
 func (t *tx) abandon() error {

@@ -181,7 +181,7 @@ func TestForgettingReachesEveryBranchAndTheLedger(t *testing.T) {
 
 func TestUndoTakesAsManyStepsInALongHistoryAsInAShortOne(t *testing.T) {
 	cost := func(n int) int {
-		r := open(t)
+		r := start(t, inDir(t.TempDir()))
 		r.route(crowd(n, 1)...)
 		r.answer(1)
 		r.exchange(1, "c0", "last")

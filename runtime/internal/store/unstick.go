@@ -34,7 +34,8 @@ func (ms Moves) Rewind(ctx context.Context, u Unstick, notice string) (Unstick, 
 		}
 		if _, refusal = t.tryMove(u.Order, func(c *conn) (headMove, error) { return c.planUndo(seat.Conversation, 1, counts) }); refusal == nil {
 			next.Wake = t.wakeWith(seat, notice)
-			t.exec(`INSERT OR REPLACE INTO unsticks VALUES (?, ?, ?, ?, (SELECT max(id) FROM moves), ?, ?, ?)`,
+			t.exec(`DELETE FROM unsticks WHERE conversation = ?`, seat.Conversation)
+			t.exec(`INSERT INTO unsticks VALUES (?, ?, ?, ?, (SELECT max(id) FROM moves), ?, ?, ?)`,
 				seat.Conversation, seat.channel, seat.thread, u.ReportTo != seat.Channel, next.Rewinds, u.Most, next.Wake)
 		}
 	})

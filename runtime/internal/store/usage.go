@@ -86,27 +86,30 @@ func (r *Reader) Usage(ctx context.Context, since time.Time) ([]record.Usage, er
 func (r *Reader) UsageBy(ctx context.Context, by record.UsageKey, since time.Time) ([]record.Usage, error) {
 	var u record.Usage
 	var name *string
-	source := "shares"
-	key := string(by)
+	var query string
 	switch by {
 	case record.ByAgent:
-		name, source = &u.Agent, "usage"
+		name, query = &u.Agent, sumsBy("agent", "usage")
 	case record.ByModel:
-		name, source = &u.Model, "usage"
+		name, query = &u.Model, sumsBy("model", "usage")
 	case record.ByAuthor:
-		name = &u.Author
+		name, query = &u.Author, sumsBy("author", "shares")
 	case record.ByChannel:
-		name, key = &u.Channel, `(SELECT server || '/' || name FROM channels WHERE id = channel)`
+		name, query = &u.Channel, sumsBy(`(SELECT server || '/' || name FROM channels WHERE id = channel)`, "shares")
 	default:
 		return nil, fmt.Errorf("usage can be summed by agent, model, author or channel, and not by %q", by)
 	}
 	usage := []record.Usage{}
 	err := r.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT `+key+`, sum(requests), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cost)
-			FROM `+source+` WHERE day >= ? GROUP BY 1 ORDER BY sum(input + output + cache_read + cache_write) DESC, 1 LIMIT ?`, day(since), maxUsageRows) {
+		for row := range c.rows(query, day(since), maxUsageRows) {
 			row(name, &u.Requests, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.Cost)
 			usage = append(usage, u)
 		}
 	})
 	return usage, err
+}
+
+func sumsBy(key, table string) string {
+	return `SELECT ` + key + `, sum(requests), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cost)
+		FROM ` + table + ` WHERE day >= ? GROUP BY 1 ORDER BY sum(input + output + cache_read + cache_write) DESC, 1 LIMIT ?`
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"time"
-
-	"modernc.org/sqlite"
 )
 
 const (
@@ -25,6 +23,7 @@ type change struct {
 	apply func(*tx)
 	bulk  bool
 	alone bool // it runs outside any transaction
+	solo  bool // it shares its transaction with no other
 	done  chan error
 }
 
@@ -44,11 +43,12 @@ func (s *Store) writeEvents(ctx context.Context, events int, apply func(*tx)) er
 func (s *Store) writeUntilStored(ctx context.Context, apply func(*tx)) error {
 	for {
 		err := s.write(context.WithoutCancel(ctx), apply)
-		if _, ofFile := errors.AsType[*sqlite.Error](err); !ofFile {
+		if !mayPass(err) {
 			return err
 		}
 		select {
 		case <-time.After(time.Second):
+		case <-s.Lost():
 		case <-ctx.Done():
 			return err
 		}
@@ -56,6 +56,9 @@ func (s *Store) writeUntilStored(ctx context.Context, apply func(*tx)) error {
 }
 
 func (s *Store) submit(ctx context.Context, c *change) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
 	c.done = make(chan error, 1)
 	lane := s.changes
 	if c.bulk {
@@ -64,6 +67,8 @@ func (s *Store) submit(ctx context.Context, c *change) error {
 	select {
 	case lane <- c:
 		return s.describe(<-c.done)
+	case <-s.Lost():
+		return s.Err()
 	case <-s.closing:
 		return ErrClosed
 	case <-ctx.Done():
@@ -82,7 +87,10 @@ func (s *Store) runWriter() {
 			}
 			group = append(group, c)
 		}
-		if c := group[0]; c.alone {
+		if c := group[0]; s.Err() != nil {
+			c.done <- s.Err()
+			group = group[1:]
+		} else if c.alone {
 			c.apply(&s.writer)
 			c.done <- s.writer.rollback()
 			group = group[1:]
@@ -122,15 +130,17 @@ func (s *Store) commit(group []*change) []*change {
 		bulk = s.bulk
 	}
 	n := 0
-	for ; n < len(group) && !group[n].alone; n++ {
+	for ; n < len(group) && (n == 0 || !group[n].alone && !group[n].solo && !group[0].solo); n++ {
 		if t.readClock(); t.err == nil {
 			group[n].apply(t)
 		}
-		if t.err != nil {
+		if t.isolates(group[:n+1]) {
+			return group
+		} else if t.err != nil {
 			group[n].done <- t.abandon()
 			return slices.Delete(group, n, n+1)
 		}
-		if n+1 == len(group) && time.Since(start) < groupTime {
+		if n+1 == len(group) && !group[0].solo && time.Since(start) < groupTime {
 			select {
 			case c := <-s.changes:
 				group, bulk = append(group, c), nil
@@ -142,7 +152,9 @@ func (s *Store) commit(group []*change) []*change {
 	}
 
 	var err error
-	if t.exec("COMMIT"); t.err != nil {
+	if t.end(); t.isolates(group[:n]) {
+		return group
+	} else if t.err != nil {
 		err = t.abandon()
 	} else {
 		t.announce()
@@ -157,4 +169,17 @@ func (s *Store) commit(group []*change) []*change {
 	}
 	t.trimLog()
 	return slices.Delete(group, 0, n)
+}
+
+// isolates rolls back a group in which an engine has refused a statement, and has each change run again by itself.
+// Statements are sent together, so the error may be that of any of them.
+func (t *tx) isolates(group []*change) bool {
+	if _, ofEngine := errors.AsType[*EngineError](t.err); !ofEngine || len(group) == 1 || errors.Is(t.err, ErrLost) {
+		return false
+	}
+	for _, c := range group {
+		c.solo = true
+	}
+	_ = t.abandon() // its change will meet it again
+	return true
 }

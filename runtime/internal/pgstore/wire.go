@@ -1,0 +1,215 @@
+package pgstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// answerTimeout is long, since retention reads whole tables. Callers that cannot wait end their context.
+	answerTimeout = 5 * time.Minute
+	// socketBytes is what a socket surely takes while the server is not reading.
+	socketBytes = 8 << 10
+	keptBuffer  = 256 << 10
+)
+
+// settings make the planner work as SQLite's does: by indexes, in nested loops, in the order written. A statement is
+// planned once, perhaps while its tables are empty, and any other plan would then get slower as they grow.
+// A commit that is acknowledged must be on disk, whatever the server's default.
+const settings = `SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
+	SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan; SET jit = off; SET max_parallel_workers_per_gather = 0;
+	SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET idle_session_timeout = 0;
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+// A connection exchanges requests for their answers, and remembers which statements the server has prepared.
+type connection struct {
+	shard    *Shard
+	socket   net.Conn
+	answers  *pgproto3.Frontend
+	prepared map[string]*prepared // by their text
+	out      []byte
+	err      error // of encoding out
+	unread   int   // exchanges whose answers no one waited for
+	expiry   *time.Timer
+}
+
+type prepared struct {
+	name      string
+	sent      bool
+	described bool
+	columns   []uint32 // their types
+}
+
+func dial(ctx context.Context, shard *Shard) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(shard.config.ConnectTimeout, connectTimeout))
+	defer cancel()
+	pg, err := pgconn.ConnectConfig(ctx, shard.config.Config.Copy())
+	if err != nil {
+		return nil, err
+	}
+	if encoding := pg.ParameterStatus("server_encoding"); encoding != "UTF8" {
+		err = fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
+	} else if _, err = pg.Exec(ctx, `SET search_path = `+pgx.Identifier{shard.schema}.Sanitize()+`; `+settings).ReadAll(); err == nil {
+		err = pg.SyncConn(ctx)
+	}
+	if err != nil {
+		_ = pg.Close(ctx) // err says more
+		return nil, err
+	}
+	raw, err := pg.Hijack()
+	if err != nil {
+		return nil, errors.Join(err, pg.Close(ctx))
+	}
+	return &connection{shard: shard, socket: raw.Conn, answers: pgproto3.NewFrontend(raw.Conn, raw.Conn), prepared: map[string]*prepared{}}, nil
+}
+
+// close says goodbye, so that the server logs no error. If that fails, the connection has ended already.
+func (c *connection) close() {
+	if c.expiry != nil {
+		c.expiry.Stop()
+	}
+	_ = c.socket.SetDeadline(time.Now().Add(100 * time.Millisecond))
+	goodbye, _ := new(pgproto3.Terminate).Encode(nil)
+	_, _ = c.socket.Write(goodbye)
+	_ = c.socket.Close()
+}
+
+func (c *connection) add(message pgproto3.FrontendMessage) {
+	if c.err == nil {
+		c.out, c.err = message.Encode(c.out)
+	}
+}
+
+var allBinary = []int16{pgproto3.BinaryFormat}
+
+func (c *connection) addRequest(r *request) {
+	if r.prepared == nil || !r.suspended {
+		p := c.prepared[r.sql]
+		if p == nil {
+			p = &prepared{name: "s" + strconv.Itoa(len(c.prepared))}
+			c.prepared[r.sql] = p
+		}
+		if r.prepared = p; !p.sent {
+			p.sent = true
+			c.add(&pgproto3.Close{ObjectType: 'S', Name: p.name}) // an error may have come between Parse and Describe
+			c.add(&pgproto3.Parse{Name: p.name, Query: r.sql})
+			c.add(&pgproto3.Describe{ObjectType: 'S', Name: p.name})
+		}
+		if r.portal != "" {
+			c.add(&pgproto3.Close{ObjectType: 'P', Name: r.portal})
+		}
+		c.add(&pgproto3.Bind{
+			DestinationPortal: r.portal, PreparedStatement: p.name,
+			ParameterFormatCodes: r.formats, Parameters: r.values, ResultFormatCodes: allBinary,
+		})
+	}
+	c.add(&pgproto3.Execute{Portal: r.portal, MaxRows: uint32(r.limit)})
+}
+
+// exchange makes one round trip. A statement that the server refuses is returned with its error, and those behind it
+// have not run. With any other error, nothing is known of any of them, and the connection is of no more use.
+func (c *connection) exchange(requests []*request) (refused *request, err error) {
+	for _, r := range requests {
+		c.addRequest(r)
+	}
+	c.add(&pgproto3.Sync{})
+	refused, err = c.roundTrip(requests)
+	for _, r := range requests {
+		r.prepared.sent = r.prepared.described
+	}
+	return refused, err
+}
+
+// script makes a round trip for statements that return no rows.
+func (c *connection) script(statements string) (refused *request, err error) {
+	c.add(&pgproto3.Query{String: statements})
+	return c.roundTrip(nil)
+}
+
+// post sends a statement whose answer does not matter, and does not wait.
+func (c *connection) post(statement string) error {
+	c.add(&pgproto3.Query{String: statement})
+	c.unread++
+	return c.write()
+}
+
+func (c *connection) write() error {
+	err := cmp.Or(c.err, c.socket.SetDeadline(time.Now().Add(answerTimeout)))
+	if err == nil {
+		_, err = c.socket.Write(c.out)
+	}
+	if c.out = c.out[:0]; cap(c.out) > keptBuffer {
+		c.out = nil
+	}
+	return err
+}
+
+func (c *connection) roundTrip(requests []*request) (refused *request, err error) {
+	if len(c.out) <= socketBytes {
+		if err := c.write(); err != nil {
+			return nil, err
+		}
+		return c.read(requests)
+	}
+	// The server stops reading while its answers are not read, so both must go on at once.
+	if err := c.socket.SetDeadline(time.Now().Add(answerTimeout)); err != nil {
+		return nil, err
+	}
+	written := make(chan error, 1)
+	go func() {
+		err := c.write()
+		if written <- err; err != nil {
+			_ = c.socket.Close() // which ends the read
+		}
+	}()
+	if refused, err = c.read(requests); refused == nil && err != nil {
+		_ = c.socket.Close() // which ends the write
+	}
+	if failure := <-written; failure != nil && !errors.Is(failure, net.ErrClosed) {
+		return nil, failure
+	}
+	return refused, err
+}
+
+func (c *connection) read(requests []*request) (refused *request, refusal error) {
+	for {
+		message, err := c.answers.Receive()
+		if err != nil {
+			return nil, err
+		}
+		r := &script
+		if len(requests) > 0 {
+			r = requests[0]
+		}
+		switch m := message.(type) {
+		case *pgproto3.ErrorResponse:
+			if failure := pgconn.ErrorResponseToPgError(m); m.SeverityUnlocalized != "ERROR" || c.unread > 0 {
+				return nil, failure
+			} else if refused == nil {
+				refused, refusal = r, failure
+			}
+		case *pgproto3.ReadyForQuery:
+			if c.unread == 0 {
+				return refused, refusal
+			}
+			c.unread--
+		default:
+			if c.unread == 0 && r != &script && r.receive(message) {
+				requests = requests[1:]
+			}
+		}
+	}
+}
+
+// script stands for the statements of a script, where one of them is refused.
+var script request

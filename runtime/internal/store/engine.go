@@ -1,0 +1,170 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+var (
+	// ErrLost is wrapped by the error of each write after [Store.Lost].
+	ErrLost = errors.New("the store is lost")
+	// ErrEmpty is returned by reads of an engine in which no store has been opened.
+	ErrEmpty = errors.New("the shard is empty: no node has led it yet")
+)
+
+// An Engine is a database server that holds a store in place of a file. It takes SQLite's statements.
+// A session ends, with any wait that it is in, when the context that it was made with does.
+type Engine interface {
+	// Read returns a session for one transaction, which sees one moment of the store.
+	Read(context.Context) (Session, error)
+	// Write returns the store's only session that writes. It never reconnects: once an error of its wraps [ErrLost], all do.
+	Write(context.Context) (Session, error)
+	// CloseIdle closes the connections that are kept for later reads.
+	CloseIdle()
+	// String names the store in errors.
+	String() string
+}
+
+// A Session gathers statements, and sends them in order when one of their results is needed. After an error it runs
+// nothing until Rollback, and each result has that error, whichever statement caused it. It is for one goroutine.
+type Session interface {
+	Begin()
+	// Migrate creates or upgrades the tables, in a transaction.
+	Migrate() error
+	// Send asks for a statement's first rows. With a page of 1 no more can be read, and with 0 all come at once.
+	Send(query string, args []any, firstPage int) Result
+	// Insert returns the id of the row that a statement adds.
+	Insert(query string, args []any) (int64, error)
+	Commit() error
+	Rollback()
+	Close()
+}
+
+// A Result is the answer to a statement.
+type Result interface {
+	// Next returns nil after the last row. A value is nil, a bool, an int64, a float64, a string or bytes.
+	Next() ([]any, error)
+	Changed() (int64, error)
+	Close()
+}
+
+// An EngineError is a failure of an engine, and not of the change or the read that met it.
+type EngineError struct {
+	Err     error
+	Passing bool // it is about the server's state, such as a full disk
+}
+
+func (e *EngineError) Error() string { return e.Err.Error() }
+func (e *EngineError) Unwrap() error { return e.Err }
+
+// ReadOn is [OpenReader] for an engine. Its reads fail with [ErrEmpty] until a store has been opened there.
+func ReadOn(ctx context.Context, engine Engine) (*Reader, error) {
+	r := readerOn(engine)
+	if err := r.read(ctx, func(c *conn) { c.number(`SELECT 1 FROM meta`) }); err != nil && !errors.Is(err, ErrEmpty) {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func readerOn(engine Engine) *Reader {
+	r := &Reader{path: engine.String(), engine: engine}
+	r.life, r.end = context.WithCancelCause(context.Background())
+	r.close = func() error {
+		r.end(ErrClosed)
+		r.reading.Lock()
+		defer r.reading.Unlock()
+		engine.CloseIdle()
+		return nil
+	}
+	return r
+}
+
+func (r *Reader) readEngine(ctx context.Context, look func(*conn)) error {
+	r.reading.RLock()
+	defer r.reading.RUnlock()
+	if r.life.Err() != nil {
+		return context.Cause(r.life)
+	} else if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	bounded, cancel := context.WithCancelCause(r.life)
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { cancel(ctx.Err()) })()
+	session, err := r.engine.Read(bounded)
+	if err != nil {
+		return r.describe(cmp.Or(context.Cause(bounded), err))
+	}
+	defer session.Close()
+	session.Begin()
+	c := conn{remote: session}
+	look(&c)
+	return r.describe(c.err)
+}
+
+// OpenOn is [Open] for an engine, whose fence takes the place of the directory's lock. ctx bounds only the opening.
+func OpenOn(ctx context.Context, engine Engine, listener Listener) (*Store, error) {
+	s := newStore(readerOn(engine), listener)
+	stop := context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })
+	err := s.connectWriter()
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	return s.start(err)
+}
+
+func (s *Store) connectWriter() (err error) {
+	t := &s.writer
+	if t.remote, err = s.engine.Write(s.life); err != nil {
+		return err
+	}
+	t.begin()
+	t.fail(t.remote.Migrate())
+	t.exec(`INSERT INTO meta (secret) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM meta)`, newSecret())
+	s.load()
+	t.end()
+	return t.err
+}
+
+func newSecret() []byte {
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // it cannot fail
+	return secret
+}
+
+// A loss is why a store takes no more writes.
+type loss struct {
+	once sync.Once
+	done chan struct{}
+	err  error // set before done is closed
+}
+
+// Lost is closed when the writer's connection has ended, its fence has failed, or the store has been abandoned. What
+// became of a write in progress is then unknown, and only a store that is opened afresh can tell.
+func (s *Store) Lost() <-chan struct{} { return s.loss.done }
+
+// Err says why the store is lost, or returns nil.
+func (s *Store) Err() error {
+	select {
+	case <-s.loss.done:
+		return s.loss.err
+	default:
+		return nil
+	}
+}
+
+// Abandon makes the store lost. On an engine it also ends the write and the reads in progress, and fails later reads.
+func (s *Store) Abandon(cause error) {
+	s.loss.once.Do(func() {
+		if s.loss.err = cmp.Or(cause, ErrLost); !errors.Is(s.loss.err, ErrLost) {
+			s.loss.err = fmt.Errorf("%w: %w", ErrLost, cause)
+		}
+		close(s.loss.done)
+		if s.engine != nil {
+			s.end(s.loss.err)
+		}
+	})
+}

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"database/sql"
+	"fmt"
+	"reflect"
+)
+
+// scanRow copies a row of an [Engine], as package sql does one of SQLite.
+func scanRow(row, dest []any) error {
+	if len(row) != len(dest) {
+		return fmt.Errorf("a row has %d columns in place of %d", len(row), len(dest))
+	}
+	for i, value := range row {
+		if flag, ok := value.(bool); ok {
+			if value = int64(0); flag {
+				value = int64(1)
+			}
+		}
+		if scanner, ok := dest[i].(sql.Scanner); ok {
+			if err := scanner.Scan(value); err != nil {
+				return err
+			}
+		} else if !assign(reflect.ValueOf(dest[i]).Elem(), value) {
+			return fmt.Errorf("%w: column %d has %T where %T belongs", errDamaged, i+1, value, dest[i])
+		}
+	}
+	return nil
+}
+
+func assign(to reflect.Value, value any) bool {
+	from, kind := reflect.ValueOf(value), to.Kind()
+	switch {
+	case value == nil:
+		to.SetZero()
+		return kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Interface
+	case kind == reflect.Pointer:
+		to.Set(reflect.New(to.Type().Elem()))
+		return assign(to.Elem(), value)
+	case kind == reflect.Bool && from.CanInt():
+		to.SetBool(from.Int() != 0)
+	case kind == reflect.String && from.CanInt(), !from.CanConvert(to.Type()):
+		return false
+	default:
+		to.Set(from.Convert(to.Type()))
+	}
+	return true
+}
