@@ -14,6 +14,25 @@ func (s *server) routeRecords() {
 	list(s, "explain", func(ctx context.Context, r record.Reader, q *query) ([]record.Story, error) {
 		return r.Explain(ctx, q.Get("id"))
 	})
+	one(s, "story", func(ctx context.Context, r record.Reader, q *query) (record.Story, error) {
+		return r.Story(ctx, q.number("seq"))
+	})
+	one(s, "messages", func(ctx context.Context, r record.Reader, q *query) (record.Found, error) {
+		return r.Messages(ctx, record.MessageFilter{
+			Text: q.Get("text"), Channel: q.Get("channel"), Author: q.Get("author"), Partial: q.Get("partial") == "true",
+			Outcome: record.Outcome(q.Get("outcome")), Since: time.UnixMilli(q.number("since_ms")), Page: q.page(),
+			Redact: s.opts.Redactor.Text,
+		})
+	})
+	list(s, "conversations/search", func(ctx context.Context, r record.Reader, q *query) ([]record.Conversation, error) {
+		return r.SearchConversations(ctx, record.ConversationSearch{Text: q.Get("text"), Stopped: q.Get("stopped") == "true", Limit: q.page().Limit})
+	})
+	one(s, "transcript", func(ctx context.Context, r record.Reader, q *query) (record.Transcript, error) {
+		return r.Transcript(ctx, q.number("conversation"), q.page())
+	})
+	list(s, "turns", func(ctx context.Context, r record.Reader, _ *query) ([]record.OpenTurn, error) {
+		return r.OpenTurns(ctx)
+	})
 	list(s, "conversations", func(ctx context.Context, r record.Reader, q *query) ([]record.Conversation, error) {
 		return r.Conversations(ctx, record.ConversationFilter{
 			ID: q.number("id"), Agent: q.Get("agent"), Server: q.Get("server"), Channel: q.Get("channel"),
@@ -45,13 +64,19 @@ func (s *server) routeRecords() {
 	})
 }
 
-func list[T any](s *server, name string, read func(context.Context, record.Reader, *query) ([]T, error)) {
-	get(s, name, func(ctx context.Context, q *query) ([]T, error) {
+func one[T any](s *server, name string, read func(context.Context, record.Reader, *query) (T, error)) {
+	get(s, name, func(ctx context.Context, q *query) (none T, _ error) {
 		reader, err := s.rt.Records()
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		items, err := read(ctx, reader, q)
+		return read(ctx, reader, q)
+	})
+}
+
+func list[T any](s *server, name string, read func(context.Context, record.Reader, *query) ([]T, error)) {
+	one(s, name, func(ctx context.Context, r record.Reader, q *query) ([]T, error) {
+		items, err := read(ctx, r, q)
 		return orEmpty(items), err
 	})
 }

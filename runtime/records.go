@@ -1,8 +1,12 @@
 package runtime
 
 import (
+	"slices"
+
 	"github.com/ganglion-rt/ganglion/internal/bridge"
+	"github.com/ganglion-rt/ganglion/runtime/internal/models"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -17,6 +21,16 @@ func (rt *Runtime) Records() (record.Reader, error) {
 		return nil, refused("Records", ErrNotStarted)
 	}
 	return struct{ record.Reader }{rt.core.store.Reader}, nil // the wrapper hides Close
+}
+
+// agentsOf names the agents that use a model.
+func (s *settings) agentsOf(m model.Model) (names []string) {
+	for _, a := range s.Agents {
+		if models.Same(a.Model, m) || slices.ContainsFunc(a.Fallback, func(f model.Model) bool { return models.Same(f, m) }) {
+			names = append(names, a.Name)
+		}
+	}
+	return names
 }
 
 func init() { bridge.OpenRecords = openRecords }

@@ -64,6 +64,8 @@ type ModelStatus struct {
 	State ModelState `json:"state"`
 	Cause string     `json:"cause,omitempty"` // its last failure, unless it is ok
 	Until time.Time  `json:"until,omitzero"`  // no request is made before this
+
+	Agents []string `json:"agents,omitempty"` // that use it, also as a fallback
 }
 
 func describeModel(m *models.Model, name string) ModelStatus {
@@ -96,6 +98,7 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	}
 	for _, m := range c.turns.Models() {
 		s.Models = append(s.Models, describeModel(m, c.settings.Load().named(m.Provider()).Name))
+		s.Models[len(s.Models)-1].Agents = c.settings.Load().agentsOf(m.Provider())
 	}
 	s.Store = StoreOK
 	if err := c.store.WriteFailure(); err != nil {

@@ -106,6 +106,7 @@ type runFunc = func(*cobra.Command, []string) error
 // records is the part of a store's reader that a running host also serves.
 type records interface {
 	Explain(ctx context.Context, id string) ([]record.Story, error)
+	Messages(ctx context.Context, filter record.MessageFilter) (record.Found, error)
 	Conversations(ctx context.Context, filter record.ConversationFilter) ([]record.Conversation, error)
 	History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error)
 	Branches(ctx context.Context, conversation int64) ([]record.Branch, error)

@@ -53,9 +53,10 @@ func pageFlags(cmd *cobra.Command, page *record.Page) *cobra.Command {
 	return cmd
 }
 
+const largestPage = 1000
+
 // gather reads as many of the store's pages as page asks for, and returns them with the newest page first.
 func gather[T any](page record.Page, id func(T) int64, read func(record.Page) ([]T, error)) (pages [][]T, more bool, err error) {
-	const largestPage = 1000
 	if page.Limit < 0 || page.Before < 0 {
 		return nil, false, fmt.Errorf("--limit and --before cannot be negative")
 	}

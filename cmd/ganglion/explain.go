@@ -18,7 +18,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain MESSAGE-ID",
 		Short: "Tell what became of a message, and why",
 		Long: `Tell a message's whole story: its admission, the policy's decision and reason, the conversation, the gate, the
-turn and the reply. It takes a server's messageId or eventId, and shows every match.`,
+turn and the reply. It takes a server's messageId or eventId, and shows every match. "ganglion messages" finds the id.`,
 		Example: `  ganglion explain 1712345678.000200
   ganglion explain --json m-42 | jq '.[].why'`,
 		Args:              arguments(1, 1),

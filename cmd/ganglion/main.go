@@ -51,7 +51,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("start", "Starting:", a.chatCommand(), a.initCommand(), a.addCommand(), a.checkCommand(), a.runCommand(), a.serveCommand())
-	group("see", "Seeing what happened:", a.statusCommand(), a.serversCommand(), a.explainCommand(), a.tailCommand(),
+	group("see", "Seeing what happened:", a.statusCommand(), a.serversCommand(), a.messagesCommand(), a.explainCommand(), a.tailCommand(),
 		a.conversationsCommand(), a.historyCommand(), a.parkedCommand(), a.usageCommand(), a.schedulesCommand())
 	group("act", "Acting on the running host:", bounded(a.reloadCommand(), a.reconnectCommand(), a.quiesceCommand(),
 		a.resumeCommand(), a.retryCommand(), a.sendCommand(), a.abortCommand(), a.rollbackCommand())...)

@@ -149,6 +149,14 @@ func (c *Client) Explain(ctx context.Context, id string) ([]record.Story, error)
 	return read[[]record.Story](ctx, c, "explain", url.Values{"id": {id}})
 }
 
+// Messages takes one step of a search. The host redacts by its own secrets.
+func (c *Client) Messages(ctx context.Context, f record.MessageFilter) (record.Found, error) {
+	return read[record.Found](ctx, c, "messages", paged(f.Page, url.Values{
+		"text": {f.Text}, "channel": {f.Channel}, "author": {f.Author}, "partial": {strconv.FormatBool(f.Partial)},
+		"outcome": {string(f.Outcome)}, "since_ms": number(max(0, f.Since.UnixMilli())),
+	}))
+}
+
 // Conversations lists conversations.
 func (c *Client) Conversations(ctx context.Context, f record.ConversationFilter) ([]record.Conversation, error) {
 	return read[[]record.Conversation](ctx, c, "conversations", paged(f.Page, url.Values{

@@ -20,8 +20,19 @@ type Reader interface {
 
 	// Explain tells what became of each message that has id as its messageId or eventId, the oldest first.
 	Explain(ctx context.Context, id string) ([]Story, error)
+	// Messages takes one step of a search, from the newest message back. A step ends when its page is full, and after
+	// 250,000 events or half a second. It reads 500 events at a time, and so sees several moments.
+	Messages(ctx context.Context, filter MessageFilter) (Found, error)
+	// Story tells what became of the message that has this Seq.
+	Story(ctx context.Context, seq int64) (Story, error)
 	// Conversations lists conversations, the newest first.
 	Conversations(ctx context.Context, filter ConversationFilter) ([]Conversation, error)
+	// SearchConversations lists conversations, the one with the latest message first.
+	SearchConversations(ctx context.Context, search ConversationSearch) ([]Conversation, error)
+	// Transcript is History for people who follow a conversation as it goes on.
+	Transcript(ctx context.Context, conversation int64, page Page) (Transcript, error)
+	// OpenTurns lists up to 1,000 turns that have begun and not ended, the oldest first.
+	OpenTurns(ctx context.Context) ([]OpenTurn, error)
 	// History lists a page of a conversation's own entries on its present branch, the oldest first.
 	History(ctx context.Context, conversation int64, page Page) ([]Entry, error)
 	// Branches lists a conversation's branches, the oldest first: the present one, and the newest 1,000.

@@ -21,6 +21,7 @@ const upgradePage = 1000
 // format1Views have the columns that a [Reader] needs of format 2. Temporary names hide the file's own.
 const format1Views = `
 	CREATE TEMP VIEW approvals AS SELECT 0 AS id, '' AS code, 0 AS turn, 0 AS event, '' AS state, 0 AS due_ms WHERE false;
+	CREATE TEMP VIEW origins AS SELECT 0 AS entry, 0 AS event WHERE false;
 	CREATE TEMP VIEW calls AS SELECT 0 AS entry, 0 AS approval WHERE false;
 	CREATE TEMP VIEW journal AS SELECT *, 0 AS held FROM main.journal;
 	CREATE TEMP VIEW people AS SELECT '' AS server, '' AS author, '' AS name, 0 AS standing, '' AS code, 0 AS since_ms WHERE false;
