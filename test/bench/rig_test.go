@@ -81,7 +81,7 @@ type rig struct {
 func newRig(b *testing.B, feeds ...string) *rig {
 	r := &rig{b: b, model: &stopwatch{laps: make(chan time.Duration, 1)}}
 	r.config = runtime.Config{
-		Dir: b.TempDir(), DefaultAgent: "assistant",
+		Dir: b.TempDir(), DefaultAgent: "assistant", People: runtime.People{Allow: []string{"*"}},
 		Agents: []runtime.Agent{{Name: "assistant", Model: r.model}, {Name: "caller", Model: caller{}}},
 	}
 	program := filepath.Join(b.TempDir(), "feed")
