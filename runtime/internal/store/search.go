@@ -37,20 +37,27 @@ const wasAnswered = `(EXISTS (SELECT 1 FROM outbox WHERE event = j.id AND event 
 	OR EXISTS (SELECT 1 FROM deliveries d WHERE d.event = j.id AND (d.due_ms IS NOT NULL OR d.code = 'steered' AND d.state = 'read')
 		AND EXISTS (SELECT 1 FROM outbox WHERE turn = d.turn AND turn <> 0)))`
 
-// mayHave holds for each event j that has an outcome. Only a story says whether it does, and this spares most of those.
-var mayHave = map[record.Outcome]string{
-	"":                     `1 = 1`,
-	record.OutcomePending:  mayBeOpen,
-	record.OutcomeAwaiting: mayBeOpen,
-	record.OutcomeParked:   mayBeOpen,
-	record.OutcomeReplied:  wasAnswered + ` OR ` + mayBeOpen,
-	record.OutcomeSkipped:  `EXISTS (SELECT 1 FROM deliveries WHERE event = j.id) AND NOT ` + wasAnswered + ` OR ` + mayBeOpen,
-	record.OutcomeUnrouted: `j.unroutable IS NOT NULL OR j.held <> 0 OR NOT EXISTS (SELECT 1 FROM deliveries WHERE event = j.id AND state <> 'withheld')`,
+// mayHave returns a condition that holds for each event j that has an outcome, or "" if there is no such outcome. Only a
+// story says whether an event has it, and this spares most of those.
+func mayHave(outcome record.Outcome) (condition string) {
+	switch outcome {
+	case "":
+		condition = `1 = 1`
+	case record.OutcomePending, record.OutcomeAwaiting, record.OutcomeParked:
+		condition = mayBeOpen
+	case record.OutcomeReplied:
+		condition = wasAnswered + ` OR ` + mayBeOpen
+	case record.OutcomeSkipped:
+		condition = `EXISTS (SELECT 1 FROM deliveries WHERE event = j.id) AND NOT ` + wasAnswered + ` OR ` + mayBeOpen
+	case record.OutcomeUnrouted:
+		condition = `j.unroutable IS NOT NULL OR j.held <> 0 OR NOT EXISTS (SELECT 1 FROM deliveries WHERE event = j.id AND state <> 'withheld')`
+	}
+	return condition
 }
 
 // Messages implements [record.Reader].
 func (r *Reader) Messages(ctx context.Context, f record.MessageFilter) (record.Found, error) {
-	if mayHave[f.Outcome] == "" {
+	if mayHave(f.Outcome) == "" {
 		return record.Found{}, fmt.Errorf("an outcome is pending, awaiting, replied, skipped, unrouted or parked, and not %q", f.Outcome)
 	}
 	s := newSearch(f)
@@ -104,7 +111,7 @@ func (s *search) mustPause() bool {
 func (s *search) readBatch(c *conn) {
 	batch := make([]candidate, 0, searchBatch)
 	for row := range c.rows(`SELECT j.id, j.description, j.accepted_ms,
-			CASE WHEN j.erased = 0 AND j.kind IN ('message', 'push', 'module') AND (`+mayHave[s.filter.Outcome]+`) THEN 1 ELSE 0 END,
+			CASE WHEN j.erased = 0 AND j.kind IN ('message', 'push', 'module') AND (`+mayHave(s.filter.Outcome)+`) THEN 1 ELSE 0 END,
 			j.author_id, j.author_name, substr(j.text, 1, 65536)
 		FROM journal j WHERE j.id < ? ORDER BY j.id DESC LIMIT ?`, s.Next, searchBatch) {
 		var e candidate
