@@ -28,7 +28,6 @@ type Proxy struct {
 // A link is one client's connection and the proxy's to the server.
 type link struct {
 	client, server net.Conn
-	asked          atomic.Bool // the client has sent something since the server last did
 }
 
 func (l *link) close() { _, _ = l.client.Close(), l.server.Close() }
@@ -64,7 +63,7 @@ func NewProxy(tb testing.TB, serverURL string) *Proxy {
 // SetDelay delays all that passes, in each direction.
 func (p *Proxy) SetDelay(each time.Duration) { p.delay.Store(int64(each)) }
 
-// Trips counts the round trips so far: how often a server has begun to answer what its client had sent.
+// Trips counts how often a client has sent prepared statements and stopped to wait for their answers.
 func (p *Proxy) Trips() int { return int(p.trips.Load()) }
 
 // Connections counts those that are open.
@@ -117,6 +116,8 @@ func (p *Proxy) DropNextCommit() <-chan struct{} {
 	return dropped
 }
 
+var syncMessage = []byte("S\x00\x00\x00\x04")
+
 // committed is the server's answer to a COMMIT in the extended protocol: the end of BindComplete, and CommandComplete.
 var committed = []byte("2\x00\x00\x00\x04C\x00\x00\x00\x0bCOMMIT\x00")
 
@@ -135,16 +136,16 @@ func (p *Proxy) serve(client net.Conn, address string) {
 
 	var both sync.WaitGroup
 	both.Go(func() {
-		p.pass(l, client, server, func([]byte) bool {
-			l.asked.Store(true)
+		p.pass(l, client, server, func(data []byte) bool {
+			if bytes.HasSuffix(data, syncMessage) {
+				p.trips.Add(1)
+			}
 			return true
 		})
 	})
 	var tail []byte // of the last read, since an answer may be cut in two
 	p.pass(l, server, client, func(data []byte) bool {
-		if l.asked.Swap(false) {
-			p.trips.Add(1)
-		}
+
 		dropped := p.dropCommit.Load()
 		if dropped == nil {
 			return true

@@ -102,11 +102,9 @@ func (t *tx) supersede(event int64) {
 
 // consume records that a model is about to see an event, which from then on is never rewritten in any conversation.
 func (t *tx) consume(event int64) {
-	var subject int64
-	var eventID string
-	if t.row(`UPDATE versions SET state = 'closed' WHERE event = ? RETURNING subject, event_id`, event)(&subject, &eventID) {
-		t.exec(`UPDATE subjects SET history = 'some', seen_event_id = ? WHERE id = ?`, eventID, subject)
-	}
+	t.exec(`UPDATE versions SET state = 'closed' WHERE event = ?`, event)
+	t.exec(`UPDATE subjects SET history = 'some', seen_event_id = (SELECT event_id FROM versions WHERE event = ?1)
+		WHERE id = (SELECT subject FROM versions WHERE event = ?1)`, event)
 }
 
 // versionState returns the state in which a delivery of an event begins. A replacement reaches only conversations that

@@ -3,6 +3,7 @@ package store
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/mcpl"
@@ -29,8 +30,8 @@ type door struct {
 	way            Way
 	contextOnly    bool // its events are a module's that ask for no answer
 	rules          *people.Rules
-	since          int64 // the last event before the server's endpoint changed, or 0
-	standings      map[string]people.Standing
+	since          func() int64 // the last event before the server's endpoint changed, or 0
+	standings      map[string]func() people.Standing
 	traces         []string // of each event, or nil
 }
 
@@ -50,20 +51,26 @@ type entrant struct {
 func (t *tx) door(server, module string, way Way) *door {
 	return &door{
 		tx: t, server: server, module: module, way: way, rules: t.store.people.Load(),
-		since: t.number(`SELECT since FROM endpoints WHERE server = ?`, server), standings: map[string]people.Standing{},
+		since: sync.OnceValue(t.row(`SELECT since FROM endpoints WHERE server = ?`, server).number), standings: map[string]func() people.Standing{},
 	}
 }
 
 // standing is the higher of what an author has by the patterns and by pairing.
 func (d *door) standing(author string) people.Standing {
-	standing, known := d.standings[author]
-	if !known {
-		if standing = d.rules.Standing(d.server, author); author != "" && d.way != FromLocal {
-			standing = max(standing, people.Standing(d.number(`SELECT standing FROM people WHERE server = ? AND author = ?`, d.server, author)))
-		}
-		d.standings[author] = standing
+	d.askStanding(author)
+	return d.standings[author]()
+}
+
+// askStanding lets the standings of a batch's authors share a trip.
+func (d *door) askStanding(author string) {
+	if d.standings[author] != nil {
+		return
 	}
-	return standing
+	byRules := d.rules.Standing(d.server, author)
+	if d.standings[author] = func() people.Standing { return byRules }; author != "" && d.way != FromLocal {
+		paired := d.row(`SELECT standing FROM people WHERE server = ? AND author = ?`, d.server, author)
+		d.standings[author] = sync.OnceValue(func() people.Standing { return max(byRules, people.Standing(paired.number())) })
+	}
 }
 
 // judge gives an event the host's tags, and holds it if it is a stranger's.

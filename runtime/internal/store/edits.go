@@ -59,7 +59,7 @@ func (d *door) compare(e *entrant) edit {
 	}
 	edited, addressed := slices.Contains(e.Tags, tag.Edited), slices.Contains(e.Tags, tag.Addressed)
 	latest, found := d.latestVersion(e)
-	if !found || latest.id <= d.since && !change {
+	if !found || latest.id <= d.since() && !change {
 		return edit{answered: edited && !addressed, ofUnknown: edited || change && e.Coalesce == nil}
 	} else if latest.erased && change {
 		return edit{answered: true, ofUnknown: true}

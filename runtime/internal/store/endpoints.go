@@ -31,14 +31,14 @@ func (s *Store) SetEndpoint(ctx context.Context, server, endpoint string) error 
 
 // subject returns the name under which the subject of a coalesced event is stored.
 func (d *door) subject(e *entrant) string {
-	if d.since == 0 {
+	if d.since() == 0 {
 		return e.Coalesce.Subject
 	}
-	return strconv.FormatInt(d.since, 10) + " " + e.Coalesce.Subject
+	return strconv.FormatInt(d.since(), 10) + " " + e.Coalesce.Subject
 }
 
 // collides reports whether an event only shares its id with one that an earlier endpoint sent.
 func (d *door) collides(e *mcpl.Event, with int64) bool {
-	return with <= d.since && d.number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS NOT DISTINCT FROM ? AND (erased OR text = ? AND author_id IS NOT DISTINCT FROM ?)`,
+	return with <= d.since() && d.number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS NOT DISTINCT FROM ? AND (erased OR text = ? AND author_id IS NOT DISTINCT FROM ?)`,
 		with, orNull(millis(e.Time)), content.JoinText(e.Content), orNull(e.AuthorID)) == 0
 }

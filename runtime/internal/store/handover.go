@@ -92,10 +92,9 @@ func (c *conn) successor(of, channel, turn int64) int64 {
 
 // resumeHandovers makes a conversation's approved handovers due, which have waited for its turn to end.
 func (t *tx) resumeHandovers(of int64) {
-	if t.changed(`UPDATE approvals INDEXED BY approvals_approved SET due_ms = ?1 WHERE state = 'approved' AND due_ms > ?1 AND conversation = ?2 AND tool = ?3`,
-		t.nowMS, of, conversation.HandoverTool) > 0 {
-		t.signal(Listener.ApprovalsDue)
-	}
+	resumed := t.changing(`UPDATE approvals INDEXED BY approvals_approved SET due_ms = ?1 WHERE state = 'approved' AND due_ms > ?1 AND conversation = ?2 AND tool = ?3`,
+		t.nowMS, of, conversation.HandoverTool)
+	t.signalIf(func() bool { return resumed() > 0 }, Listener.ApprovalsDue)
 }
 
 // handed describes an arrival's event, which is a handover, as one conversation sees it.

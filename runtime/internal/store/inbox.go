@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -38,10 +39,14 @@ func (c *conn) conversation(id int64) (of conversation.Conversation) {
 // Inbox reads a conversation's inbox, with as much chatter as maxChatter allows its agent.
 func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent string) int) (in conversation.Inbox, err error) {
 	err = ts.s.read(ctx, func(c *conn) {
+		running := c.askRunningTurn(id)
+		first := c.row(`SELECT kind, channel, thread FROM deliveries d INDEXED BY deliveries_waking
+			WHERE conversation = ?1 AND state = 'unread' AND due_ms <= ?2 AND `+dueWithBurst+` <= ?2 ORDER BY due_ms, id LIMIT 1`,
+			id, time.Now().UnixMilli())
 		if in.Conversation = c.conversation(id); in.Conversation.ID == 0 {
 			return
 		}
-		if in.Turn = c.runningTurn(in.Conversation); in.Turn != nil {
+		if in.Turn = c.readTurn(in.Conversation, running); in.Turn != nil {
 			if inTrouble(in.Turn.Wait.For.Code) {
 				in.Behind = c.arrivals(untold+` AND d.due_ms <= ? LIMIT ?`, id, time.Now().Add(-conversation.Patience).UnixMilli(), maxArrivals)
 			}
@@ -50,11 +55,13 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 
 		var kind, thread string
 		var channel int64
-		if !c.row(`SELECT kind, channel, thread FROM deliveries d INDEXED BY deliveries_waking
-			WHERE conversation = ?1 AND state = 'unread' AND due_ms <= ?2 AND `+dueWithBurst+` <= ?2 ORDER BY due_ms, id LIMIT 1`,
-			id, time.Now().UnixMilli())(&kind, &channel, &thread) {
+		if !first(&kind, &channel, &thread) {
 			return
 		}
+		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `
+		notices := c.askArrivals(quiet+`NOT d.`+isChatter+` ORDER BY d.id LIMIT ?`, id, maxArrivals)
+		chatter := c.askArrivals(quiet+`d.`+isChatter+` ORDER BY d.id DESC LIMIT ?`, id, min(maxChatter(in.Conversation.Agent), maxArrivals))
+		posted := c.askPostedElsewhere(in.Conversation, channel)
 		in.Waking = c.arrivals(`d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_place
 			WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = ? AND channel = ? AND thread = ?
 			ORDER BY id LIMIT ?) ORDER BY d.id`, id, kind, channel, thread, maxArrivals)
@@ -63,14 +70,12 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 		}
 		in.MoreWakes = len(in.Waking) > 0 && c.number(`SELECT 1 FROM deliveries INDEXED BY deliveries_place WHERE conversation = ?
 			AND state = 'unread' AND due_ms IS NOT NULL AND channel = ? AND thread = ? AND id > ?`, id, channel, thread, in.Waking[len(in.Waking)-1].ID) == 1
-		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `
-		in.Notices = c.arrivals(quiet+`NOT d.`+isChatter+` ORDER BY d.id LIMIT ?`, id, maxArrivals)
-		in.Chatter = c.arrivals(quiet+`d.`+isChatter+` ORDER BY d.id DESC LIMIT ?`, id, min(maxChatter(in.Conversation.Agent), maxArrivals))
+		in.Notices, in.Chatter = c.readArrivals(notices), c.readArrivals(chatter)
 		slices.Reverse(in.Chatter)
 		if len(in.Chatter) > 0 {
 			in.Older = int(c.number(`SELECT count(*) FROM deliveries d WHERE `+quiet+`d.`+isChatter+` AND d.id < ?`, id, in.Chatter[0].ID))
 		}
-		in.Posted = c.postedElsewhere(in.Conversation, channel)
+		in.Posted = readPosted(posted, channel)
 		c.addQuotes(&in, ts.s.people.Load())
 	})
 	return in, err
@@ -107,13 +112,21 @@ func (c *conn) scanArrival(row scan, a *conversation.Arrival, first ...any) (siz
 }
 
 // arrivals reads the deliveries d that meet a condition.
-func (c *conn) arrivals(condition string, args ...any) (arrivals []conversation.Arrival) {
-	total := 0
-	for row := range c.rows(`SELECT d.id, d.kind, d.event, d.due_ms IS NOT NULL, d.channel, d.thread, d.code, d.detail, d.told,
+func (c *conn) arrivals(condition string, args ...any) []conversation.Arrival {
+	return c.readArrivals(c.askArrivals(condition, args...))
+}
+
+func (c *conn) askArrivals(condition string, args ...any) iter.Seq[scan] {
+	return c.rows(`SELECT d.id, d.kind, d.event, d.due_ms IS NOT NULL, d.channel, d.thread, d.code, d.detail, d.told,
 			c.server, c.name, s.kind, s.label, coalesce(v.batch <> 0 AND v.state IN ('pending', 'rendering'), false),
 			j.kind IS NOT DISTINCT FROM 'handover', d.text, `+fromJournal+`
 		FROM deliveries d CROSS JOIN channels c ON c.id = d.channel CROSS JOIN descriptions s ON s.id = c.description
-		LEFT JOIN journal j ON j.id = d.event LEFT JOIN versions v ON v.event = d.event WHERE `+condition, args...) {
+		LEFT JOIN journal j ON j.id = d.event LEFT JOIN versions v ON v.event = d.event WHERE `+condition, args...)
+}
+
+func (c *conn) readArrivals(rows iter.Seq[scan]) (arrivals []conversation.Arrival) {
+	total := 0
+	for row := range rows {
 		var a conversation.Arrival
 		var handover bool
 		size, _ := c.scanArrival(row, &a, &a.ID, &a.Kind, &a.Event, &a.Waking, &a.ChannelRow, &a.Thread, &a.Why.Code, orEmpty(&a.Why.Detail), &a.Told,
@@ -166,12 +179,16 @@ func (c *conn) quoted(of int64, by *conversation.Arrival, id string, rules *peop
 	return &quoted
 }
 
-// postedElsewhere reads the latest of what a conversation's agent has posted on a channel from other conversations.
-func (c *conn) postedElsewhere(of conversation.Conversation, channel int64) (posted []conversation.Arrival) {
-	for row := range c.rows(`SELECT id, thread, created_ms, text FROM outbox
+// askPostedElsewhere asks for the latest of what a conversation's agent has posted on a channel from other conversations.
+func (c *conn) askPostedElsewhere(of conversation.Conversation, channel int64) iter.Seq[scan] {
+	return c.rows(`SELECT id, thread, created_ms, text FROM outbox
 		WHERE channel = ?1 AND agent = ?2 AND conversation <> ?3 AND state NOT IN ('parked', 'discarded')
 			AND id > (SELECT max(seen) FROM bindings WHERE conversation = ?3 AND channel = ?1)
-		ORDER BY id DESC LIMIT ?4`, channel, of.Agent, of.ID, maxPosted) {
+		ORDER BY id DESC LIMIT ?4`, channel, of.Agent, of.ID, maxPosted)
+}
+
+func readPosted(rows iter.Seq[scan], channel int64) (posted []conversation.Arrival) {
+	for row := range rows {
 		a := conversation.Arrival{Kind: conversation.ArrivalPosted, ChannelRow: channel}
 		var ms int64
 		var text string

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,10 @@ func (s *Store) Submit(ctx context.Context, server string, way Way, event mcpl.E
 
 // admit writes all the events at once, and only if some were skipped asks which.
 func (d *door) admit(events []mcpl.Event) []Admission {
+	for i := range events {
+		d.checkLengths(&events[i])
+		d.askStanding(events[i].AuthorID)
+	}
 	for i := range events { // now, so that no query comes between the rows of the batch
 		d.standing(events[i].AuthorID)
 	}
@@ -84,6 +89,14 @@ func (d *door) admit(events []mcpl.Event) []Admission {
 	return admissions
 }
 
+// checkLengths refuses ids that PostgreSQL's indexes might not take later, when the event has been acknowledged.
+// A server's ids have this limit on any engine.
+func (d *door) checkLengths(e *mcpl.Event) {
+	if longest := max(len(e.ID), len(e.Channel.ID), len(e.Thread), len(e.AuthorID)); d.remote != nil && longest > maxField && e.Unroutable == "" {
+		d.fail(fmt.Errorf("the id of a message, a channel, a thread or an author has %d bytes, and in a cluster the limit is %d", longest, maxField))
+	}
+}
+
 // journal keeps back the event's files, which are stored only if it turns out to be new.
 func (d *door) journal(e *entrant) {
 	kind := gate.KindMessage
@@ -107,12 +120,12 @@ func (d *door) journal(e *entrant) {
 
 // settle finds whether an event was a retry, unless it is known to be new. If not, it coalesces, counts and reports it.
 func (d *door) settle(e *entrant, isNew bool) Admission {
-	if !isNew && e.ID != "" {
+	if !isNew && e.ID != "" && d.err == nil {
 		if first := d.firstTry(e.channel.id, &e.Event); first.Event != e.id {
 			if !d.collides(&e.Event, first.Event) {
 				return first
 			}
-			e.Variant += repeatMark + "since " + strconv.FormatInt(d.since, 10)
+			e.Variant += repeatMark + "since " + strconv.FormatInt(d.since(), 10)
 			d.journal(e)
 			d.anySkipped() // which says nothing of the rows that follow
 			return d.settle(e, false)

@@ -76,12 +76,10 @@ func (t *tx) postFor(turn *conversation.Turn, post conversation.Post) {
 func (t *tx) scheduleSend(channel int64) {
 	var server string
 	var due bool
-	t.row(`UPDATE channels SET send_ms = iif(opening, ?2, (
+	row := t.row(`UPDATE channels SET send_ms = iif(opening, ?2, (
 			SELECT max(due_ms, ?2) FROM outbox WHERE channel = ?1 AND state IN ('pending', 'sent') ORDER BY id LIMIT 1))
-		WHERE id = ?1 RETURNING server, send_ms IS NOT NULL`, channel, t.nowMS)(&server, &due)
-	if due {
-		t.signal(func(l Listener) { l.SendsDue(server) })
-	}
+		WHERE id = ?1 RETURNING server, send_ms IS NOT NULL`, channel, t.nowMS)
+	t.signalIf(func() bool { return row(&server, &due) && due }, func(l Listener) { l.SendsDue(server) })
 }
 
 // Senders lists the servers for which the outbox has work.
@@ -101,13 +99,13 @@ func (o Outbox) Due(ctx context.Context, server string, limit int) ([]pump.Item,
 // Work says what is due on a channel.
 func (o Outbox) Work(ctx context.Context, channel int64) (e ChannelWork, err error) {
 	err = o.s.read(ctx, func(c *conn) {
-		c.row(`SELECT server, name, opening FROM channels WHERE id = ?`, channel)(&e.Channel.Server, &e.Channel.ID, &e.Open)
+		place := c.row(`SELECT server, name, opening FROM channels WHERE id = ?`, channel)
+		first := c.row(`SELECT id, conversation, turn, thread, text, failures, state = 'sent', resent, due_ms, created_ms, posted, part_end
+			FROM outbox WHERE channel = ? AND state IN ('pending', 'sent') ORDER BY id LIMIT 1`, channel)
+		place(&e.Channel.Server, &e.Channel.ID, &e.Open)
 		u := Unsent{channel: channel, Place: modules.Place{Channel: e.Channel}}
 		var dueMS int64
-		if c.row(`SELECT id, conversation, turn, thread, text, failures, state = 'sent', resent, due_ms, created_ms,
-			posted, part_end FROM outbox
-			WHERE channel = ? AND state IN ('pending', 'sent') ORDER BY id LIMIT 1`, channel)(
-			&u.ID, &u.Conversation, &u.turn, &u.Place.Thread, &u.Text, &u.Failures, &u.unconfirmed, &u.resent, &dueMS, &u.createdMS,
+		if first(&u.ID, &u.Conversation, &u.turn, &u.Place.Thread, &u.Text, &u.Failures, &u.unconfirmed, &u.resent, &dueMS, &u.createdMS,
 			&u.Posted, &u.PartEnd) &&
 			dueMS <= time.Now().UnixMilli() {
 			e.Reply = &u

@@ -46,8 +46,7 @@ func (c *conn) policyData(version int64) (d routestore.Data) {
 }
 
 // latestData reads the data only when its version has changed.
-func (s *Store) latestData(c *conn) routestore.Data {
-	version := c.dataVersion()
+func (s *Store) latestData(c *conn, version int64) routestore.Data {
 	if kept := s.data.Load(); kept != nil && kept.Version == version {
 		return *kept
 	}

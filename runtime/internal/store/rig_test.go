@@ -215,3 +215,21 @@ func ofStore(t testing.TB, remnants []record.Remnant) []record.Remnant {
 	shows(t, len(others) < len(remnants), fmt.Sprint(onPostgres))
 	return others
 }
+
+// converse takes a message on a channel through its turn, to the confirmation of its reply.
+func (r *rig) converse(id int64, text string) {
+	r.t.Helper()
+	channel := fmt.Sprint("c", id)
+	r.route(event(channel, text))
+	got(r.Turns.Due(ctx, 8))
+	in := r.inbox(id)
+	got(r.Turns.History(ctx, in.Conversation))
+	turn := r.begin(in)
+	must(r.t, r.Turns.Commit(ctx, turn, &conversation.Step{
+		Entries: []conversation.Entry{said(record.EntryAssistant, "reply")}, Spent: &conversation.Spent{}, Posts: postTo(channel, "reply"), End: ended,
+	}))
+	got(r.Outbox.Due(ctx, "chat", 8))
+	reply := got(r.Outbox.Work(ctx, turn.Wake.ChannelRow)).Reply
+	must(r.t, r.Outbox.Sending(ctx, reply, len(reply.Text)))
+	must(r.t, r.Outbox.Delivered(ctx, reply))
+}

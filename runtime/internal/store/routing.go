@@ -33,11 +33,15 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 		}
 		view.Queue, view.More = queue, view.More || len(events) == limit
 		ch := &view.Channel
-		c.row(`SELECT c.server, c.name, d.kind, d.label, d.platform, c.state, c.version FROM channels c, descriptions d
-			WHERE c.id = ? AND d.id = ?`, int64(queue), description)(
-			&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform, &view.State, &view.Version)
-		view.Bindings, view.Data = c.bindings(int64(queue)), s.latestData(c)
-		for row := range c.rows(`SELECT name, at_ms, fired FROM timers WHERE channel = ? ORDER BY name`, int64(queue)) {
+		var data int64
+		channel := c.row(`SELECT c.server, c.name, d.kind, d.label, d.platform, c.state, c.version, coalesce((SELECT max(id) FROM policy_data), 0)
+			FROM channels c, descriptions d
+			WHERE c.id = ? AND d.id = ?`, int64(queue), description)
+		timers := c.rows(`SELECT name, at_ms, fired FROM timers WHERE channel = ? ORDER BY name`, int64(queue))
+		view.Bindings = c.bindings(int64(queue))
+		channel(&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform, &view.State, &view.Version, &data)
+		view.Data = s.latestData(c, data)
+		for row := range timers {
 			var t routestore.Timer
 			row(&t.Name, &t.AtMS, &t.Fired)
 			view.Timers = append(view.Timers, t)
@@ -86,10 +90,11 @@ func (s *Store) Commit(ctx context.Context, change routestore.Change) error {
 	view := change.View
 	return s.writeEvents(ctx, change.Events, func(t *tx) {
 		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: change.Epoch}
-		var version, inForce int64
+		var version, inForce, data int64
 		t.row(`SELECT version, iif(abs(? - bot_reply_ms) < ?, bot_replies, 0), (SELECT max(epoch) FROM policies),
-			coalesce((SELECT max(event) FROM versions), 0) FROM channels WHERE id = ?`, t.nowMS, botQuietMS, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion)
-		if version != view.Version || inForce != change.Epoch || t.dataVersion() != view.Data.Version {
+			coalesce((SELECT max(event) FROM versions), 0), coalesce((SELECT max(id) FROM policy_data), 0) FROM channels WHERE id = ?`,
+			t.nowMS, botQuietMS, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion, &data)
+		if version != view.Version || inForce != change.Epoch || data != view.Data.Version {
 			t.fail(routestore.ErrConflict)
 			return
 		}

@@ -26,14 +26,17 @@ func (t *tx) scheduleTurn(id int64) {
 	var atMS, behindMS int64
 	var in string
 	var waitsFor cause.Code
-	running := t.row(`SELECT t.retry_ms, t.started_ms, t.code, `+lane+` FROM turns t JOIN channels c ON c.id = t.channel
-			LEFT JOIN deliveries d ON d.id = t.cause WHERE t.conversation = ? AND t.outcome = 'running'`, id)(&atMS, &behindMS, &waitsFor, &in)
-	held := !running && t.isHeld(id)
-	if !running && !t.row(`SELECT d.due_ms, (SELECT last_turn_ms FROM conversations WHERE id = ?1), `+lane+`
-			FROM deliveries d JOIN channels c ON c.id = d.channel
-			WHERE d.conversation = ?1 AND d.state = 'unread' AND d.due_ms IS NOT NULL ORDER BY d.due_ms LIMIT 1`, id)(&atMS, &behindMS, &in) {
+	turn := t.row(`SELECT t.retry_ms, t.started_ms, t.code, `+lane+` FROM turns t JOIN channels c ON c.id = t.channel
+		LEFT JOIN deliveries d ON d.id = t.cause WHERE t.conversation = ? AND t.outcome = 'running'`, id)
+	hold, heirs := t.holdOf(id), t.heirsWaiting(id)
+	wake := t.row(`SELECT d.due_ms, (SELECT last_turn_ms FROM conversations WHERE id = ?1), `+lane+`
+		FROM deliveries d JOIN channels c ON c.id = d.channel
+		WHERE d.conversation = ?1 AND d.state = 'unread' AND d.due_ms IS NOT NULL ORDER BY d.due_ms LIMIT 1`, id)
+	running := turn(&atMS, &behindMS, &waitsFor, &in)
+	held := !running && t.isHeld(id, hold)
+	if !running && !wake(&atMS, &behindMS, &in) {
 		t.exec(`UPDATE conversations SET wake_ms = NULL WHERE id = ?`, id)
-		t.releaseHeirs(id)
+		t.releaseHeirs(heirs)
 		return
 	}
 	if held {

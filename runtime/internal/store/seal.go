@@ -21,7 +21,7 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		defer t.scheduleTurn(of.ID)
 		turn, entries = nil, nil
 		var wakes []*conversation.Arrival
-		current := slices.DeleteFunc(slices.Clone(opening.Sealed), func(s conversation.Sealed) bool { return !t.stillStands(of.ID, s) })
+		current := t.stillStanding(of.ID, opening.Sealed)
 		for _, s := range current {
 			if s.Entry.Delivery != 0 && s.Arrival.Waking {
 				wakes = append(wakes, s.Arrival)
@@ -64,12 +64,21 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 	return turn, entries, err
 }
 
-// stillStands reports whether what an entry shows has been neither read, replaced, hidden nor erased since it was framed.
-func (t *tx) stillStands(of int64, s conversation.Sealed) bool {
-	if s.Entry.Delivery == 0 {
-		return s.Arrival == nil || !t.wasErased(s.Arrival) && !t.wasHidden(s.Arrival.Event)
+// stillStanding returns the entries that show what has been neither read, replaced, hidden nor erased since it was framed.
+func (t *tx) stillStanding(of int64, sealed []conversation.Sealed) (standing []conversation.Sealed) {
+	unread := make([]scan, len(sealed))
+	for i, s := range sealed {
+		if s.Entry.Delivery != 0 {
+			unread[i] = t.row(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of)
+		}
 	}
-	return t.number(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of) == 1
+	for i, s := range sealed {
+		if unread[i] != nil && unread[i].number() == 1 ||
+			unread[i] == nil && (s.Arrival == nil || !t.wasErased(s.Arrival) && !t.wasHidden(s.Arrival.Event)) {
+			standing = append(standing, s)
+		}
+	}
+	return standing
 }
 
 func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.Entry {

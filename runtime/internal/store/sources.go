@@ -1,6 +1,7 @@
 package store
 
 import (
+	"iter"
 	"strings"
 	"time"
 
@@ -63,13 +64,18 @@ func (t *tx) keepNote(turn *conversation.Turn, note string) {
 	t.exec(`UPDATE conversations SET note = ? WHERE id = ?`, id, turn.Conversation.ID)
 }
 
+// holdOf asks what [tx.isHeld] needs to know.
+func (c *conn) holdOf(id int64) scan {
+	return c.row(`SELECT awaits_note, EXISTS (SELECT 1 FROM handovers h WHERE conversation = ?1 AND outcome = '' AND `+handoverQueued+`)
+		FROM conversations WHERE id = ?1`, id)
+}
+
 // isHeld reports whether a conversation that has no running turn should put off its next. It does while its source is
 // still to write a closing note, which it is given here once that is over, and while its own handover is undecided.
-func (t *tx) isHeld(id int64) bool {
+func (t *tx) isHeld(id int64, hold scan) bool {
 	var source int64
 	var handingOver bool
-	t.row(`SELECT awaits_note, EXISTS (SELECT 1 FROM handovers h WHERE conversation = ?1 AND outcome = '' AND `+handoverQueued+`)
-		FROM conversations WHERE id = ?1`, id)(&source, &handingOver)
+	hold(&source, &handingOver)
 	if source == 0 || handingOver {
 		return handingOver
 	}
@@ -95,9 +101,13 @@ func (t *tx) takeNote(id, source int64) {
 	t.exec(`INSERT INTO sources VALUES (?, ?, ?, ?)`, id, source, upto, e.ID)
 }
 
+func (c *conn) heirsWaiting(source int64) iter.Seq[scan] {
+	return c.rows(`SELECT id FROM conversations WHERE awaits_note = ? AND awaits_note <> 0`, source)
+}
+
 // releaseHeirs schedules the conversations that wait for the closing note of one that has nothing left to do.
-func (t *tx) releaseHeirs(source int64) {
-	for _, heir := range column[int64](&t.conn, `SELECT id FROM conversations WHERE awaits_note = ? AND awaits_note <> 0`, source) {
+func (t *tx) releaseHeirs(waiting iter.Seq[scan]) {
+	for _, heir := range collect[int64](waiting) {
 		t.scheduleTurn(heir)
 	}
 }

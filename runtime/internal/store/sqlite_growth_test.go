@@ -158,6 +158,9 @@ var jobs = map[string]func(r *rig, n int) func(){
 }
 
 func TestWorkGrowsNoFasterThanItsInput(t *testing.T) {
+	if onPostgres {
+		t.Skip("PostgreSQL has a test of its own")
+	}
 	for name, prepare := range jobs {
 		t.Run(name, func(t *testing.T) {
 			cost := func(n int) int {

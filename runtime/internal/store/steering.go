@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
@@ -42,7 +41,7 @@ func (t *tx) join(b *branch, step *conversation.Step, channel int64) {
 	if step.Joined == nil {
 		return
 	}
-	if slices.ContainsFunc(step.Joined, func(s conversation.Sealed) bool { return !t.stillStands(b.conversation, s) }) {
+	if len(t.stillStanding(b.conversation, step.Joined)) < len(step.Joined) {
 		t.fail(ErrGone)
 	}
 	for i, s := range step.Joined {

@@ -171,7 +171,7 @@ func (t *tx) doomConversation(id int64) {
 	t.exec(`DELETE FROM counters WHERE conversation = ?`, id)
 	t.exec(`DELETE FROM conversations WHERE id = ?`, id)
 	t.taint(id, 0)
-	t.releaseHeirs(id)
+	t.releaseHeirs(t.heirsWaiting(id))
 }
 
 func (t *tx) doomChannel(row channelRow) {

@@ -21,12 +21,19 @@ var ErrGone = errors.New("it has been changed or forgotten meanwhile")
 type Turns struct{ s *Store }
 
 func (c *conn) runningTurn(of conversation.Conversation) *conversation.Turn {
+	return c.readTurn(of, c.askRunningTurn(of.ID))
+}
+
+func (c *conn) askRunningTurn(of int64) scan {
+	return c.row(`SELECT id, version, cause, answer, progress, started_ms, retry_ms, code, detail FROM turns
+		WHERE conversation = ? AND outcome = 'running'`, of)
+}
+
+func (c *conn) readTurn(of conversation.Conversation, row scan) *conversation.Turn {
 	turn := conversation.Turn{Conversation: of, Outcome: record.TurnRunning}
 	var wake, answer, startedMS, retryMS int64
 	var progress []byte
-	if !c.row(`SELECT id, version, cause, answer, progress, started_ms, retry_ms, code, detail FROM turns
-		WHERE conversation = ? AND outcome = 'running'`, of.ID)(
-		&turn.ID, &turn.Version, &wake, &answer, &progress, &startedMS, &retryMS, &turn.Wait.For.Code, &turn.Wait.For.Detail) {
+	if !row(&turn.ID, &turn.Version, &wake, &answer, &progress, &startedMS, &retryMS, &turn.Wait.For.Code, &turn.Wait.For.Detail) {
 		return nil
 	}
 	decode(c, progress, &turn.Progress)
