@@ -33,8 +33,12 @@ func Monitor(rt *runtime.Runtime) http.Handler {
 	}))
 	mux.Handle("GET /readyz", probe(rt, func(s runtime.Status) string {
 		switch {
-		case s.State != runtime.StateRunning:
+		case s.State != runtime.StateRunning && s.State != runtime.StateFollowing:
 			return string(s.State)
+		case s.Store != runtime.StoreOK && s.Started.IsZero() && len(s.Nodes) == 0:
+			return "the database cannot be reached"
+		case s.Store != runtime.StoreOK && s.Started.IsZero():
+			return "no leader answers"
 		case s.Store != runtime.StoreOK:
 			return "the store takes no writes"
 		case s.Hold != "":

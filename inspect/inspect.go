@@ -3,8 +3,10 @@
 package inspect
 
 import (
+	"context"
+
 	"github.com/ganglion-rt/ganglion/internal/bridge"
-	_ "github.com/ganglion-rt/ganglion/runtime" // sets bridge.OpenRecords
+	"github.com/ganglion-rt/ganglion/runtime" // also sets bridge.OpenRecords
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -21,6 +23,15 @@ func Open(dir string) (*Dir, error) {
 		return nil, err
 	}
 	return &Dir{Reader: reader, close: closeReader}, nil
+}
+
+// OpenCluster is [Open] for a shard in a database. ctx bounds only the opening.
+func OpenCluster(ctx context.Context, shard runtime.Cluster) (*Dir, error) {
+	reader, err := shard.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Dir{Reader: reader, close: reader.Close}, nil
 }
 
 // Close waits for the reads in progress.

@@ -17,22 +17,28 @@ var ErrAwaitApproval = toolbox.ErrAwait
 type Approval = record.Approval
 
 // Approvals lists the calls that wait for a verdict, the one that expires first at the top.
-func (rt *Runtime) Approvals(ctx context.Context) ([]Approval, error) {
-	return get(ctx, rt, "Approvals", func(ctx context.Context, c *core) ([]Approval, error) { return c.store.Reader.Approvals(ctx) })
+func (rt *Runtime) Approvals(ctx context.Context) (list []Approval, err error) {
+	err = rt.do(ctx, "Approvals", func(ctx context.Context) (err error) {
+		list, err = rt.records.Approvals(ctx)
+		return err
+	})
+	return list, err
 }
 
 // Approve has a waiting call run once, even if the program dies next. Its result wakes its conversation. Approve fails
 // with [record.ErrNotFound] or [record.ErrSettled], and then changes nothing.
 func (rt *Runtime) Approve(ctx context.Context, id string) error {
-	return rt.decide(ctx, "Approve", approval.Verdict{ID: id, Approve: true})
+	return approve.do(ctx, rt, approval.Verdict{ID: id, Approve: true})
 }
 
 // Deny is [Runtime.Approve] for a call that is not to run. The model is told why, which may be empty.
 func (rt *Runtime) Deny(ctx context.Context, id, why string) error {
-	return rt.decide(ctx, "Deny", approval.Verdict{ID: id, Why: why})
+	return deny.do(ctx, rt, approval.Verdict{ID: id, Why: why})
 }
 
-func (rt *Runtime) decide(ctx context.Context, call string, v approval.Verdict) error {
+var approve, deny = newAction("Approve", decide), newAction("Deny", decide)
+
+func decide(ctx context.Context, c *core, v approval.Verdict) error {
 	v.ID = strings.ToUpper(strings.TrimSpace(v.ID))
-	return rt.do(ctx, call, func(ctx context.Context, c *core) error { return c.store.Approvals.Decide(ctx, v, actor(ctx)) })
+	return c.store.Approvals.Decide(ctx, v, actor(ctx))
 }

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,27 +16,32 @@ import (
 // default agent. It fails where it has no whole answer: when the model writes none, is cut off, or stays down. A quiesced
 // runtime returns [ErrQuiesced].
 func (rt *Runtime) Ask(ctx context.Context, agent, prompt string) (string, error) {
-	return rt.ask(ctx, "Ask", agent, prompt, nil)
+	a, err := ask.get(ctx, rt, question{Agent: agent, Prompt: prompt})
+	return a.Text, err
 }
 
 // AskFor is [Runtime.Ask] for an answer of type T, which may be any type that has a JSON schema. The schema is drawn
 // as for [Func]. An answer that does not fit it is asked for twice more, with what was wrong, and the tools that have
 // run do not run again. If none fits, the error is an [*AnswerError]. JSON's null never fits.
 func AskFor[T any](ctx context.Context, rt *Runtime, agent, prompt string) (T, error) {
-	var zero, value T
+	var zero T
 	decoder, err := typed.For[T]()
 	if err != nil {
 		return zero, fmt.Errorf("AskFor: the type has no JSON schema: %w", err)
 	}
-	form := &turn.Form{Schema: decoder.Schema, Outline: decoder.Outline, Named: decoder.Named, Check: func(answer string) (err error) {
-		value, err = decoder.Decode(answer)
+	a, err := askFor.get(ctx, rt, question{Agent: agent, Prompt: prompt, Shape: &decoder.Shape, check: func(answer string) error {
+		_, err := decoder.Decode(answer)
 		return err
-	}}
-	answer, err := rt.ask(ctx, "AskFor", agent, prompt, form)
-	if unfit, ok := errors.AsType[turn.UnfitError](err); ok {
-		return zero, &AnswerError{Answer: answer, Err: unfit.Err}
-	} else if err != nil {
+	}})
+	if err != nil {
 		return zero, err
+	}
+	value, wrong := decoder.Decode(a.Text)
+	if a.Unfit != "" {
+		wrong = cmp.Or(a.unfit, errors.New(a.Unfit))
+	}
+	if wrong != nil {
+		return zero, &AnswerError{Answer: a.Text, Err: wrong}
 	}
 	return value, nil
 }
@@ -54,11 +60,35 @@ func (e *AnswerError) Error() string {
 // Unwrap returns what is wrong.
 func (e *AnswerError) Unwrap() error { return e.Err }
 
-func (rt *Runtime) ask(ctx context.Context, call, agent, prompt string, form *turn.Form) (string, error) {
-	return get(ctx, rt, call, func(ctx context.Context, c *core) (string, error) {
-		if c.holds.state() == StateQuiesced {
-			return "", ErrQuiesced
+// A question and its answer lose their unexported fields between nodes. The leader then checks an answer by its schema alone.
+type question struct {
+	Agent, Prompt string
+	Shape         *typed.Shape // nil for an answer in words
+	check         func(answer string) error
+}
+
+type answer struct {
+	Text  string
+	Unfit string // what is wrong with Text
+	unfit error
+}
+
+var ask, askFor = newCommand("Ask", answerQuestion), newCommand("AskFor", answerQuestion)
+
+func answerQuestion(ctx context.Context, c *core, q question) (answer, error) {
+	if c.holds.state() == StateQuiesced {
+		return answer{}, ErrQuiesced
+	}
+	var form *turn.Form
+	if shape := q.Shape; shape != nil {
+		form = &turn.Form{Schema: shape.Schema, Outline: shape.Outline, Named: shape.Named, Check: shape.Check}
+		if q.check != nil {
+			form.Check = q.check
 		}
-		return c.turns.OneShots.Ask(ctx, agent, prompt, form)
-	})
+	}
+	text, err := c.turns.OneShots.Ask(ctx, q.Agent, q.Prompt, form)
+	if unfit, ok := errors.AsType[turn.UnfitError](err); ok {
+		return answer{Text: text, Unfit: unfit.Error(), unfit: unfit.Err}, nil
+	}
+	return answer{Text: text}, err
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
-// Config says what a runtime is made of. It needs Dir and one agent; every other zero value works. It owns no
-// resources, and must not be changed once it has been handed over.
+// Config says what a runtime is made of. It needs one agent, and Dir or Cluster; every other zero value works. It
+// owns no resources, and must not be changed once it has been handed over.
 type Config struct {
 	Dir          string // the data directory, which is created if need be
 	Agents       []Agent
@@ -46,6 +46,10 @@ type Config struct {
 	// ApproveTool, when set, is asked before each tool call. An error vetoes the call, and the model is told its text.
 	// It holds a worker while it decides, so to ask a person it returns [ErrAwaitApproval].
 	ApproveTool func(context.Context, ToolCall) error
+
+	// Cluster, from package postgres, puts the data in a database that several runtimes share. Dir is then optional, and
+	// holds only what is this node's own, such as logins. A reload cannot change either.
+	Cluster Cluster
 
 	// A reload changes none of these.
 	Logger  *zap.Logger // nil means silence

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -12,13 +13,13 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
 	"github.com/ganglion-rt/ganglion/runtime/internal/hostcmd"
 	"github.com/ganglion-rt/ganglion/runtime/internal/marker"
 	"github.com/ganglion-rt/ganglion/runtime/internal/modhost"
 	"github.com/ganglion-rt/ganglion/runtime/internal/outbox"
 	"github.com/ganglion-rt/ganglion/runtime/internal/routing"
-	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/timetable"
 	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
@@ -27,15 +28,16 @@ import (
 
 const progressEvery = 2 * time.Second
 
-// A core is a runtime's parts, from when its store is open. They meet only here: the store tells the core of new work,
-// and the core tells the part whose work it is.
+// A core is a runtime's parts, while its store is open for writing: from the start to the stop, or in a cluster for one
+// term as the leader. They meet only here: the store tells the core of new work, and the core tells the part whose work
+// it is.
 type core struct {
+	lifetime
 	rt       *Runtime
+	term     cluster.Term // nil outside a cluster
 	since    time.Time
-	reported time.Time // when the progress of an upgrade of the store was last logged
-	settings atomic.Pointer[settings]
-	// configuring holds a token for the whole of the start or a reload.
-	configuring chan struct{}
+	reported time.Time                 // when the progress of an upgrade of the store was last logged
+	settings *atomic.Pointer[settings] // the runtime's
 
 	store     *store.Store
 	fleet     *fleet.Fleet
@@ -50,37 +52,27 @@ type core struct {
 	holds     holds
 }
 
-// openCore takes the data directory first, so that a second process is refused before it has done anything.
-func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
-	c := &core{rt: rt, since: time.Now(), configuring: make(chan struct{}, 1)}
-	s := rt.initial
-	c.settings.Store(s)
-	c.configuring <- struct{}{}
-	var err error
-	if c.store, err = store.Open(ctx, s.Dir, c); err != nil {
-		return nil, nil, err
-	}
-	tracer := spans.New(s.TracerProvider)
-	c.store.Secrets, c.store.Spans = rt.secrets, tracer
-	guests, err := loadGuests(ctx, s, rt.log, nil)
-	if err != nil {
-		return nil, nil, errors.Join(err, c.store.Close())
-	}
+func newCore(rt *Runtime) *core {
+	c := &core{rt: rt, since: time.Now(), settings: &rt.settings}
+	c.begin(rt.life)
+	return c
+}
 
-	c.fleet = fleet.New(rt.life, fleet.Options{
-		Host: c, Store: c.store, Locals: &rt.locals, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Version: s.Version,
+// assemble makes the parts around the store.
+func (c *core) assemble() {
+	rt, s, tracer := c.rt, c.settings.Load(), c.rt.spans
+	c.store.Secrets, c.store.Spans = rt.secrets, tracer
+	c.fleet = fleet.New(c.life, fleet.Options{
+		Host: c, Store: c.store, Locals: &rt.locals, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Version: rt.initial.Version,
 		DataDir: s.Dir,
 	})
 	c.modules = modhost.New(modhost.Options{
 		Store: c.store, Fleet: c.fleet, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
-		HookTimeout: c.HookTimeout, Backlog: c.Backlog,
-		Guard: func(ctx context.Context, call string, work func(context.Context) error) error {
-			return rt.do(ctx, call, func(ctx context.Context, _ *core) error { return work(ctx) })
-		},
+		HookTimeout: c.HookTimeout, Backlog: c.Backlog, Guard: c.do,
 	})
 	c.turns = turn.New(turn.Options{
 		Store: c.store, Fleet: c.fleet, Modules: c.modules, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Spans: tracer,
-	}, s.turns)
+	}, s.turns, &rt.drafts)
 	c.routing = routing.New(routing.Options{Store: c.store, Bus: rt.bus, Log: rt.log, Spans: tracer, Seed: c.modules.Seed, HasSeeds: c.modules.HasSeeds})
 	c.outbox = outbox.New(c.store.Outbox, c.fleet, rt.log, tracer)
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
@@ -88,12 +80,17 @@ func openCore(ctx context.Context, rt *Runtime) (*core, *guests, error) {
 	c.desk = c.newDesk()
 	c.timetable = timetable.New(c.store.Schedules, c.describePlace, rt.log)
 	c.holds = holds{routing: c.routing, work: []pausable{c.turns, c.turns.Approved, c.timetable}}
-	return c, guests, nil
 }
 
-// start applies the configuration like a reload, and then lets go of the work that the store holds.
+// start makes this the runtime's core, applies the configuration like a reload, and then lets go of the work that the
+// store holds. It takes the guests. Even if it fails, the core is to be closed.
 func (c *core) start(ctx context.Context, g *guests) error {
-	defer func() { <-c.configuring }()
+	defer g.discard()
+	c.assemble()
+	c.rt.mu.Lock()
+	c.rt.core, c.rt.records = c, cmp.Or(c.rt.records, c.store.Reader)
+	c.rt.mu.Unlock()
+
 	quiesced, err := c.store.Quiesced(ctx)
 	if err != nil {
 		return err
@@ -114,8 +111,18 @@ func (c *core) start(ctx context.Context, g *guests) error {
 	return nil
 }
 
-// stopSteps ends work before what it works with: turns use modules, modules use servers, and all use the store.
-func (c *core) stopSteps() []stopStep {
+// leads reports whether the core has started, and has not been deposed.
+func (c *core) leads() bool { return c.holds.hasStarted() && c.life.Err() == nil }
+
+// interrupt stops what a call in progress may be waiting for, such as a turn's tool.
+func (c *core) interrupt() {
+	c.fleet.Registry().StopIntake()
+	c.turns.Approved.Cancel()
+	c.turns.Cancel()
+}
+
+// closeSteps ends work before what it works with: turns use modules, and modules use servers. The store is left open.
+func (c *core) closeSteps() []stopStep {
 	return []stopStep{
 		{"turns and replies", func() error {
 			var closing sync.WaitGroup
@@ -129,13 +136,12 @@ func (c *core) stopSteps() []stopStep {
 		}},
 		{"modules", c.modules.Close},
 		{"servers", func() error { return c.fleet.Registry().Close(context.Background()) }},
-		{"callbacks", func() error {
-			c.modules.Wait()
-			<-c.rt.callbacks.Idle()
-			c.settings.Load().closeModels(nil)
+		{"the lease", func() error {
+			if c.term != nil {
+				c.term.Resign()
+			}
 			return nil
 		}},
-		{"the store", c.store.Close},
 	}
 }
 
@@ -172,6 +178,13 @@ func (c *core) ToolsListed(string) {
 }
 func (c *core) HasAccountants() bool              { return c.modules.HasAccountants() }
 func (c *core) Account(ctx context.Context) error { return c.modules.Account(ctx) }
+
+func (c *core) Deposed() error {
+	if c.term == nil {
+		return nil
+	}
+	return c.term.Err()
+}
 
 func (c *core) ServerChanged(id string) {
 	c.outbox.ServerChanged(id)

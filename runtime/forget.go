@@ -30,14 +30,16 @@ func (rt *Runtime) Forget(ctx context.Context, target ForgetTarget) error {
 
 // ForgetWithReport is [Runtime.Forget], and also returns what may still repeat some of the target.
 func (rt *Runtime) ForgetWithReport(ctx context.Context, target ForgetTarget) ([]record.Remnant, error) {
-	return get(ctx, rt, "Forget", func(ctx context.Context, c *core) ([]record.Remnant, error) {
-		remnants, err := target.forget(ctx, c.store)
-		if err != nil && !errors.Is(err, record.ErrNotFound) {
-			c.janitor.Hurry()
-		}
-		return remnants, err
-	})
+	return forget.get(ctx, rt, target)
 }
+
+var forget = newCommand("Forget", func(ctx context.Context, c *core, target ForgetTarget) ([]record.Remnant, error) {
+	remnants, err := target.forget(ctx, c.store)
+	if err != nil && !errors.Is(err, record.ErrNotFound) {
+		c.janitor.Hurry()
+	}
+	return remnants, err
+})
 
 // Forget is [Runtime.Forget] for a data directory on which no runtime runs. If it is cut off, the next Forget or start
 // finishes it.

@@ -51,8 +51,11 @@ func (s *settings) samePolicy(old *settings) bool {
 		s.Policy.Limits == old.Policy.Limits && reflect.DeepEqual(s.Policy.Source, old.Policy.Source)
 }
 
-// discard closes what has not been put to use.
+// discard closes what has not been put to use. g may be nil.
 func (g *guests) discard() {
+	if g == nil {
+		return
+	}
 	if g.policy != nil {
 		_ = g.policy.Close() // it has done nothing
 		g.policy = nil

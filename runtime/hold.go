@@ -65,54 +65,60 @@ func (h *holds) reason() string {
 //
 // If a provider keeps turns waiting for more than ten seconds, the error says how many. They go on after a resume.
 func (rt *Runtime) Quiesce(ctx context.Context) error {
-	return rt.do(ctx, "Quiesce", func(ctx context.Context, c *core) error {
-		if err := c.setQuiesced(ctx, true); err != nil || rt.callbacks.Within(ctx) {
-			return err
-		}
-		select {
-		case <-c.routing.Idle():
-		case <-ctx.Done():
-			return fmt.Errorf("quiesced, but routing is still running: %w", context.Cause(ctx))
-		}
-		if !c.holds.hasStarted() {
-			return nil
-		}
-		if err := c.turns.Drain(ctx); err != nil {
-			return fmt.Errorf("quiesced, but turns are still running: %w", err)
-		}
-		select {
-		case <-c.turns.Approved.Idle():
-			return nil
-		case <-ctx.Done():
-			return fmt.Errorf("quiesced, but approved calls are still running: %w", context.Cause(ctx))
-		}
-	})
+	return quiesce.do(ctx, rt, none{})
 }
+
+var quiesce = newAction("Quiesce", func(ctx context.Context, c *core, _ none) error {
+	if err := c.setQuiesced(ctx, true); err != nil || c.rt.callbacks.Within(ctx) {
+		return err
+	}
+	select {
+	case <-c.routing.Idle():
+	case <-ctx.Done():
+		return fmt.Errorf("quiesced, but routing is still running: %w", context.Cause(ctx))
+	}
+	if !c.holds.hasStarted() {
+		return nil
+	}
+	if err := c.turns.Drain(ctx); err != nil {
+		return fmt.Errorf("quiesced, but turns are still running: %w", err)
+	}
+	select {
+	case <-c.turns.Approved.Idle():
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("quiesced, but approved calls are still running: %w", context.Cause(ctx))
+	}
+}).mayRepeat()
 
 // Resume undoes [Runtime.Quiesce]. If a module takes part in accounting, it returns the verdict of one.
 func (rt *Runtime) Resume(ctx context.Context) error {
-	return rt.do(ctx, "Resume", func(ctx context.Context, c *core) error {
-		if rt.callbacks.Within(ctx, callback.Accounting) {
-			return ErrReentrant
-		}
-		await := c.fleet.Reconcile("the runtime resumed") // its hold stands before the other goes
-		if err := c.setQuiesced(ctx, false); err != nil {
-			return err
-		}
-		return await(ctx)
-	})
+	return resume.do(ctx, rt, none{})
 }
+
+var resume = newAction("Resume", func(ctx context.Context, c *core, _ none) error {
+	if c.rt.callbacks.Within(ctx, callback.Accounting) {
+		return ErrReentrant
+	}
+	await := c.fleet.Reconcile("the runtime resumed") // its hold stands before the other goes
+	if err := c.setQuiesced(ctx, false); err != nil {
+		return err
+	}
+	return await(ctx)
+}).mayRepeat()
 
 // Reconcile holds routing while the modules that take part in accounting reconcile their records. If one fails, the
 // servers are connected afresh, and routing stays held until an accounting succeeds.
 func (rt *Runtime) Reconcile(ctx context.Context) error {
-	return rt.do(ctx, "Reconcile", func(ctx context.Context, c *core) error {
-		if rt.callbacks.Within(ctx, callback.Accounting) {
-			return ErrReentrant
-		}
-		return c.fleet.Reconcile("the program asked for one")(ctx)
-	})
+	return reconcile.do(ctx, rt, none{})
 }
+
+var reconcile = newAction("Reconcile", func(ctx context.Context, c *core, _ none) error {
+	if c.rt.callbacks.Within(ctx, callback.Accounting) {
+		return ErrReentrant
+	}
+	return c.fleet.Reconcile("the program asked for one")(ctx)
+}).mayRepeat()
 
 func (c *core) setQuiesced(ctx context.Context, quiesced bool) error {
 	c.holds.quiescing.Lock()

@@ -12,10 +12,12 @@ import (
 // newDesk returns what answers servers' host commands.
 func (c *core) newDesk() *hostcmd.Desk {
 	rt := c.rt
-	return hostcmd.New(rt.life, hostcmd.Options{
-		Store: c.store, Bus: rt.bus, Log: rt.log, Call: c.callTool, MarksDue: c.marker.Kick, Quiesce: rt.Quiesce, Resume: rt.Resume,
+	return hostcmd.New(c.life, hostcmd.Options{
+		Store: c.store, Bus: rt.bus, Log: rt.log, Call: c.callTool, MarksDue: c.marker.Kick,
+		Quiesce: func(ctx context.Context) error { _, err := quiesce.on(ctx, c, none{}); return err },
+		Resume:  func(ctx context.Context) error { _, err := resume.on(ctx, c, none{}); return err },
 		Status: func(ctx context.Context) (hostcmd.Status, error) {
-			s, err := rt.Status(ctx)
+			s, err := c.describe(ctx, Status{State: rt.currentState()})
 			return hostcmd.Status{
 				State: string(s.State), Quiesced: c.holds.state() == StateQuiesced, Turns: s.Turns, Backlog: s.Backlog, Unsent: s.Unsent, Parked: s.Parked,
 			}, err
@@ -23,11 +25,12 @@ func (c *core) newDesk() *hostcmd.Desk {
 	})
 }
 
-func (c *core) Command(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
-	result, err := get(ctx, c.rt, "host/command", func(ctx context.Context, c *core) (json.RawMessage, error) {
-		return c.desk.Answer(ctx, server, params)
+func (c *core) Command(ctx context.Context, server string, params json.RawMessage) (result json.RawMessage, err error) {
+	err = c.do(ctx, "host/command", func(ctx context.Context) (err error) {
+		result, err = c.desk.Answer(ctx, server, params)
+		return err
 	})
-	if errors.Is(err, ErrStopping) {
+	if errors.Is(err, ErrStopping) || errors.Is(err, ErrLeaderLost) {
 		err = mcpl.ErrBusy
 	}
 	return result, err

@@ -6,25 +6,28 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-// State says where a runtime is in its life. It goes through these once, in order, but for quiesced and back.
+// State says where a runtime is in its life. It goes through these once, in order, but for going between running,
+// quiesced and following.
 type State string
 
 // The states.
 const (
-	StateNew      State = "new"
-	StateStarting State = "starting"
-	StateRunning  State = "running"
-	StateQuiesced State = "quiesced"
-	StateStopping State = "stopping"
-	StateStopped  State = "stopped"
+	StateNew       State = "new"
+	StateStarting  State = "starting"
+	StateRunning   State = "running"
+	StateQuiesced  State = "quiesced"
+	StateFollowing State = "following" // in a cluster, this node does not lead
+	StateStopping  State = "stopping"
+	StateStopped   State = "stopped"
 )
 
 // Start takes the data directory, loads the guests, launches the servers and starts the modules. It waits for no
 // server to connect. ctx bounds the start only. A runtime that fails to start is stopped, and on one that is running
-// Start does nothing.
+// Start does nothing. In a cluster, a node that finds another leading starts no server or module until it takes over.
 func (rt *Runtime) Start(ctx context.Context) error {
 	rt.mu.Lock()
 	state, err := rt.state, rt.refusal()
@@ -42,14 +45,19 @@ func (rt *Runtime) Start(ctx context.Context) error {
 		return nil
 	}
 
-	err = rt.during(ctx, "Start", rt.start)
+	err = rt.during(ctx, "Start", func(ctx context.Context) error {
+		return rt.configure(ctx, func() error { return rt.start(ctx) })
+	})
 	rt.mu.Lock()
 	if err == nil && rt.state != StateStarting {
 		err = fmt.Errorf("Start cut off: %w", ErrStopping)
 	}
 	if rt.startErr = err; err == nil {
 		rt.state = StateRunning
-		rt.announce(rt.core.holds.state())
+		rt.announce(rt.stateNow())
+		if rt.node != nil {
+			rt.calls.Go(rt.node.run)
+		}
 	}
 	rt.mu.Unlock()
 	close(rt.started)
@@ -61,16 +69,37 @@ func (rt *Runtime) Start(ctx context.Context) error {
 	return err
 }
 
-func (rt *Runtime) start(ctx context.Context) error {
-	c, guests, err := openCore(ctx, rt)
-	if err != nil {
+// start takes the data directory first, so that a second process is refused before it has done anything.
+func (rt *Runtime) start(ctx context.Context) (err error) {
+	if rt.initial.Cluster != nil {
+		return join(ctx, rt)
+	}
+	c := newCore(rt)
+	if c.store, err = store.Open(ctx, rt.initial.Dir, c); err != nil {
 		return err
 	}
-	defer guests.discard()
-	rt.mu.Lock()
-	rt.core = c
-	rt.mu.Unlock()
+	guests, err := loadGuests(ctx, rt.initial, rt.log, nil)
+	if err != nil {
+		return errors.Join(err, c.store.Close())
+	}
 	return c.start(ctx, guests)
+}
+
+func (rt *Runtime) currentState() State {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	return rt.stateNow()
+}
+
+// stateNow is for a caller that holds rt.mu.
+func (rt *Runtime) stateNow() State {
+	switch {
+	case rt.state != StateRunning:
+		return rt.state
+	case rt.core == nil || !rt.core.leads():
+		return StateFollowing
+	}
+	return rt.core.holds.state()
 }
 
 func (rt *Runtime) awaitStart(ctx context.Context) error {
@@ -126,22 +155,45 @@ type stopStep struct {
 	run  func() error
 }
 
+// stopSteps is for when no call is left, so that the core no longer changes. A leader hands over before it waits for
+// callbacks, which may hang.
+func (rt *Runtime) stopSteps() (steps []stopStep) {
+	c := rt.core
+	if c != nil {
+		steps = c.closeSteps()
+	}
+	steps = append(steps, stopStep{"callbacks", func() error {
+		if c != nil {
+			c.modules.Wait()
+		}
+		<-rt.callbacks.Idle()
+		rt.settings.Load().closeModels(nil)
+		return nil
+	}})
+	if c != nil {
+		steps = append(steps, stopStep{"the store", c.store.Close})
+	}
+	if rt.node != nil {
+		steps = append(steps, stopStep{"the database", func() error { return errors.Join(rt.records.Close(), rt.node.close()) }})
+	}
+	return steps
+}
+
 func (rt *Runtime) stop(c *core) {
 	if c != nil {
-		c.fleet.Registry().StopIntake()
-		c.turns.Approved.Cancel()
-		c.turns.Cancel() // a call in progress may be waiting for a turn's tool
+		c.interrupt()
 	}
 	rt.calls.Wait()
+	if rt.core != nil {
+		rt.core.calls.Wait()
+	}
 
 	var errs []error
-	if rt.core != nil { // it no longer changes
-		for _, step := range rt.core.stopSteps() {
-			rt.mu.Lock()
-			rt.step = step.name
-			rt.mu.Unlock()
-			errs = append(errs, step.run())
-		}
+	for _, step := range rt.stopSteps() {
+		rt.mu.Lock()
+		rt.step = step.name
+		rt.mu.Unlock()
+		errs = append(errs, step.run())
 	}
 	rt.mu.Lock()
 	defer rt.mu.Unlock()

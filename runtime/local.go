@@ -28,7 +28,8 @@ type Local struct {
 // Local adds an in-process server, before or after Start. If its id is taken, its Send says so.
 //
 // onReply is given each reply, in order within a channel, and may be nil. It is called again later if it returns an
-// error, unless that wraps [mcpl.ErrRefused], which parks the reply. A crash can also repeat a call.
+// error, unless that wraps [mcpl.ErrRefused], which parks the reply. A crash can also repeat a call. In a cluster every
+// node adds the server, and onReply runs on the one that leads.
 func (rt *Runtime) Local(id string, onReply func(context.Context, Reply) error) *Local {
 	receive := func(ctx context.Context, post mcpl.Post) error {
 		if onReply == nil {
@@ -43,10 +44,10 @@ func (rt *Runtime) Local(id string, onReply func(context.Context, Reply) error) 
 	}
 
 	rt.mu.Lock()
-	var added bool
-	if rt.core != nil {
-		added = rt.core.fleet.AddLocal(id, receive)
-	} else if !slices.ContainsFunc(rt.initial.Servers, func(s mcpl.Server) bool { return s.ID == id }) {
+	c, added := rt.core, false
+	if c != nil {
+		added = c.fleet.AddLocal(id, receive)
+	} else if !slices.ContainsFunc(rt.settings.Load().Servers, func(s mcpl.Server) bool { return s.ID == id }) {
 		added = rt.locals.Add(id, receive)
 	}
 	rt.mu.Unlock()
@@ -55,8 +56,10 @@ func (rt *Runtime) Local(id string, onReply func(context.Context, Reply) error) 
 		return l
 	}
 	// Replies that were parked for want of this server are its own. A runtime that is not running will see to them
-	// at its start.
-	_ = rt.do(context.Background(), "Local", func(ctx context.Context, c *core) error { return c.store.Outbox.RetryFor(ctx, id) })
+	// at its start, or when it takes over.
+	if c != nil {
+		_ = c.do(context.Background(), "Local", func(ctx context.Context) error { return c.store.Outbox.RetryFor(ctx, id) })
+	}
 	return l
 }
 

@@ -25,18 +25,25 @@ type People struct {
 // Pair admits an author, who is named by a pairing code or as SERVER/AUTHOR, and routes the messages of theirs that
 // wait. The result's Waiting is the number of those. An admin stays one until [Runtime.Unpair].
 func (rt *Runtime) Pair(ctx context.Context, who string, admin bool) (record.Person, error) {
-	return get(ctx, rt, "Pair", func(ctx context.Context, c *core) (record.Person, error) {
-		server, author, err := c.findPerson(ctx, strings.TrimSpace(who))
-		if err != nil {
-			return record.Person{}, err
-		}
-		standing := people.Admitted
-		if admin {
-			standing = people.Admin
-		}
-		return c.store.People.Pair(ctx, server, author, standing)
-	})
+	return pair.get(ctx, rt, pairing{who, admin})
 }
+
+type pairing struct {
+	Who   string
+	Admin bool
+}
+
+var pair = newCommand("Pair", func(ctx context.Context, c *core, p pairing) (record.Person, error) {
+	server, author, err := c.findPerson(ctx, strings.TrimSpace(p.Who))
+	if err != nil {
+		return record.Person{}, err
+	}
+	standing := people.Admitted
+	if p.Admin {
+		standing = people.Admin
+	}
+	return c.store.People.Pair(ctx, server, author, standing)
+})
 
 func (c *core) findPerson(ctx context.Context, who string) (server, author string, err error) {
 	if !strings.Contains(who, "/") {
@@ -57,18 +64,20 @@ func (c *core) findPerson(ctx context.Context, who string) (server, author strin
 // Unpair makes a paired author, named as SERVER/AUTHOR, a stranger again. It fails if [Config.People] admits them anyway,
 // though a pairing that they had is ended.
 func (rt *Runtime) Unpair(ctx context.Context, who string) error {
-	return rt.do(ctx, "Unpair", func(ctx context.Context, c *core) error {
-		server, author, err := parseAuthor(strings.TrimSpace(who))
-		if err != nil {
-			return err
-		}
-		err = c.store.People.Unpair(ctx, server, author)
-		if c.settings.Load().people.Standing(server, author) != people.Stranger && (err == nil || errors.Is(err, record.ErrNotFound)) {
-			return fmt.Errorf("%s/%s is not paired now, but is still admitted by people.allow or people.admins; change the configuration", server, author)
-		}
-		return err
-	})
+	return unpair.do(ctx, rt, who)
 }
+
+var unpair = newAction("Unpair", func(ctx context.Context, c *core, who string) error {
+	server, author, err := parseAuthor(strings.TrimSpace(who))
+	if err != nil {
+		return err
+	}
+	err = c.store.People.Unpair(ctx, server, author)
+	if c.settings.Load().people.Standing(server, author) != people.Stranger && (err == nil || errors.Is(err, record.ErrNotFound)) {
+		return fmt.Errorf("%s/%s is not paired now, but is still admitted by people.allow or people.admins; change the configuration", server, author)
+	}
+	return err
+})
 
 func parseAuthor(who string) (server, author string, err error) {
 	if server, author, _ = strings.Cut(who, "/"); server == "" || author == "" {

@@ -12,11 +12,13 @@ import (
 // CheckChannel fails for a server that is not there, and for a channel that a connected server has not registered. The
 // error then names the nearest.
 func (rt *Runtime) CheckChannel(ctx context.Context, channel Channel) error {
-	return rt.do(ctx, "CheckChannel", func(_ context.Context, c *core) error {
-		_, err := c.findChannel(channel)
-		return err
-	})
+	return checkChannel.do(ctx, rt, channel)
 }
+
+var checkChannel = newAction("CheckChannel", func(_ context.Context, c *core, channel Channel) error {
+	_, err := c.findChannel(channel)
+	return err
+}).mayRepeat()
 
 // findChannel returns what a channel's server says of it. With [Runtime.CheckChannel]'s error it returns only its id.
 func (c *core) findChannel(channel Channel) (mcpl.Channel, error) {

@@ -17,10 +17,10 @@ func (rt *Runtime) Records() (record.Reader, error) {
 	switch {
 	case rt.state == StateStopped:
 		return nil, refused("Records", ErrStopped)
-	case rt.core == nil:
+	case rt.records == nil:
 		return nil, refused("Records", ErrNotStarted)
 	}
-	return struct{ record.Reader }{rt.core.store.Reader}, nil // the wrapper hides Close
+	return struct{ record.Reader }{rt.records}, nil // the wrapper hides Close
 }
 
 // agentsOf names the agents that use a model.

@@ -21,48 +21,71 @@ import (
 //
 // If the configuration or a guest does not load, nothing changes. After that every step is taken, and the error lists
 // those that failed: a module whose successor does not start goes on as it was.
-func (rt *Runtime) Reload(ctx context.Context, config Config) (Changes, error) {
-	return get(ctx, rt, "Reload", func(ctx context.Context, c *core) (Changes, error) {
+//
+// In a cluster it changes only this node. A follower keeps the configuration for when it takes over.
+func (rt *Runtime) Reload(ctx context.Context, config Config) (changes Changes, err error) {
+	err = rt.do(ctx, "Reload", func(ctx context.Context) error {
 		if rt.callbacks.Within(ctx, callback.Module, callback.Accounting) {
-			return Changes{}, ErrReentrant
+			return ErrReentrant
 		}
-		select {
-		case c.configuring <- struct{}{}:
-			defer func() { <-c.configuring }()
-		case <-ctx.Done():
-			return Changes{}, context.Cause(ctx)
-		}
-
-		next, guests, err := c.prepare(ctx, config)
-		if err != nil {
-			return Changes{}, fmt.Errorf("nothing was reloaded: %w", err)
-		}
-		defer guests.discard()
-		d, err := c.apply(ctx, next, guests)
-		e := trace.Event{Kind: trace.Reloaded, Outcome: Changes(d).summary()}
-		if err != nil {
-			e.Error = err.Error()
-		}
-		rt.bus.Emit(&e)
-		return Changes(d), err
+		return rt.configure(ctx, func() (err error) {
+			changes, err = rt.reload(ctx, config)
+			return err
+		})
 	})
+	return changes, err
 }
 
-func (c *core) prepare(ctx context.Context, config Config) (*settings, *guests, error) {
+func (rt *Runtime) reload(ctx context.Context, config Config) (changes Changes, err error) {
+	c, old := rt.coreFor(ctx), rt.settings.Load()
+	next, guests, err := rt.prepare(ctx, config, c)
+	if err != nil {
+		return changes, fmt.Errorf("nothing was reloaded: %w", err)
+	}
+	if c == nil {
+		changes = compareDigests(old.digests(rt.secrets), next.digests(rt.secrets))
+		rt.settings.Store(next)
+		rt.secrets.Put(secretsInForce, next.secrets())
+		old.closeModels(next.models())
+		guests, rt.node.spare = rt.node.spare, guests
+	} else {
+		err = c.do(ctx, "Reload", func(ctx context.Context) error {
+			d, err := c.apply(ctx, next, guests)
+			changes = Changes(d)
+			return err
+		})
+	}
+	guests.discard()
+	if rt.node != nil {
+		rt.node.member.Configure(rt.settings.Load().digests(rt.secrets))
+	}
+	e := trace.Event{Kind: trace.Reloaded, Outcome: changes.summary()}
+	if err != nil {
+		e.Error = err.Error()
+	}
+	rt.bus.Emit(&e)
+	return changes, err
+}
+
+// prepare checks a configuration, and loads the guests that running, which may be nil, does not have.
+func (rt *Runtime) prepare(ctx context.Context, config Config, running *core) (*settings, *guests, error) {
 	next, err := compile(config)
 	if err != nil {
 		return nil, nil, err
 	}
-	if dir := c.settings.Load().Dir; filepath.Clean(dir) != filepath.Clean(next.Dir) {
+	if dir := rt.initial.Dir; filepath.Clean(dir) != filepath.Clean(next.Dir) {
 		return nil, nil, fmt.Errorf("the data directory is %s, and only a restart can make it %s", dir, next.Dir)
 	}
+	if shard := rt.initial.Cluster; shard == nil && next.Cluster != nil || shard != nil && !shard.Same(next.Cluster) {
+		return nil, nil, errors.New("only a restart can change the cluster's settings")
+	}
 	for _, server := range next.Servers {
-		if c.fleet.Owner(server.ID) == fleet.Program {
+		if rt.locals.Has(server.ID) || running != nil && running.fleet.Owner(server.ID) == fleet.Program {
 			return nil, nil, fmt.Errorf("server %s was added by the program: %w", server.ID, mcpl.ErrExists)
 		}
 	}
-	c.rt.secrets.Put(secretsProposed, next.secrets())
-	guests, err := loadGuests(ctx, next, c.rt.log, c)
+	rt.secrets.Put(secretsProposed, next.secrets())
+	guests, err := loadGuests(ctx, next, rt.log, running)
 	return next, guests, err
 }
 

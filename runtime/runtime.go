@@ -14,15 +14,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/internal/redact"
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
+	"github.com/ganglion-rt/ganglion/runtime/internal/live"
+	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
@@ -36,26 +39,32 @@ var (
 	ErrReentrant = callback.ErrReentrant
 	// ErrLocked says that another runtime has the data directory.
 	ErrLocked = store.ErrLocked
+	// ErrLeaderLost says, in a cluster, that a call may or may not have taken effect.
+	ErrLeaderLost = cluster.ErrLeaderLost
 )
 
 // A Runtime is safe for concurrent use. Two of them in one process share nothing but the files of [Config].CacheDir.
 type Runtime struct {
 	initial   *settings
+	settings  atomic.Pointer[settings] // those in force
 	log       *zap.Logger
 	secrets   *redact.Set
+	spans     *spans.Tracer
 	bus       *bus.Bus
 	callbacks *callback.Runner
 	locals    fleet.Locals
+	drafts    live.Board
 
-	life    context.Context // ends when the stop begins
-	end     context.CancelCauseFunc
-	calls   sync.WaitGroup // those that were let in before that
-	started chan struct{}  // closed when the first Start has done its work
-	stopped chan struct{}
+	lifetime                  // ends when the stop begins
+	configuring chan struct{} // holds a token during configure
+	started     chan struct{} // closed when the first Start has done its work
+	stopped     chan struct{}
 
 	mu       sync.Mutex
-	state    State // never quiesced: the core's holds know that
-	core     *core // nil until the store is open
+	state    State         // never quiesced or following: stateNow knows those
+	records  *store.Reader // nil until the store is open
+	node     *node         // set with records, in a cluster
+	core     *core         // nil until the store is open, and on a follower
 	step     string
 	startErr error
 	stopErr  error
@@ -72,9 +81,11 @@ func New(config Config) (*Runtime, error) {
 	log := secrets.Logger(cmp.Or(config.Logger, zap.NewNop()))
 	rt := &Runtime{
 		initial: settings, log: log, secrets: secrets, bus: bus.New(log), callbacks: callback.NewRunner(log),
-		state: StateNew, started: make(chan struct{}), stopped: make(chan struct{}),
+		spans: spans.New(config.TracerProvider), state: StateNew,
+		configuring: make(chan struct{}, 1), started: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	rt.life, rt.end = context.WithCancelCause(context.Background())
+	rt.settings.Store(settings)
+	rt.begin(context.Background())
 	return rt, nil
 }
 
@@ -91,57 +102,20 @@ func Check(ctx context.Context, config Config) error {
 	return err
 }
 
-// do runs a call on the core. It is refused from the first instant of a stop, and a stop cancels and then waits for
-// one that was let in, so no call ever meets a part that has been closed.
-func (rt *Runtime) do(ctx context.Context, call string, work func(context.Context, *core) error) error {
+// currentCore returns nil before the start, and on a follower.
+func (rt *Runtime) currentCore() *core {
 	rt.mu.Lock()
-	c, err := rt.core, rt.refusal()
-	if err == nil && c == nil {
-		err = ErrNotStarted
-	}
-	if err != nil {
-		rt.mu.Unlock()
-		return refused(call, err)
-	}
-	rt.calls.Add(1)
-	rt.mu.Unlock()
-	return rt.during(ctx, call, func(ctx context.Context) error { return work(ctx, c) })
+	defer rt.mu.Unlock()
+	return rt.core
 }
 
-// during runs a call that has been counted in.
-func (rt *Runtime) during(ctx context.Context, call string, work func(context.Context) error) error {
-	defer rt.calls.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(rt.life, func() { cancel(ErrStopping) })()
-	switch err := work(ctx); {
-	case err != nil && rt.life.Err() != nil && !errors.Is(err, ErrStopping):
-		return fmt.Errorf("%s cut off: %w: %w", call, ErrStopping, err)
-	case err == ErrReentrant, err == ErrQuiesced: //nolint:errorlint // a wrapped one has been worded already
-		return refused(call, err)
-	default:
-		return err
+// configure runs a start, a reload or a takeover, which exclude each other.
+func (rt *Runtime) configure(ctx context.Context, work func() error) error {
+	select {
+	case rt.configuring <- struct{}{}:
+		defer func() { <-rt.configuring }()
+		return work()
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
-
-// get is [Runtime.do] for a call with a result.
-func get[T any](ctx context.Context, rt *Runtime, call string, work func(context.Context, *core) (T, error)) (result T, err error) {
-	err = rt.do(ctx, call, func(ctx context.Context, c *core) (err error) {
-		result, err = work(ctx, c)
-		return err
-	})
-	return result, err
-}
-
-// refusal says why no call is let in any more, if none is. The caller holds rt.mu.
-func (rt *Runtime) refusal() error {
-	switch rt.state {
-	case StateStopping:
-		return ErrStopping
-	case StateStopped:
-		return ErrStopped
-	}
-	return nil
-}
-
-func refused(call string, why error) error { return fmt.Errorf("%s refused: %w", call, why) }

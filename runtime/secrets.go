@@ -18,6 +18,9 @@ func (s *settings) secrets() []string {
 	for _, secret := range s.Secrets {
 		found.Secret(secret)
 	}
+	if s.Cluster != nil {
+		found = append(found, s.Cluster.Secrets()...)
+	}
 	models := s.models()
 	for _, named := range s.Models {
 		models = append(models, named.Model)

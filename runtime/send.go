@@ -46,38 +46,49 @@ type Message struct {
 // Send is [Local.Send] in the name of any server, which gets the reply. It refuses a channel that a connected
 // server has not registered, unless that has had a message or a reply before.
 func (rt *Runtime) Send(ctx context.Context, server string, m Message) (*Sent, error) {
-	return get(ctx, rt, "Send", func(ctx context.Context, c *core) (*Sent, error) {
-		switch {
-		case c.fleet.Owner(server) == "":
-			return nil, fmt.Errorf("server %s: %w", server, mcpl.ErrUnknownServer)
-		case m.Text == "" && len(m.Content) == 0:
-			return nil, errors.New("the message has no text and no content")
-		case !slices.Contains([]mcpl.ChannelKind{mcpl.KindNone, mcpl.KindDM, mcpl.KindGroupDM, mcpl.KindChannel}, m.ChannelKind):
-			return nil, fmt.Errorf("there is no kind of channel %q", m.ChannelKind)
-		case c.store.Backlog(server) >= c.Backlog() && rt.callbacks.Within(ctx):
-			return nil, ErrReentrant
-		}
-		if err := checkMetadata(m.Metadata); err != nil {
-			return nil, err
-		}
-		channel, err := c.describeChannel(ctx, server, m)
-		if err != nil {
-			return nil, err
-		}
-		if err := c.store.AwaitRoom(ctx, server, c.Backlog()); err != nil {
-			return nil, fmt.Errorf("the backlog of server %s is full: %w", server, err)
-		}
-		event, way := m.event(channel), store.FromOperator
-		if c.fleet.IsLocal(server) {
-			way = store.FromLocal
-		}
-		admission, err := c.store.Submit(ctx, server, way, event)
-		if err != nil {
-			return nil, err
-		}
-		return &Sent{ID: event.ID, rt: rt, event: admission.Event, channel: Channel{Server: server, ID: m.Channel}}, nil
-	})
+	m.ID = cmp.Or(m.ID, rand.Text())
+	event, err := send.get(ctx, rt, sending{server, m})
+	if err != nil {
+		return nil, err
+	}
+	return &Sent{ID: m.ID, rt: rt, event: event, channel: Channel{Server: server, ID: m.Channel}}, nil
 }
+
+type sending struct {
+	Server  string
+	Message Message
+}
+
+// send returns the id of the event. The message's ID makes it safe to repeat.
+var send = newCommand("Send", func(ctx context.Context, c *core, s sending) (int64, error) {
+	server, m := s.Server, s.Message
+	switch {
+	case c.fleet.Owner(server) == "":
+		return 0, fmt.Errorf("server %s: %w", server, mcpl.ErrUnknownServer)
+	case m.Text == "" && len(m.Content) == 0:
+		return 0, errors.New("the message has no text and no content")
+	case !slices.Contains([]mcpl.ChannelKind{mcpl.KindNone, mcpl.KindDM, mcpl.KindGroupDM, mcpl.KindChannel}, m.ChannelKind):
+		return 0, fmt.Errorf("there is no kind of channel %q", m.ChannelKind)
+	case c.store.Backlog(server) >= c.Backlog() && c.rt.callbacks.Within(ctx):
+		return 0, ErrReentrant
+	}
+	if err := checkMetadata(m.Metadata); err != nil {
+		return 0, err
+	}
+	channel, err := c.describeChannel(ctx, server, m)
+	if err != nil {
+		return 0, err
+	}
+	if err := c.store.AwaitRoom(ctx, server, c.Backlog()); err != nil {
+		return 0, fmt.Errorf("the backlog of server %s is full: %w", server, err)
+	}
+	event, way := m.event(channel), store.FromOperator
+	if c.fleet.IsLocal(server) {
+		way = store.FromLocal
+	}
+	admission, err := c.store.Submit(ctx, server, way, event)
+	return admission.Event, err
+}).mayRepeat()
 
 func checkMetadata(metadata map[string]string) error {
 	if len(metadata) > maxMetadataPairs {
@@ -131,7 +142,7 @@ func (m Message) event(channel mcpl.Channel) mcpl.Event {
 		metadata, _ = json.Marshal(m.Metadata) // strings always encode
 	}
 	return mcpl.Event{
-		Lane: mcpl.LaneIncoming, ID: cmp.Or(m.ID, rand.Text()), Channel: channel, Thread: m.Thread,
+		Lane: mcpl.LaneIncoming, ID: m.ID, Channel: channel, Thread: m.Thread,
 		AuthorID: m.AuthorID, AuthorName: m.AuthorName, Content: blocks, Tags: mcpl.ExpandTags(tags), Metadata: metadata,
 	}
 }

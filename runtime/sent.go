@@ -2,8 +2,10 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/model"
@@ -35,57 +37,77 @@ var settling = []trace.Kind{
 }
 
 // Wait returns the message's outcome once it has one, which it does even when the policy or the gate declines it. It
-// goes on waiting while the runtime is quiesced, or the model's provider is down.
-func (s *Sent) Wait(ctx context.Context) (Outcome, error) {
-	return get(ctx, s.rt, "Wait", func(ctx context.Context, c *core) (Outcome, error) {
+// goes on waiting while the runtime is quiesced, or the model's provider or a cluster's database is down.
+func (s *Sent) Wait(ctx context.Context) (outcome Outcome, err error) {
+	err = s.rt.do(ctx, "Wait", func(ctx context.Context) error {
 		if s.rt.callbacks.Within(ctx) {
-			return Outcome{}, ErrReentrant
+			return ErrReentrant
 		}
-		f := s.follow()
-		defer f.cues.Close()
+		r := s.readStory()
+		defer r.cues.Close()
 		for {
-			story, err := f.story(ctx, c)
-			if err != nil {
-				return Outcome{}, err
-			}
-			if story.Outcome != record.OutcomePending {
-				return outcomeOf(story), nil
+			story, err := r.story(ctx)
+			if err == nil && story.Outcome != record.OutcomePending {
+				outcome = outcomeOf(story)
+				return nil
+			} else if r.isFinal(ctx, err) {
+				return err
 			}
 			select {
-			case <-f.cues.Events():
+			case <-r.cues.Events():
+			case <-r.reminder():
 			case <-ctx.Done():
-				return Outcome{}, context.Cause(ctx)
+				return context.Cause(ctx)
 			}
 		}
 	})
+	return outcome, err
 }
 
-// A follower reads a message's story as it unfolds. An event is only a cue to read the store again, so one that does not
-// fit is no loss.
-type follower struct {
+// In a cluster the leader's events can be lost on the way, so a story is also read without a cue, within these bounds.
+const minReread, maxReread = time.Second, 10 * time.Second
+
+// A storyReader reads a message's story as it unfolds. An event is only a cue to read the store again, so one that does
+// not fit is no loss.
+type storyReader struct {
 	sent      *Sent
 	cues      *bus.Subscriber
 	elsewhere atomic.Bool // a reply to it goes to another channel
+	began     time.Time
 }
 
-func (s *Sent) follow() *follower {
-	f := &follower{sent: s}
-	f.cues = s.rt.bus.Subscribe(1, func(e *trace.Event) bool {
-		return e.Kind == trace.Forgotten ||
-			slices.Contains(settling, e.Kind) && (f.elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
+func (s *Sent) readStory() *storyReader {
+	r := &storyReader{sent: s, began: time.Now()}
+	r.cues = s.rt.bus.Subscribe(1, func(e *trace.Event) bool {
+		return e.Kind == trace.Forgotten || e.Kind == trace.StateChanged ||
+			slices.Contains(settling, e.Kind) && (r.elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
 	})
-	return f
+	return r
 }
 
-func (f *follower) story(ctx context.Context, c *core) (record.Story, error) {
-	story, err := c.store.Story(ctx, f.sent.event)
-	away := slices.ContainsFunc(story.Replies, func(r record.Reply) bool {
-		return Channel{Server: r.Channel.Server, ID: r.Channel.ID} != f.sent.channel
+func (r *storyReader) story(ctx context.Context) (record.Story, error) {
+	records := r.sent.rt.records
+	story, err := records.Story(ctx, r.sent.event)
+	away := slices.ContainsFunc(story.Replies, func(reply record.Reply) bool {
+		return Channel{Server: reply.Channel.Server, ID: reply.Channel.ID} != r.sent.channel
 	})
-	if err == nil && away && !f.elsewhere.Swap(true) { // its cue may have been passed over
-		return c.store.Story(ctx, f.sent.event)
+	if err == nil && away && !r.elsewhere.Swap(true) { // its cue may have been passed over
+		return records.Story(ctx, r.sent.event)
 	}
 	return story, err
+}
+
+// isFinal reports whether a read's error ends the wait. A cluster's database may come back.
+func (r *storyReader) isFinal(ctx context.Context, err error) bool {
+	return err != nil && (r.sent.rt.node == nil || ctx.Err() != nil || errors.Is(err, record.ErrNotFound))
+}
+
+// reminder fires only in a cluster, and less often as the wait grows long.
+func (r *storyReader) reminder() <-chan time.Time {
+	if r.sent.rt.node == nil {
+		return nil
+	}
+	return time.After(max(minReread, min(time.Since(r.began)/4, maxReread)))
 }
 
 // turnsOf lists the turns that answer a message, each once.

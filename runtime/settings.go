@@ -54,7 +54,7 @@ func compile(config Config) (*settings, error) {
 	s.gate, gateErr = wake.Compile(config.Gate)
 	s.people, peopleErr = people.Compile(config.People.Allow, config.People.Admins, config.People.Channels)
 	errs := []error{s.compileAgents(), s.compilePolicy(), s.compileSchedules(), s.compileWebhooks(), s.checkPrices(), gateErr, peopleErr}
-	if config.Dir == "" {
+	if config.Dir == "" && config.Cluster == nil {
 		errs = append(errs, errors.New("the configuration names no data directory"))
 	}
 	if s.Limits.Turns < 0 || s.Limits.Backlog < 0 || s.Limits.HookTimeout < 0 || config.Retention < 0 {

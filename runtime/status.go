@@ -24,7 +24,8 @@ type Status struct {
 	Modules   []string         `json:"modules"`
 	Servers   []mcpl.Status    `json:"servers"` // without those that are closed for good, or in-process
 	Schedules []ScheduleStatus `json:"schedules,omitempty"`
-	// Warnings name the channels of schedules and webhooks that their servers have not registered.
+	Nodes     []NodeStatus     `json:"nodes,omitempty"` // of a cluster, while its database answers
+	// Warnings name the channels of schedules and webhooks that their servers have not registered, and nodes that differ.
 	Warnings []string `json:"warnings,omitempty"`
 	// Closed says, by id, why configured servers have closed for good since the last reload.
 	Closed map[string]string `json:"closed,omitempty"`
@@ -79,18 +80,27 @@ func describeModel(m *models.Model, name string) ModelStatus {
 	return s
 }
 
-// Status works in every state. While the store is not open, it has little more than the state.
+// Status works in every state. While the store is not open, it has little more than the state. On a follower it is the
+// leader's, but for State, Counts and Usage.
 func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	rt.mu.Lock()
-	s, c := Status{State: rt.state, Models: []ModelStatus{}, Modules: []string{}, Servers: []mcpl.Status{}}, rt.core
+	s, c, n, running := blankStatus(rt.stateNow()), rt.core, rt.node, rt.state == StateRunning
 	rt.mu.Unlock()
 	s.Counts, s.Usage = rt.bus.Totals()
-	if c == nil || s.State == StateStopped {
+	switch {
+	case n != nil && running:
+		return n.describe(ctx, s), nil
+	case c == nil || s.State == StateStopped:
 		return s, nil
 	}
-	if s.State == StateRunning {
-		s.State = c.holds.state()
-	}
+	return c.describe(ctx, s)
+}
+
+func blankStatus(state State) Status {
+	return Status{State: state, Models: []ModelStatus{}, Modules: []string{}, Servers: []mcpl.Status{}}
+}
+
+func (c *core) describe(ctx context.Context, s Status) (Status, error) {
 	s.Hold, s.Started, s.Policy, s.Modules = c.holds.reason(), c.since, c.routing.Policy(), c.modules.Names()
 	s.Servers, s.Closed = append(s.Servers, c.fleet.Registry().Status()...), c.fleet.Closed()
 	for i := range s.Servers {
@@ -109,7 +119,7 @@ func (rt *Runtime) Status(ctx context.Context) (Status, error) {
 	if err == nil {
 		s.Schedules, err = c.describeSchedules(ctx)
 	}
-	if errors.Is(err, store.ErrClosed) {
+	if errors.Is(err, store.ErrClosed) || errors.Is(err, store.ErrLost) {
 		return s, nil
 	}
 	s.Conversations, s.Parked, s.Backlog, s.Turns, s.Unsent = n.Conversations, n.Parked, n.Backlog, n.Turns, n.Unsent

@@ -27,10 +27,10 @@ type Update struct {
 
 // Stream yields the answer as it is written, and ends with "done" or an error where [Sent.Wait] would return. Each loop
 // over it begins afresh. A slow or late reader holds up nothing and gets the text in larger pieces, and one that stops
-// does not stop the turn.
+// does not stop the turn. On a follower the text comes whole.
 func (s *Sent) Stream(ctx context.Context) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
-		r := streamReader{follower: s.follow(), stale: true, told: map[store.StartedCall]bool{}}
+		r := streamReader{storyReader: s.readStory(), stale: true, told: map[store.StartedCall]bool{}}
 		defer r.close()
 		for !r.done {
 			// The reader's own code runs outside the call, so that a stop never waits for it.
@@ -51,7 +51,7 @@ func (s *Sent) Stream(ctx context.Context) iter.Seq2[Update, error] {
 // A streamReader works out updates from what its caller has been shown and what is true now. Calls and the outcome come
 // from the store, and only the text that is being written comes from memory.
 type streamReader struct {
-	*follower
+	*storyReader
 	watcher *live.Watcher
 	stale   bool  // the store may have news
 	turn    int64 // that is answering now, or 0
@@ -64,16 +64,16 @@ type streamReader struct {
 }
 
 // next waits until there are updates.
-func (r *streamReader) next(ctx context.Context, c *core) error {
-	if c.rt.callbacks.Within(ctx) {
+func (r *streamReader) next(ctx context.Context) error {
+	if r.sent.rt.callbacks.Within(ctx) {
 		return ErrReentrant
 	}
 	if r.watcher == nil {
-		r.watcher = c.turns.Drafts.Watch(r.sent.channel)
+		r.watcher = r.sent.rt.drafts.Watch(r.sent.channel)
 	}
 	for ctx.Err() == nil {
 		if r.stale {
-			if err := r.readStore(ctx, c); err != nil || r.done {
+			if err := r.readStore(ctx); r.isFinal(ctx, err) || r.done {
 				return err
 			}
 		}
@@ -91,14 +91,17 @@ func (r *streamReader) next(ctx context.Context, c *core) error {
 		case <-r.watcher.Cues():
 		case <-r.cues.Events():
 			r.stale = true
+		case <-r.reminder():
+			r.stale = true
 		case <-ctx.Done():
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func (r *streamReader) readStore(ctx context.Context, c *core) error {
-	story, err := r.story(ctx, c)
+func (r *streamReader) readStore(ctx context.Context) error {
+	rt := r.sent.rt
+	story, err := r.story(ctx)
 	if err != nil {
 		return err
 	}
@@ -107,14 +110,14 @@ func (r *streamReader) readStore(ctx context.Context, c *core) error {
 		if turn.Outcome == record.TurnRunning && r.turn == 0 {
 			r.turn, r.waits = turn.ID, !turn.Retry.IsZero()
 		}
-		calls, err := c.store.StartedCalls(ctx, turn.ID)
+		calls, err := rt.records.StartedCalls(ctx, turn.ID)
 		if err != nil {
 			return err
 		}
 		for _, call := range calls {
 			if !r.told[call] && call.Tool != conversation.SkipTool {
 				r.told[call] = true
-				r.updates = append(r.updates, Update{Kind: "tool", Tool: text.Clip(c.store.Secrets.Filter().Text(call.Tool), 256)})
+				r.updates = append(r.updates, Update{Kind: "tool", Tool: text.Clip(rt.secrets.Filter().Text(call.Tool), 256)})
 			}
 		}
 	}

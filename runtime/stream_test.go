@@ -255,8 +255,9 @@ func TestAStreamNeverShowsReasoningThatHasNoOpeningTag(t *testing.T) {
 			receive(t, first.reached)
 			brief, cancel := context.WithTimeout(background, 100*time.Millisecond)
 			defer cancel()
-			for update := range sent.Stream(brief) {
+			for update, err := range sent.Stream(brief) {
 				equal(t, update.Text, "")
+				equal(t, err == nil || errors.Is(err, context.DeadlineExceeded), true)
 			}
 			first.open()
 			_, ever, _ := readStream(sent).end(t)

@@ -34,14 +34,7 @@ type hook struct {
 // Webhooks returns the handler of POST /NAME for each of [Config].Webhooks. It follows reloads, and answers 202 once the
 // body is on disk. It bounds each request's size and time, and leaves it to its server to bound their number.
 func (rt *Runtime) Webhooks() http.Handler {
-	hooks := func() map[string]hook {
-		rt.mu.Lock()
-		defer rt.mu.Unlock()
-		if rt.core == nil {
-			return rt.initial.webhooks
-		}
-		return rt.core.settings.Load().webhooks
-	}
+	hooks := func() map[string]hook { return rt.settings.Load().webhooks }
 	return webhook.Handler{
 		Find: func(name string) (webhook.Hook, bool) {
 			h, found := hooks()[name]
@@ -52,14 +45,20 @@ func (rt *Runtime) Webhooks() http.Handler {
 			if !found {
 				return errors.New("a reload has removed the webhook")
 			}
-			return rt.do(ctx, "Webhooks", func(ctx context.Context, c *core) error { return c.storeDelivery(ctx, h, d) })
+			return storeDelivery.do(ctx, rt, delivery{d, h.channel, h.post})
 		},
 	}
 }
 
-func (c *core) storeDelivery(ctx context.Context, h hook, d webhook.Delivery) error {
+type delivery struct {
+	webhook.Delivery
+	Channel Channel
+	Post    bool
+}
+
+var storeDelivery = newAction("Webhooks", func(ctx context.Context, c *core, d delivery) error {
 	signal := store.Signal{
-		Source: "webhook/" + d.Hook, ID: d.ID, Key: d.Key, Server: h.channel.Server, Channel: c.describePlace(h.channel), Text: d.Text, Post: h.post,
+		Source: "webhook/" + d.Hook, ID: d.ID, Key: d.Key, Server: d.Channel.Server, Channel: c.describePlace(d.Channel), Text: d.Text, Post: d.Post,
 	}
 	if d.Filtered {
 		signal.Unroutable = "its webhook's template made no text of it"
@@ -68,7 +67,7 @@ func (c *core) storeDelivery(ctx context.Context, h hook, d webhook.Delivery) er
 		return err
 	}
 	return c.store.Signal(ctx, signal)
-}
+}).mayRepeat()
 
 func (s *settings) compileWebhooks() error {
 	var errs []error

@@ -33,7 +33,7 @@ type app struct {
 func newApp() *app {
 	redactor := new(admin.Redactor)
 	return &app{
-		loader:   &config.Loader{Providers: providers, Engines: engines, Builtins: builtins()},
+		loader:   &config.Loader{Providers: providers, Engines: engines, Builtins: builtins(), Cluster: newCluster},
 		redactor: redactor,
 		out:      screen.New(os.Stdout, redactor),
 		errs:     screen.New(os.Stderr, redactor),
@@ -129,7 +129,7 @@ func (a *app) onRecords(do func(ctx context.Context, r records, args []string) e
 		if _, err := host.Status(brief); err == nil {
 			return do(ctx, host, args)
 		}
-		store, err := a.openStore()
+		store, err := a.openStore(ctx)
 		if err != nil {
 			return err
 		}
@@ -138,12 +138,18 @@ func (a *app) onRecords(do func(ctx context.Context, r records, args []string) e
 	})
 }
 
-// openStore opens the data directory for reading, whether or not a host runs on it.
-func (a *app) openStore() (*inspect.Dir, error) {
+// openStore opens the data directory or the shard for reading, whether or not a host runs on it.
+func (a *app) openStore(ctx context.Context) (*inspect.Dir, error) {
 	dir, err := a.dataDir()
 	if err != nil {
 		return nil, err
 	}
 	_, _ = a.load() // for whichever secrets this environment can resolve
+	shard, err := a.loader.LoadCluster(a.configPath)
+	if err != nil {
+		return nil, err
+	} else if shard != nil {
+		return inspect.OpenCluster(ctx, shard)
+	}
 	return inspect.Open(dir)
 }

@@ -44,8 +44,7 @@ It names what may still repeat some of that, with the command that erases it. Ba
 		}
 		remnants, err := host.Forget(ctx, target)
 		if errors.Is(err, adminclient.ErrNoHost) {
-			dir, _ := a.dataDir()
-			remnants, err = runtime.ForgetWithReport(ctx, dir, target)
+			remnants, err = a.forgetWithoutHost(ctx, target)
 		}
 		if err = a.done(err, "Erased %s.", what); err == nil {
 			a.showRemnants(remnants)
@@ -56,6 +55,17 @@ It names what may still repeat some of that, with the command that erases it. Ba
 	cmd.Flags().StringVar(&target.Message, "message", "", "erase the message `MESSAGE-ID`, with all its edits")
 	yesFlag(cmd, &yes)
 	return cmd
+}
+
+func (a *app) forgetWithoutHost(ctx context.Context, target runtime.ForgetTarget) ([]record.Remnant, error) {
+	shard, err := a.loader.LoadCluster(a.configPath)
+	if err != nil {
+		return nil, err
+	} else if shard != nil {
+		return runtime.ForgetIn(ctx, shard, target)
+	}
+	dir, _ := a.dataDir() // it has been read already
+	return runtime.ForgetWithReport(ctx, dir, target)
 }
 
 // nameTarget completes a target from the command's argument, and says in words what it is.

@@ -136,7 +136,7 @@ The scenario holds what people wrote: read it before you share it.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, err := a.openStore()
+			store, err := a.openStore(cmd.Context())
 			if err != nil {
 				return err
 			}

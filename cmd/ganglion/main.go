@@ -60,7 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("approvals", "Approving tool calls:", append([]*cobra.Command{a.approvalsCommand()}, bounded(a.approveCommand(), a.denyCommand())...)...)
 	group("undo", "Taking back:", append(bounded(a.undoCommand(), a.redoCommand(), a.checkoutCommand(), a.hideCommand()),
 		a.branchesCommand(), a.marksCommand())...)
-	group("data", "Looking after data:", a.backupCommand(), a.forgetCommand())
+	group("data", "Looking after data:", a.backupCommand(), a.importCommand(), a.forgetCommand())
 	group("guests", "Writing policies and modules:", a.guestCommand(), a.replayCommand())
 	root.AddCommand(a.versionCommand())
 	return root

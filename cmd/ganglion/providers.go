@@ -4,11 +4,13 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/config"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/model/anthropic"
 	"github.com/ganglion-rt/ganglion/runtime/model/echo"
 	"github.com/ganglion-rt/ganglion/runtime/model/openai"
+	"github.com/ganglion-rt/ganglion/runtime/postgres"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
@@ -20,6 +22,8 @@ var (
 	}
 	engines = map[string]func() (sandbox.Engine, error){"wasmtime": newWasmtime}
 )
+
+func newCluster(c config.Cluster) (runtime.Cluster, error) { return postgres.New(postgres.Options(c)) }
 
 func newAnthropic(m config.Model) (model.Model, error) {
 	if m.API != "" {

@@ -56,7 +56,7 @@ The candidate is the configuration's [policy] as it is now, with the guest or th
 }
 
 func (a *app) replay(ctx context.Context, c candidate, opts inspect.ReplayOptions) (inspect.Report, error) {
-	store, err := a.openStore()
+	store, err := a.openStore(ctx)
 	if err != nil {
 		return inspect.Report{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,9 +53,15 @@ func (a *app) showStatus(s runtime.Status) {
 		tokens = screen.Red.Text(fmt.Sprintf("%d: the budget is spent, and nothing wakes until midnight UTC", s.TokensToday))
 	}
 	rows := [][]any{{"state", screen.State(s.State)}}
-	if s.Store != runtime.StoreOK && s.Store != "" {
+	switch {
+	case s.Store == runtime.StoreOK || s.Store == "":
+	case s.Started.IsZero(): // a node that has no leader's status to show
+		a.out.Table(nil, slices.Concat(rows, [][]any{{"store", screen.Red.Text(s.Store)}}, nodeRows(s), warningRows(s)))
+		return
+	default:
 		rows = append(rows, []any{"store", screen.Red.Text("writes fail, so messages are refused; is the disk full? " + s.Store)})
 	}
+	rows = append(rows, nodeRows(s)...)
 	if s.Hold != "" {
 		rows = append(rows, []any{"routing held", screen.Yellow.Text(s.Hold)})
 	}
@@ -80,10 +87,25 @@ func (a *app) showStatus(s runtime.Status) {
 	if s.CostToday != nil {
 		rows = append(rows, []any{"cost today", money(s.CostToday)})
 	}
+	a.out.Table(nil, append(rows, warningRows(s)...))
+	a.out.Printf("\n")
+	a.showServers(s.Servers)
+}
+
+func nodeRows(s runtime.Status) (rows [][]any) {
+	for _, n := range s.Nodes {
+		about := n.State + ", version " + n.Version
+		if n.Self {
+			about += " (this node)"
+		}
+		rows = append(rows, []any{"node " + n.Name, about})
+	}
+	return rows
+}
+
+func warningRows(s runtime.Status) (rows [][]any) {
 	for _, warning := range s.Warnings {
 		rows = append(rows, []any{"warning", screen.Yellow.Text(warning)})
 	}
-	a.out.Table(nil, rows)
-	a.out.Printf("\n")
-	a.showServers(s.Servers)
+	return rows
 }

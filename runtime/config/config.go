@@ -1,6 +1,6 @@
 // Package config reads a TOML file, and the files that it names, into a [runtime.Config].
 //
-// It links no provider and no engine: a [Loader] is given their constructors. It takes files as people save them, and
+// It links no provider, engine or database driver: a [Loader] is given their constructors. It takes files as people save them, and
 // reports every mistake at once, as [Problems].
 package config
 
@@ -40,6 +40,8 @@ type Loader struct {
 	Engines map[string]func() (sandbox.Engine, error)
 	// Builtins are the servers that the builtin key can name.
 	Builtins map[string]Builtin
+	// Cluster makes the shard that [cluster] names, as postgres.New does.
+	Cluster func(Cluster) (runtime.Cluster, error)
 	// LookupEnv resolves ${VAR}. Nil means [os.LookupEnv].
 	LookupEnv func(name string) (string, bool)
 
@@ -84,6 +86,7 @@ func (l *Loader) Parse(path string, data []byte) (*File, error) {
 		Limits:    readLimits(root),
 		Engine:    l.readEngine(root),
 		Retention: readRetention(root),
+		Cluster:   l.readCluster(root),
 	}
 	f.Runtime.Schedules = readSchedules(root, f.Runtime.Timezone)
 	f.Runtime.Webhooks, f.WebhookListen = readWebhooks(root)

@@ -106,7 +106,7 @@ func TestEveryFieldThatAFileCanExpressHasAKey(t *testing.T) {
 	f.write("policy.wasm", "bytes")
 	loaded := f.load(string(text))
 	c := loaded.Runtime
-	equal(t, unset(c), []string{"Engine", "CacheDir", "ApproveTool", "Logger", "Version", "TracerProvider"})
+	equal(t, unset(c), []string{"Engine", "CacheDir", "ApproveTool", "Cluster", "Logger", "Version", "TracerProvider"})
 	equal(t, unset(c.Agents[0]), []string{"SystemFunc", "Tools"})
 	equal(t, unset(c.Servers[0], c.Servers[1], c.Servers[2]), []string{"Endpoint"}) // which only a built-in server has
 	rules := c.Gate.Rules

@@ -21,6 +21,7 @@ type Bus struct {
 	mu          sync.Mutex
 	subscribers []*Subscriber
 	closed      bool
+	taps        []*func(*trace.Event)
 	counts      map[trace.Kind]uint64
 	usage       model.Usage
 }
@@ -61,6 +62,32 @@ func (b *Bus) Emit(e *trace.Event) {
 	if e.Kind == trace.ModelAnswered {
 		b.usage = b.usage.Add(e.Usage)
 	}
+	for _, tap := range b.taps {
+		(*tap)(e)
+	}
+	b.offer(e)
+}
+
+// Relay reports an event of another node, which has logged and counted it.
+func (b *Bus) Relay(e *trace.Event) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.offer(e)
+}
+
+// Tap has each event that is emitted, and none that is relayed, given to a function. That runs under the bus's lock.
+func (b *Bus) Tap(tap func(*trace.Event)) (remove func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.taps = append(b.taps, &tap)
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.taps = slices.DeleteFunc(b.taps, func(t *func(*trace.Event)) bool { return t == &tap })
+	}
+}
+
+func (b *Bus) offer(e *trace.Event) {
 	for _, s := range b.subscribers {
 		if !s.wants(e) {
 			continue

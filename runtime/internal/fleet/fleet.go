@@ -36,6 +36,8 @@ type Host interface {
 	// Backlog is how many unrouted events a server may have.
 	Backlog() int
 	HookTimeout() time.Duration
+	// Deposed says why nothing may be posted any more, since another node may lead, or returns nil.
+	Deposed() error
 	Infer(ctx context.Context, server string, req mcpl.InferenceRequest) (mcpl.InferenceResult, error)
 	Model() mcpl.ModelInfo
 	Command(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)

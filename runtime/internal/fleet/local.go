@@ -54,6 +54,9 @@ func (f *Fleet) AddLocal(id string, receive Receiver) bool {
 
 // Publish is the registry's, for in-process servers too.
 func (f *Fleet) Publish(ctx context.Context, server string, post mcpl.Post) error {
+	if err := f.opts.Host.Deposed(); err != nil {
+		return err
+	}
 	receive := f.opts.Locals.get(server)
 	if receive == nil {
 		_, err := f.registry.Publish(ctx, server, post)

@@ -56,7 +56,7 @@ func (t *Tracer) Receive(ctx context.Context, server string, events ...mcpl.Even
 	}
 	for i := range events {
 		ctx, span := t.start(ctx, "receive "+server, trace.SpanKindConsumer, keyServer.String(server), keyMessage.String(text.Clip(events[i].ID, maxID)))
-		r.Traces, r.spans = append(r.Traces, t.stored(ctx)), append(r.spans, span)
+		r.Traces, r.spans = append(r.Traces, t.Stored(ctx)), append(r.spans, span)
 	}
 	return r
 }

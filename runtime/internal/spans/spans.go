@@ -39,8 +39,8 @@ func (t *Tracer) Headers(ctx context.Context) (traceparent, tracestate string) {
 	return carrier["traceparent"], carrier["tracestate"]
 }
 
-// stored returns the span in ctx as the store keeps it: its traceparent, and after a space any tracestate.
-func (t *Tracer) stored(ctx context.Context) string {
+// Stored returns the span in ctx as the store keeps it: its traceparent, and after a space any tracestate.
+func (t *Tracer) Stored(ctx context.Context) string {
 	parent, state := t.Headers(ctx)
 	return strings.TrimSpace(parent + " " + state)
 }

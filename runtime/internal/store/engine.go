@@ -156,6 +156,11 @@ func (s *Store) Err() error {
 	}
 }
 
+// TestWriter has a writer whose connection has died find that out now, and not with the next message.
+func (s *Store) TestWriter(ctx context.Context) {
+	_ = s.write(ctx, func(t *tx) { t.number(`SELECT 1 FROM meta`) }) // Lost tells
+}
+
 // Abandon makes the store lost. On an engine it also ends the write and the reads in progress, and fails later reads.
 func (s *Store) Abandon(cause error) {
 	s.loss.once.Do(func() {

@@ -93,14 +93,9 @@ type Store struct {
 // Open takes a data directory for this process, and creates or upgrades the store in it. ctx bounds only an upgrade.
 // listener may be nil.
 func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("data directory: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(0o600))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("data directory: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("data directory %s: %w", dir, ErrLocked)
+	lock, err := Lock(dir)
+	if err != nil {
+		return nil, err
 	}
 	reader, err := newReader(dir, "ro")
 	if err != nil {
@@ -110,6 +105,20 @@ func Open(ctx context.Context, dir string, listener Listener) (*Store, error) {
 	s := newStore(reader, listener)
 	s.lock = lock
 	return s.start(s.openWriter(ctx))
+}
+
+// Lock takes a data directory for this process, and creates it if need be.
+func Lock(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("data directory: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(0o600))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("data directory: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("data directory %s: %w", dir, ErrLocked)
+	}
+	return lock, nil
 }
 
 func newStore(reader *Reader, listener Listener) *Store {

@@ -40,8 +40,8 @@ type StartedCall struct {
 }
 
 // StartedCalls lists a turn's, in the order written.
-func (s *Store) StartedCalls(ctx context.Context, turn int64) (calls []StartedCall, err error) {
-	err = s.read(ctx, func(c *conn) {
+func (r *Reader) StartedCalls(ctx context.Context, turn int64) (calls []StartedCall, err error) {
+	err = r.read(ctx, func(c *conn) {
 		for row := range c.rows(`SELECT k.entry, k.position, k.tool FROM history h JOIN calls k ON k.entry = h.id
 			WHERE h.turn = ? AND h.kind = 'assistant' AND k.state <> 'proposed' AND (k.outcome NOT IN ('cancelled', 'denied') OR k.approval <> 0)
 			ORDER BY k.entry, k.position`, turn) {

@@ -48,8 +48,8 @@ type Runner struct {
 	*Scheduler
 	OneShots *OneShots
 	Approved *Approved
-	Drafts   live.Board
 
+	drafts  *live.Board
 	parts   *parts
 	opener  opener
 	resting cache
@@ -64,9 +64,9 @@ type worker struct {
 }
 
 // New returns a runner that is paused.
-func New(opts Options, settings *Settings) *Runner {
+func New(opts Options, settings *Settings, drafts *live.Board) *Runner {
 	p := &parts{Options: opts, turns: opts.Store.Turns}
-	r := &Runner{parts: p, OneShots: &OneShots{parts: p}, opener: opener{parts: p}, workers: map[int64]*worker{}}
+	r := &Runner{drafts: drafts, parts: p, OneShots: &OneShots{parts: p}, opener: opener{parts: p}, workers: map[int64]*worker{}}
 	r.Scheduler, r.Approved = newScheduler(p, r.work), newApproved(p)
 	p.tools = toolbox.New(opts, func(server string) { r.nudge(store.Waiters{For: cause.ServerBusy.With(server)}, 1) })
 	p.setup.Store(&setup{models: models.NewSet(models.Options{
@@ -180,7 +180,7 @@ func (r *Runner) take(ctx context.Context, claim *claim) (err error) {
 	defer func() { t.endSpan(span, err) }()
 	t.linkSpan(ctx, claim.waking)
 	t.session = kept.resume(claim.turn.ID)
-	t.draft = r.Drafts.Open(claim.turn.ID, modules.Channel{Server: claim.turn.Wake.Channel.Server, ID: claim.turn.Wake.Channel.ID})
+	t.draft = r.drafts.Open(claim.turn.ID, modules.Channel{Server: claim.turn.Wake.Channel.Server, ID: claim.turn.Wake.Channel.ID})
 	defer t.draft.Close()
 	if kept != nil && kept.mark == claim.before {
 		t.state.History = append(kept.history, claim.entries...)

@@ -20,15 +20,35 @@ const member = "value"
 // fence takes everything from the first fence to the last, so that two blocks are no JSON, and neither is guessed at.
 var fence = regexp.MustCompile("(?s)```(?i:json[c5]?)?(.*)```")
 
-// A Decoder reads answers of type T.
-type Decoder[T any] struct {
+// A Shape is all that can be said of a type without the type.
+type Shape struct {
 	Schema  json.RawMessage // of the answer, which is an object
 	Outline json.RawMessage // Schema without the bounds on numbers and lengths, which providers refuse
 	// Named says that the schema names the answer's members, so that an answer that fits is no tool call written as text.
-	Named bool
+	Named   bool
+	Wrapped bool // the value is no object, and so is the answer's one member
+}
 
-	value   *jsonschema.Resolved
-	wrapped bool
+// A Decoder reads answers of type T.
+type Decoder[T any] struct {
+	Shape
+	value *jsonschema.Resolved
+}
+
+// Check is [Decoder.Decode] as far as the schema goes.
+func (s Shape) Check(answer string) error {
+	var value jsonschema.Schema
+	if err := json.Unmarshal(s.Schema, &value); err != nil {
+		return err
+	}
+	if s.Wrapped {
+		value = *value.Properties[member]
+	}
+	resolved, err := value.Resolve(nil)
+	if err == nil {
+		_, err = (&Decoder[json.RawMessage]{s, resolved}).Decode(answer)
+	}
+	return err
 }
 
 // For fails where [Schema] does, and for a type with a part that would stay zero whatever the answer.
@@ -41,9 +61,9 @@ func For[T any]() (*Decoder[T], error) {
 	if value.Types = slices.DeleteFunc(slices.Clone(value.Types), func(t string) bool { return t == "null" }); len(value.Types) == 1 {
 		value.Type, value.Types = value.Types[0], nil
 	}
-	d := &Decoder[T]{wrapped: value.Type != "object", Named: len(value.Properties) > 0}
+	d := &Decoder[T]{Shape: Shape{Wrapped: value.Type != "object", Named: len(value.Properties) > 0}}
 	whole := value.CloneSchemas()
-	if d.wrapped {
+	if d.Wrapped {
 		whole = &jsonschema.Schema{
 			Type: "object", Properties: map[string]*jsonschema.Schema{member: whole}, Required: []string{member},
 			AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
@@ -84,7 +104,7 @@ func (d *Decoder[T]) Decode(answer string) (value T, err error) {
 		}
 	}
 	var members map[string]json.RawMessage
-	if d.wrapped && json.Unmarshal(data, &members) == nil && len(members) == 1 && members[member] != nil {
+	if d.Wrapped && json.Unmarshal(data, &members) == nil && len(members) == 1 && members[member] != nil {
 		data = members[member]
 	}
 	var untyped any // as the validator wants it
