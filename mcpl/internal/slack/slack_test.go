@@ -23,6 +23,11 @@ func listening(t *testing.T, f *fake) *kittest.Host {
 	t.Parallel()
 	h := kittest.Start(t, Definition, f.Env())
 	h.Until("the channels", func() bool { return len(h.Call("channels/list", `{}`).Get("channels").Array()) == 2 })
+	// The server may be this far before the fake has noted its socket, and an event sent then would go nowhere.
+	h.Until("the socket", func() (open bool) {
+		f.locked(func() { open = f.socket != nil })
+		return open
+	})
 	return h
 }
 

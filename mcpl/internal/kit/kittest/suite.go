@@ -225,6 +225,19 @@ func (s scene) arguments() {
 	shown := inert.JSON([]byte(`{"a": "**x** _y_ ~z~ \\n \\\\ [a](https://b.c) <@U1> &amp; @room a|b  two", "b": "` + "```" + `\\n# h"}`))
 	_, seen := s.post("Call " + inert.Name("a__b__c*") + ":\n```json\n" + shown + "\n```\nAnswer `approve A`.")
 	s.expect(slices.Contains(seen.Code, "a__b__c*") && strings.Contains(strings.Join(seen.Code, ""), shown), "%s is shown as %q", shown, seen.Code)
+
+	// One line that is longer than a post is cut, and each part of it is still code.
+	const bait = `\n~~~ **x** a@b @room ` + "```" + ` `
+	before := len(s.world.Posts())
+	shown = inert.JSON([]byte(`{"a": "` + strings.Repeat(bait, s.def.PostLimit/len(bait)) + `"}`))
+	s.post("Call it:\n```json\n" + shown + "\n```\nAnswer.")
+	var code []string
+	for _, part := range s.world.Posts()[before:] {
+		code = append(code, part.Code...)
+		s.expect(!part.PingsAll, "%.80q pings everyone", part.Text)
+	}
+	whole := strings.Join(strings.Fields(strings.Join(code, "")), "")
+	s.expect(whole == strings.Join(strings.Fields(shown), ""), "%d bytes of arguments are shown as %d of code", len(shown), len(whole))
 }
 
 func (s scene) longPost() {
