@@ -64,7 +64,11 @@ func (rt *Runtime) do(ctx context.Context, call string, work func(context.Contex
 
 // do runs a call on this core and no other.
 func (c *core) do(ctx context.Context, call string, work func(context.Context) error) error {
-	return c.rt.within(ctx, &c.lifetime, call, work)
+	err := c.rt.within(ctx, &c.lifetime, call, work)
+	if c.store.Err() != nil {
+		c.end(ErrLeaderLost) // before the caller can try again
+	}
+	return err
 }
 
 // refusal says why no call is let in any more, if none is. The caller holds rt.mu.

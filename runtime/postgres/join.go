@@ -29,6 +29,8 @@ const (
 // PostgreSQL's error codes.
 const (
 	insufficientPrivilege = "42501"
+	noUsableSchema        = "3F000"
+	undefinedTable        = "42P01"
 	lockNotAvailable      = "55P03"
 )
 
@@ -88,7 +90,7 @@ func (s *shard) prepare(ctx context.Context) (channel string, err error) {
 		return tx.QueryRow(ctx, `SELECT format, channel FROM lease`).Scan(&format, &channel)
 	})
 	switch {
-	case hasCode(err, insufficientPrivilege):
+	case hasCode(err, insufficientPrivilege), hasCode(err, noUsableSchema), hasCode(err, undefinedTable):
 		err = fmt.Errorf("user %s may not create or use the schema %s; grant it CREATE on the database, or make it the owner of that schema: %w",
 			config.User, s.schema, err)
 	case err == nil && format > controlFormat:

@@ -53,6 +53,9 @@ type shard struct {
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,49}$`) // PostgreSQL cuts a name at 63 bytes
 
+// validDatabase matches the start of KEY=VALUE pairs, or a URL with no @ past its host.
+var validDatabase = regexp.MustCompile(`^\w+\s*=|^postgres(ql)?://[^/?#]*([/?#][^@]*)?$`)
+
 // New checks the options, and returns the value for Cluster in a runtime's Config. It connects nothing.
 func New(o Options) (cluster.Shard, error) {
 	var nodeErr error
@@ -83,9 +86,7 @@ func New(o Options) (cluster.Shard, error) {
 func parseDatabase(database string) (*pgxpool.Config, error) {
 	malformed := errors.New("the database is not a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE; " +
 		"in a user, password or parameter, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
-	scheme, rest, isURL := strings.Cut(database, "://")
-	path := strings.IndexAny(rest, "/?#")
-	if database == "" || isURL && (scheme != "postgres" && scheme != "postgresql" || path >= 0 && strings.Contains(rest[path:], "@")) {
+	if !validDatabase.MatchString(database) {
 		return nil, malformed
 	}
 	config, err := pgxpool.ParseConfig(database)
