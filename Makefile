@@ -85,6 +85,21 @@ test-model:
 	test/model/install $(TOOLS)/model
 	GANGLION_MODELS=$(TOOLS)/model GANGLION_INTEROP=$(TOOLS)/interop go test -v -count=1 -timeout 40m ./test/model
 
+CONSOLE := admin/console
+
+$(CONSOLE)/node_modules: $(CONSOLE)/package-lock.json
+	cd $(CONSOLE) && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
+
+# Formats and rebuilds the console's page. These two need Node 18 or later, with npm.
+.PHONY: console lint-console
+console: $(CONSOLE)/node_modules
+	cd $(CONSOLE) && npm run --silent format && npm run --silent build
+
+# Lints and type-checks the page, and fails if what is built of it is stale.
+lint-console: $(CONSOLE)/node_modules
+	cd $(CONSOLE) && npm run --silent check && built=$$(cat dist/* | cksum) && npm run --silent build && \
+		{ test "$$built" = "$$(cat dist/* | cksum)" || { echo "$(CONSOLE)/dist was stale; commit what has now been built"; exit 1; }; }
+
 # Needs Chromium on PATH, or its path in CHROMIUM.
 .PHONY: test-browser
 test-browser:

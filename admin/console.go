@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	_ "embed"
@@ -16,14 +17,13 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime"
 )
 
+// The page's source is in console/src. What "make console" builds of it is committed, so that Go alone builds the rest.
 var (
 	//go:embed console/index.html
 	pageHTML string
-	//go:embed console/style.css
+	//go:embed console/dist/style.css
 	pageStyle string
-	//go:embed console/views.js
-	pageViews string
-	//go:embed console/script.js
+	//go:embed console/dist/console.js
 	pageScript string
 )
 
@@ -47,7 +47,7 @@ func Console(rt *runtime.Runtime, opts ConsoleOptions) (http.Handler, error) {
 		return nil, errors.New("the console needs a token")
 	}
 	// A browser hashes a page with plain line endings, whatever a checkout did to the files.
-	style, script := strings.ReplaceAll(pageStyle, "\r", ""), strings.ReplaceAll(pageViews+pageScript, "\r", "")
+	style, script := strings.ReplaceAll(pageStyle, "\r", ""), strings.ReplaceAll(pageScript, "\r", "")
 	c := &console{
 		server: newServer(rt, Options{Redactor: opts.Redactor}),
 		token:  sha256.Sum256([]byte(opts.Token)),
@@ -60,10 +60,20 @@ func Console(rt *runtime.Runtime, opts ConsoleOptions) (http.Handler, error) {
 	if c.name = "the console"; opts.Control {
 		c.routeControl()
 	}
+	get(c.server, "access", func(ctx context.Context, _ *query) (access, error) {
+		status, err := rt.Status(ctx)
+		return access{Control: opts.Control, Status: status}, err
+	})
 	for _, host := range opts.Hosts {
 		c.hosts = append(c.hosts, hostName(host))
 	}
 	return c, nil
+}
+
+// access is what the page asks for to check its token, and then each second to see that the host is there.
+type access struct {
+	Control bool           `json:"control"`
+	Status  runtime.Status `json:"status"`
 }
 
 func hashSource(source string) string {

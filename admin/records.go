@@ -51,8 +51,12 @@ func (s *server) routeRecords() {
 	list(s, "parked", func(ctx context.Context, r record.Reader, q *query) ([]record.Parked, error) {
 		return r.Parked(ctx, q.page())
 	})
-	list(s, "approvals", func(ctx context.Context, r record.Reader, _ *query) ([]record.Approval, error) {
-		return r.Approvals(ctx)
+	list(s, "approvals", func(ctx context.Context, r record.Reader, q *query) ([]record.Approval, error) {
+		approvals, err := r.Approvals(ctx)
+		if limit := q.page().Limit; limit > 0 {
+			approvals = approvals[:min(limit, len(approvals))]
+		}
+		return approvals, err
 	})
 	list(s, "people", func(ctx context.Context, r record.Reader, _ *query) ([]record.Person, error) { return r.People(ctx) })
 	list(s, "usage", func(ctx context.Context, r record.Reader, q *query) ([]record.Usage, error) {

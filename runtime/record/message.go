@@ -33,6 +33,7 @@ type Message struct {
 // Found is the result of one step of a search. It may be empty although older messages match.
 type Found struct {
 	Messages []Message `json:"messages"`         // the newest first
+	From     int64     `json:"from"`             // the Seq at which it began to look
 	Next     int64     `json:"next"`             // the Before with which the search goes on, or 0 at its end
 	Reached  time.Time `json:"reached,omitzero"` // when the oldest message that it looked at came
 }

@@ -1,4 +1,4 @@
-//go:build browser
+//go:build browser && unix
 
 // Package browser tests the console in headless Chromium. "make test-browser" runs it.
 package browser
@@ -6,8 +6,10 @@ package browser
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,6 +17,30 @@ import (
 
 	"github.com/ganglion-rt/ganglion/test/internal/harness"
 )
+
+var screenshots = flag.String("screenshots", "", "save pictures of the console in this folder")
+
+const token = "the-console's-töken"
+
+func newHost(t *testing.T) *harness.Host {
+	t.Parallel()
+	h := harness.New(t)
+	h.Set("console", harness.Object{"listen": ":0", "token": token})
+	return h
+}
+
+// signIn opens an address of a running host's console.
+func signIn(t *testing.T, h *harness.Host, address string) page {
+	t.Helper()
+	return open(t, h.URL("console")+address).signIn()
+}
+
+func (p page) signIn() page {
+	p.t.Helper()
+	p.enter("#token", token)
+	p.await("#state", "running")
+	return p
+}
 
 // A page is one tab, on a host's console.
 type page struct {
@@ -73,21 +99,94 @@ func (p page) await(selector, text string) {
 	harness.Await(p.t, fmt.Sprintf("%s to show %q", selector, text), func() bool { return strings.Contains(p.text(selector), text) })
 }
 
-// click presses the first button or summary in an element that shows text.
+func (p page) awaitGone(selector, text string) {
+	p.t.Helper()
+	harness.Await(p.t, fmt.Sprintf("%s not to show %q", selector, text), func() bool { return !strings.Contains(p.text(selector), text) })
+}
+
+// until waits for an expression to be true.
+func (p page) until(script string) {
+	p.t.Helper()
+	harness.Await(p.t, script, func() bool { return p.eval("("+script+")") == "true" })
+}
+
+func (p page) expect(script, want string) {
+	p.t.Helper()
+	if got := p.eval("(" + script + ")"); got != want {
+		p.t.Errorf("%s is %q, and not %q", script, got, want)
+	}
+}
+
+// find is an expression for the first visible element that matches a selector and holds text.
+func find(selector, text string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].find(e => e.checkVisibility() && e.innerText.includes(%q))`, selector, text)
+}
+
+// locate scrolls to the first button, link or summary in an element that shows text, and returns its middle.
+func (p page) locate(selector, text string) (x, y float64) {
+	p.t.Helper()
+	harness.Await(p.t, fmt.Sprintf("%q in %s to be within reach", text, selector), func() bool {
+		n, _ := fmt.Sscan(p.eval(`(e => {
+			if (!e) return
+			e.scrollIntoView({block: "nearest"})
+			const r = e.getBoundingClientRect(), x = r.x + r.width / 2, y = r.y + r.height / 2
+			if (e.contains(document.elementFromPoint(x, y))) return x + " " + y
+		})(`+find(selector+" :is(button, a, summary)", text)+`)`), &x, &y)
+		return n == 2
+	})
+	return x, y
+}
+
+// click first moves the mouse to its target, as a person does.
 func (p page) click(selector, text string) {
 	p.t.Helper()
-	p.await(selector, text)
-	p.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].find(e => e.innerText.includes(%q)).click()`,
-		selector+" :is(button, summary)", text))
+	x, y := p.locate(selector, text)
+	p.do(chromedp.MouseEvent(chromedp.MouseMoved, x, y), chromedp.MouseClickXY(p.locate(selector, text)))
+}
+
+func (p page) tap(selector, text string) {
+	p.t.Helper()
+	p.do(chromedp.TapXY(p.locate(selector, text)))
+}
+
+// fill types over what a field holds.
+func (p page) fill(selector, text string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf(`document.querySelector(%q) !== null`, selector))
+	p.eval(fmt.Sprintf(`(e => { e.focus(); e.select() })(document.querySelector(%q))`, selector))
+	p.do(chromedp.KeyEvent("\b" + text))
+}
+
+// tabTo presses Tab until the focus is on text.
+func (p page) tabTo(text string) {
+	p.t.Helper()
+	for range 60 {
+		if p.do(chromedp.KeyEvent("\t")); strings.Contains(p.eval(`document.activeElement.closest("a, button, summary")?.innerText`), text) {
+			return
+		}
+	}
+	p.t.Fatalf("Tab does not reach %q", text)
+}
+
+func (p page) visit(address string) { p.eval(fmt.Sprintf(`(location.hash = %q)`, address)) }
+
+// awaitUpdate waits until the page has asked for a route twice more, and so has drawn an answer that is newer than this call.
+func (p page) awaitUpdate(route string) {
+	p.t.Helper()
+	p.eval(`performance.clearResourceTimings(), (window.since = performance.now())`)
+	p.until(fmt.Sprintf(`performance.getEntriesByType("resource").filter(r => r.startTime > since && r.name.includes(%q)).length >= 2`, "api/"+route))
 }
 
 func (p page) enter(selector, text string) {
 	p.t.Helper()
-	p.do(chromedp.SendKeys(chromedp.CSS(selector), text+"\r"))
+	p.fill(selector, text+"\r")
 }
 
-func (p page) screenshot(path string) {
+// screenshot saves a picture, if -screenshots asks for them.
+func (p page) screenshot(name string) {
 	p.t.Helper()
-	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
-	harness.Must(p.t, cmp.Or(err, os.WriteFile(path, image, 0o644)))
+	if *screenshots != "" {
+		image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		harness.Must(p.t, cmp.Or(err, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o644)))
+	}
 }

@@ -125,7 +125,7 @@ func (s *search) readBatch(c *conn) {
 			return
 		}
 		e := &batch[i]
-		s.Next, s.Reached, s.events = e.seq, timeOf(e.acceptedMS), s.events+1
+		s.From, s.Next, s.Reached, s.events = max(s.From, e.seq), e.seq, timeOf(e.acceptedMS), s.events+1
 		anyRecent = anyRecent || e.acceptedMS >= sinceMS
 		if e.acceptedMS >= sinceMS && e.eligible == 1 && s.matches(c, e) {
 			s.add(c.story(e.seq), e.seq)

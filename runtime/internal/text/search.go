@@ -14,10 +14,25 @@ var typed = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, 
 // Fold returns the form in which a search compares texts: one case, one encoding of each character, and a single space
 // between words.
 func Fold(s string) string {
-	if strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		s = typed.Replace(norm.NFKC.String(cases.Fold().String(s)))
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			s = typed.Replace(norm.NFKC.String(cases.Fold().String(s)))
+			break
+		}
 	}
-	return strings.Join(strings.Fields(strings.ToLower(s)), " ")
+	// One pass over the bytes, since a search folds every message. NFKC has made the other spaces plain ones.
+	folded := make([]byte, 0, len(s))
+	for _, b := range []byte(s) {
+		switch {
+		case 'A' <= b && b <= 'Z':
+			folded = append(folded, b-'A'+'a')
+		case b != ' ' && (b < '\t' || b > '\r'):
+			folded = append(folded, b)
+		case len(folded) > 0 && folded[len(folded)-1] != ' ':
+			folded = append(folded, ' ')
+		}
+	}
+	return strings.TrimSuffix(string(folded), " ")
 }
 
 // Excerpt returns about n bytes of s, from shortly before its first match of folded words. An ellipsis marks each cut.
