@@ -41,7 +41,7 @@ func (r *Reader) SearchConversations(ctx context.Context, s record.ConversationS
 func (c *conn) conversationsNamed(want, which string, limit int) (ids []int64) {
 	for row := range c.rows(`SELECT v.id, v.agent, v.key, h.server, h.name, d.label FROM conversations v
 		LEFT JOIN bindings b ON b.conversation = v.id LEFT JOIN channels h ON h.id = b.channel LEFT JOIN descriptions d ON d.id = h.description
-		WHERE `+which+` ORDER BY v.last_delivery_ms DESC, v.id DESC`) {
+		WHERE ` + which + ` ORDER BY v.last_delivery_ms DESC, v.id DESC`) {
 		var id int64
 		var agent, key, server, name, label string
 		row(&id, &agent, &key, orEmpty(&server), orEmpty(&name), orEmpty(&label))
