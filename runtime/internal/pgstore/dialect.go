@@ -76,7 +76,7 @@ func newTranslation(query string) *translation {
 	t := new(translation)
 	var literals []string
 	highest := 0
-	sql := token.ReplaceAllStringFunc(query, func(found string) string {
+	sql := token.ReplaceAllStringFunc(preferIndexes(query), func(found string) string {
 		switch found[0] {
 		case '-':
 			return ""
@@ -96,7 +96,7 @@ func newTranslation(query string) *translation {
 	for _, r := range replacements {
 		sql = r.pattern.ReplaceAllString(sql, r.with)
 	}
-	t.sql = hidden.ReplaceAllStringFunc(translateCalls(sql), func(found string) string {
+	t.sql = hidden.ReplaceAllStringFunc(pinPlan(translateCalls(sql)), func(found string) string {
 		n, _ := strconv.Atoi(strings.Trim(found, "\x00")) // the pattern has only digits
 		return literals[n]
 	})
@@ -113,50 +113,38 @@ func newTranslation(query string) *translation {
 	return t
 }
 
+var comma = regexp.MustCompile(`^,`)
+
 // translateCalls rewrites the calls of SQLite's own functions.
 func translateCalls(sql string) string {
-	at := call.FindStringSubmatchIndex(sql)
-	if at == nil {
-		return sql
-	}
-	name := sql[at[2]:at[3]]
-	args, rest := splitArguments(sql[at[1]:])
-	for i := range args {
-		args[i] = translateCalls(args[i])
-	}
-	out := name + "(" + strings.Join(args, ",") + ")"
-	switch {
-	case name == "iif" && len(args) == 3:
-		out = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", args[0], args[1], args[2])
-	case name == "instr":
-		if out = "strpos(" + strings.Join(args, ",") + ")"; !compare.MatchString(rest) {
-			out = "(" + out + " > 0)"
+	return rewrite(sql, call, func(found []string, rest string) (string, string) {
+		var args []string
+		for more := true; more && rest != ""; {
+			var arg string
+			arg, rest = upTo(rest, comma)
+			rest, more = strings.CutPrefix(rest, ",")
+			args = append(args, translateCalls(arg))
 		}
-	case name != "iif" && len(args) > 1:
-		// Unlike greatest and least, these give NULL if an argument is NULL, as SQLite's max and min do.
-		pick := map[string]string{"max": "int8larger", "min": "int8smaller"}[name]
-		out = args[0]
-		for _, arg := range args[1:] {
-			out = fmt.Sprintf("%s(%s,%s)", pick, out, arg)
-		}
-	}
-	return sql[:at[0]] + out + translateCalls(rest)
+		rest = strings.TrimPrefix(rest, ")")
+		return translateCall(found[1], args, compare.MatchString(rest)), rest
+	})
 }
 
-// splitArguments takes what follows a call's opening parenthesis.
-func splitArguments(sql string) (args []string, rest string) {
-	depth, start := 0, 0
-	for i, c := range sql {
-		switch {
-		case c == '(':
-			depth++
-		case c == ')' && depth > 0:
-			depth--
-		case c == ')':
-			return append(args, sql[start:i]), sql[i+1:]
-		case c == ',' && depth == 0:
-			args, start = append(args, sql[start:i]), i+1
-		}
+func translateCall(name string, args []string, compared bool) string {
+	switch all := strings.Join(args, ","); {
+	case name == "iif" && len(args) == 3:
+		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", args[0], args[1], args[2])
+	case name == "instr" && compared:
+		return "strpos(" + all + ")"
+	case name == "instr":
+		return "(strpos(" + all + ") > 0)"
+	case name == "iif" || len(args) < 2:
+		return name + "(" + all + ")"
 	}
-	return append(args, sql[start:]), ""
+	// Unlike greatest and least, these give NULL if an argument is NULL, as SQLite's max and min do.
+	pick, out := map[string]string{"max": "int8larger", "min": "int8smaller"}[name], args[0]
+	for _, arg := range args[1:] {
+		out = fmt.Sprintf("%s(%s,%s)", pick, out, arg)
+	}
+	return out
 }

@@ -1,6 +1,6 @@
 // Package pgstore runs the store's statements on PostgreSQL, in one schema for each shard.
 //
-// dialect.go translates a statement, and schema.sql has the tables. A session (session.go) gathers statements and sends
+// dialect.go and plans.go translate a statement, for the tables of schema.sql. A session gathers statements and sends
 // them together (wire.go) when an answer is needed. pgx makes the connections; the protocol's messages are then sent
 // directly, because its own calls can neither read a result page by page nor run a query inside another.
 package pgstore

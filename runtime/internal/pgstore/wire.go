@@ -23,11 +23,10 @@ const (
 	keptBuffer  = 256 << 10
 )
 
-// settings make the planner work as SQLite's does: by indexes, in nested loops, in the order written. A statement is
-// planned once, perhaps while its tables are empty, and any other plan would then get slower as they grow.
-// A commit that is acknowledged must be on disk, whatever the server's default.
-const settings = `SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
-	SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan; SET jit = off; SET max_parallel_workers_per_gather = 0;
+// Settings have each statement planned once, by indexes; plans.go says the rest. NOT IN is hashed only if the planner
+// expects room for that, and is quadratic otherwise. A commit that is acknowledged must be on disk, whatever the default.
+const Settings = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_memoize = off;
+	SET hash_mem_multiplier = 256; SET jit = off; SET max_parallel_workers_per_gather = 0;
 	SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET idle_session_timeout = 0;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
@@ -59,7 +58,7 @@ func dial(ctx context.Context, shard *Shard) (*connection, error) {
 	}
 	if encoding := pg.ParameterStatus("server_encoding"); encoding != "UTF8" {
 		err = fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
-	} else if _, err = pg.Exec(ctx, `SET search_path = `+pgx.Identifier{shard.schema}.Sanitize()+`; `+settings).ReadAll(); err == nil {
+	} else if _, err = pg.Exec(ctx, `SET search_path = `+pgx.Identifier{shard.schema}.Sanitize()+`; `+Settings).ReadAll(); err == nil {
 		err = pg.SyncConn(ctx)
 	}
 	if err != nil {

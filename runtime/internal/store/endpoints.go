@@ -23,7 +23,7 @@ func (s *Store) SetEndpoint(ctx context.Context, server, endpoint string) error 
 	return s.write(ctx, func(t *tx) {
 		t.exec(`INSERT INTO endpoints VALUES (?, ?, 0) ON CONFLICT (server) DO UPDATE SET digest = excluded.digest, since = ?`, server, digest, t.lastID)
 		if stored != 0 {
-			t.exec(`UPDATE versions INDEXED BY versions_open SET state = 'rendered' WHERE state <> 'closed' AND batch <> 0
+			t.exec(`UPDATE versions INDEXED BY versions_open SET state = 'rendered' WHERE state <> 'closed' AND batch + 0 <> 0
 				AND (SELECT server FROM subjects WHERE id = subject) = ?`, server)
 		}
 	})

@@ -121,7 +121,7 @@ var forgetSweeps = []sweep{
 	{`SELECT event FROM handovers x WHERE event > ?1 AND ` + doomed("conversation", "x.conversation"), (*tx).forgetEvent}, // its notes
 	{rowsOf("outbox"), func(t *tx, reply int64) {
 		var of, turn int64
-		if t.row(`SELECT conversation, turn FROM outbox x WHERE id = ? AND turn <> 0 AND NOT `+doomed("conversation", "x.conversation"), reply)(&of, &turn) {
+		if t.row(`SELECT conversation, turn FROM outbox x WHERE id = ? AND turn + 0 <> 0 AND NOT `+doomed("conversation", "x.conversation"), reply)(&of, &turn) {
 			t.forgetAnswers(of, turn) // its call or its answer holds what it posted
 		}
 		t.forgetReply(reply)

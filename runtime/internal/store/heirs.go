@@ -72,7 +72,7 @@ func (t *tx) remakeSummaries(heirs []heir) {
 		var trunk, upto, source int64
 		var ofTrunk bool
 		t.row(`UPDATE conversations AS c SET note = 0 WHERE id = ? RETURNING parent, parent_upto,
-			coalesce((SELECT max(source) FROM sources WHERE conversation = id AND note = 0 AND upto = parent_upto), 0),
+			coalesce((SELECT max(source + 0) FROM sources WHERE conversation = id AND note = 0 AND upto = parent_upto), 0),
 			parent IS NOT DISTINCT FROM (SELECT h.conversation FROM history h WHERE h.id = parent_upto)`, h.conversation)(&trunk, &upto, &source, &ofTrunk)
 		var inherits string
 		switch {

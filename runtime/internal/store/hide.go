@@ -17,7 +17,7 @@ const maxHidden = 5000
 
 // isHidden holds for an event j that a hide has taken out, or that is a later version of one.
 const isHidden = `EXISTS (SELECT 1 FROM journal hj CROSS JOIN moved ON moved.event = hj.id
-	WHERE hj.message_id = j.message_id AND hj.channel = j.channel AND hj.id <= j.id AND moved.effect = 'hidden')`
+	WHERE hj.message_id = j.message_id AND hj.channel = j.channel AND hj.id + 0 <= j.id AND moved.effect = 'hidden')`
 
 func (c *conn) wasHidden(event int64) bool {
 	return c.number(`SELECT 1 FROM journal j WHERE id = ? AND `+isVersion+` AND `+isHidden, event) == 1
@@ -85,7 +85,7 @@ func (c *conn) findMessage(id string, on modules.Channel, prefer int64) (event, 
 		CROSS JOIN journal j ON j.message_id = named.message_id AND j.channel = named.channel CROSS JOIN channels c ON c.id = j.channel
 		WHERE (named.message_id = ?1 OR named.event_id = ?1) AND j.unroutable IS NULL AND c.digest IS NULL
 			AND ?2 IN ('', c.server) AND ?3 IN ('', c.name, c.raw_id)
-		GROUP BY c.id ORDER BY c.id = ?4 DESC, c.id LIMIT 10`, id, on.Server, on.ID, prefer) {
+		GROUP BY c.id, c.server, c.name ORDER BY c.id = ?4 DESC, c.id LIMIT 10`, id, on.Server, on.ID, prefer) {
 		var name string
 		if row(&event, &channel, &name); channel == prefer {
 			return event, channel
@@ -164,7 +164,7 @@ func (t *tx) planHide(events []int64) (p hiding, taken []int64) {
 				}
 				turns[n.turn] = true
 				todo = append(todo, column[int64](&t.conn, `SELECT event FROM handovers WHERE turn = ?1
-					UNION SELECT report FROM approvals WHERE turn = ?1 AND report <> 0`, n.turn)...) // they repeat its calls
+					UNION SELECT report FROM approvals WHERE turn = ?1 AND report + 0 <> 0`, n.turn)...) // they repeat its calls
 				for _, id := range column[int64](&t.conn, `SELECT id FROM history WHERE turn = ? AND kind IN ('assistant', 'result')`, n.turn) {
 					p.entries[id], _ = t.node(id)
 				}

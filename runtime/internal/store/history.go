@@ -109,7 +109,7 @@ func (ts Turns) KeepResult(ctx context.Context, turn int64, text string) (id int
 // ReadText returns up to limit bytes of a conversation's kept text, and the size of all of it.
 func (ts Turns) ReadText(ctx context.Context, of, id int64, offset, limit int) (part string, size int, err error) {
 	err = ts.s.read(ctx, func(c *conn) {
-		if !c.row(`SELECT substr(text, ?1, ?2), length(text) FROM texts x WHERE id = ?3 AND conversation IN (`+contextSources+`)
+		if !c.row(`SELECT substr(text, ?1, ?2), length(text) FROM texts x WHERE id = ?3 AND coalesce(conversation, 0) IN (`+contextSources+`)
 			AND NOT EXISTS (SELECT 1 FROM moved WHERE event = x.event AND effect = 'hidden')
 			AND NOT (event = 0 AND EXISTS (SELECT 1 FROM history WHERE turn = x.turn AND kind = 'result' AND hidden = 2))`,
 			min(offset, 1<<30)+1, min(limit, 1<<30-1), id, of)(orEmpty(&part), &size) {

@@ -111,8 +111,8 @@ func (c *conn) refsOf(events []int64) (refs []ref) {
 		if c.row(`SELECT j.channel, c.server, c.name, j.message_id, EXISTS (
 				SELECT 1 FROM journal WHERE message_id = j.message_id AND channel = j.channel AND instr(tags, ?2))
 			FROM journal j JOIN channels c ON c.id = j.channel
-			WHERE j.id = ?1 AND j.kind IN ('message', 'push') AND j.message_id <> '' AND c.name <> '' AND c.digest IS NULL AND `+isVersion+`
-				AND NOT EXISTS (SELECT 1 FROM journal WHERE message_id = j.message_id AND channel = j.channel AND id < j.id AND unroutable IS NULL)`,
+			WHERE j.id = ?1 AND j.kind IN ('message', 'push') AND coalesce(j.message_id, '') <> '' AND c.name <> '' AND c.digest IS NULL AND `+isVersion+`
+				AND NOT EXISTS (SELECT 1 FROM journal WHERE message_id = j.message_id AND channel = j.channel AND id + 0 < j.id AND unroutable IS NULL)`,
 			event, tag.Addressed)(&r.channel, &r.Server, &r.Channel, &r.ID, &r.Addressed) {
 			refs = append(refs, r)
 		}

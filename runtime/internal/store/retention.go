@@ -191,7 +191,7 @@ func (s *Store) retireIdleChannels(ctx context.Context, cutoff int64) error {
 		},
 	}, { // Their events' ids, which can contain a channel's.
 		`SELECT id FROM journal WHERE id > ?1 AND accepted_ms < ?2 AND variant <> '` + hashedVariant + `'
-			AND channel IN (SELECT id FROM channels WHERE digest IS NOT NULL)`,
+			AND (SELECT digest FROM channels WHERE id = journal.channel) IS NOT NULL`,
 		(*tx).hashEvent,
 	}}, cutoff)
 }
@@ -200,7 +200,7 @@ func (s *Store) retireIdleChannels(ctx context.Context, cutoff int64) error {
 // a replay needs them to know its bindings, and so does the newest, from which the next id is counted.
 var tombstones = sweep{
 	`WITH oldest AS MATERIALIZED (SELECT b.channel, min(c.created_ms) AS ms FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
-			WHERE b.live GROUP BY 1)
+			WHERE b.channel > 0 AND b.live GROUP BY 1)
 		SELECT j.id FROM journal j LEFT JOIN oldest ON oldest.channel = j.channel
 		WHERE j.id > ?1 AND erased AND accepted_ms < ?2 AND j.id < (SELECT max(id) FROM journal) AND (ms IS NULL OR accepted_ms < ms)
 			AND NOT EXISTS (SELECT 1 FROM marks WHERE event = j.id)`,

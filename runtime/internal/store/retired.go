@@ -15,7 +15,7 @@ import (
 const hashedVariant = "\n"
 
 func (t *tx) retire(row channelRow) {
-	t.exec(`DELETE FROM people WHERE server = ? AND standing = 0 AND author = (SELECT peer FROM channels WHERE id = ?)`, row.Server, row.id)
+	t.exec(`DELETE FROM people WHERE server = ? AND standing + 0 = 0 AND author = (SELECT peer FROM channels WHERE id = ?)`, row.Server, row.id)
 	t.exec(`UPDATE channels SET name = ?, digest = ?, state = NULL, version = version + 1, bot_replies = 0, open = '', opening = 0,
 		send_ms = NULL, raw_id = NULL, peer = '' WHERE id = ?`, fmt.Sprintf("(erased %d)", row.id), t.store.digest(row.Server, row.ID), row.id)
 	t.exec(`UPDATE descriptions SET label = '', platform = id WHERE channel = ?`, row.id) // the rows must still differ

@@ -118,9 +118,10 @@ func (p *plan) findMessage(c *conn, digest, on int64) {
 	p.ids = []string{p.Message}
 	for row := range c.rows(`WITH own AS (SELECT id, message_id FROM journal WHERE id IN (`+named+`) AND channel = ?2),
 			edits AS (SELECT id FROM own UNION SELECT j.id FROM own CROSS JOIN journal j ON j.message_id = own.message_id AND j.channel = ?2),
-			subjects AS (SELECT DISTINCT subject, batch FROM versions WHERE event IN (SELECT id FROM edits) AND subject <> 0)
+			coalesced AS (SELECT DISTINCT subject, batch FROM edits CROSS JOIN versions v ON v.event = edits.id WHERE subject <> 0)
 		SELECT id, message_id FROM journal WHERE id IN (
-			SELECT id FROM edits UNION SELECT event FROM subjects CROSS JOIN versions USING (subject, batch))`, p.Message, p.partly[0]) {
+			SELECT id FROM edits UNION SELECT event FROM coalesced s CROSS JOIN versions v ON v.subject = s.subject AND v.batch = s.batch)`,
+		p.Message, p.partly[0]) {
 		var event int64
 		var id string
 		row(&event, orEmpty(&id))
