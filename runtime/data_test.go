@@ -12,9 +12,14 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-// onDisk returns the bytes of every file in the data directory.
+// onDisk returns the bytes of every file in the data directory, or else of a shard's backup.
 func (r *rig) onDisk() (all string) {
-	files, err := filepath.Glob(filepath.Join(r.config.Dir, "*"))
+	dir := r.config.Dir
+	if r.config.Cluster != nil {
+		dir = r.t.TempDir()
+		must(r.t, r.records().Backup(background, filepath.Join(dir, "backup")))
+	}
+	files, err := filepath.Glob(filepath.Join(dir, "*"))
 	must(r.t, err)
 	for _, file := range files {
 		data, err := os.ReadFile(file)
@@ -38,7 +43,7 @@ func TestForgottenConversationLeavesNoBytesAndIsNotAnsweredAgain(t *testing.T) {
 }
 
 func TestForgottenChannelLeavesASharedConversation(t *testing.T) {
-	r := newRig(t)
+	r := newFileRig(t)
 	r.policy(`{"scope": "agent"}`)
 	r.start().say("dm", "SECRET")
 	r.say("other", "KEPT")
@@ -70,6 +75,7 @@ func TestBackupOfARunningStoreCanBeStartedFrom(t *testing.T) {
 	file := filepath.Join(r.config.Dir, "ganglion.db")
 	must(t, r.records().Backup(background, file))
 	wantErr(t, r.records().Backup(background, file), os.ErrExist)
+	r.config.Cluster = nil
 	r.start().say("dm", "two")
 	holds(t, r.seen(), "one", "two")
 }

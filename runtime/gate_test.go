@@ -62,7 +62,7 @@ func TestBotsAreAnsweredAgainAfterTenQuietMinutes(t *testing.T) {
 	r.start()
 	r.wait(r.post(bot), record.OutcomeReplied)
 	for _, want := range []record.Outcome{record.OutcomeSkipped, record.OutcomeReplied, record.OutcomeSkipped} {
-		r.restartAfterEdit(`UPDATE conversations SET last_turn_ms = last_turn_ms - ?`, (6 * time.Minute).Milliseconds())
+		r.restartAfterEdit(`UPDATE conversations SET last_turn_ms = last_turn_ms - %d`, (6 * time.Minute).Milliseconds())
 		r.wait(r.post(bot), want)
 	}
 }

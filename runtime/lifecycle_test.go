@@ -267,7 +267,7 @@ func TestSlowSubscriberHoldsNothingUp(t *testing.T) {
 
 func TestNewNamesEveryMistake(t *testing.T) {
 	type callback struct{ F func() }
-	r := newRig(t)
+	r := newFileRig(t)
 	r.config.Dir = ""
 	r.agent.Tools = []runtime.Tool{
 		runtime.Func("odd", "", func(context.Context, callback) (string, error) { return "", nil }),

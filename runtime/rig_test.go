@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,11 +14,13 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/ganglion-rt/ganglion/internal/pgtest"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/model/scripted"
+	"github.com/ganglion-rt/ganglion/runtime/postgres"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -174,6 +177,7 @@ type rig struct {
 	*runtime.Runtime
 	t      testing.TB
 	config runtime.Config
+	shard  string // its name, if the data is in PostgreSQL
 	agent  *runtime.Agent
 	model  *scripted.Model
 	app    *runtime.Local
@@ -199,7 +203,21 @@ func newRig(t testing.TB) *rig {
 	r.config = runtime.Config{Dir: t.TempDir(), Agents: []runtime.Agent{{Name: "helper", Model: r.model}}}
 	r.config.People.Allow = []string{"*"}
 	r.agent = &r.config.Agents[0]
+	if url := os.Getenv(pgtest.Variable); url != "" { // as under make test-postgres
+		var err error
+		r.shard = pgtest.Name()
+		r.config.Cluster, err = postgres.New(postgres.Options{Database: url, Name: r.shard, Node: "a", Lease: patience})
+		must(t, err)
+	}
 	return r
+}
+
+// newFileRig is newRig for a test of SQLite's file or its directory.
+func newFileRig(t testing.TB) *rig {
+	if os.Getenv(pgtest.Variable) != "" {
+		t.Skip("it is about SQLite")
+	}
+	return newRig(t)
 }
 
 func (r *rig) script(step scripted.Step) {

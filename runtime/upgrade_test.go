@@ -28,6 +28,9 @@ func upgrading(t *testing.T) *rig {
 	data, err := io.ReadAll(unpacked)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(r.config.Dir, "ganglion.db"), data, 0o600))
+	if r.config.Cluster != nil {
+		must(t, runtime.Import(background, r.config.Cluster, filepath.Join(r.config.Dir, "ganglion.db")))
+	}
 	r.agent.Name = "assistant"
 	r.policy(`{"idle_ttl":"876000h"}`)
 	return r

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/pgtest"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -26,11 +27,16 @@ var ops = runtime.Channel{Server: "app", ID: "ops"}
 func (r *rig) restartAfterEdit(statement string, args ...any) {
 	r.t.Helper()
 	must(r.t, r.Stop(background))
+	defer r.start()
+	if r.config.Cluster != nil {
+		_, err := pgtest.Connect(r.t, pgtest.URL(r.t)).Exec(background, `SET search_path = ganglion_`+r.shard+`;`+fmt.Sprintf(statement, args...))
+		must(r.t, err)
+		return
+	}
 	db, err := sql.Open("sqlite", filepath.Join(r.config.Dir, "ganglion.db"))
 	must(r.t, err)
-	_, err = db.Exec(statement, args...)
+	_, err = db.Exec(fmt.Sprintf(statement, args...))
 	must(r.t, errors.Join(err, db.Close()))
-	r.start()
 }
 
 func TestScheduleKeepsItsTimeAcrossRestartsAndFiresAMissedOneOnce(t *testing.T) {
@@ -47,7 +53,7 @@ func TestScheduleKeepsItsTimeAcrossRestartsAndFiresAMissedOneOnce(t *testing.T) 
 	same(t, r.reload().Changed, "schedules")
 	equal(t, r.status().Schedules[0].Next, first)
 
-	r.restartAfterEdit(`UPDATE schedules SET next_ms = next_ms - ?`, (32 * time.Hour).Milliseconds())
+	r.restartAfterEdit(`UPDATE schedules SET next_ms = next_ms - %d`, (32 * time.Hour).Milliseconds())
 	equal(t, r.replies.nth(t, 1).Text, "re: within its grace, reworded")
 	holds(t, r.seen(), `module="schedule/late"`)
 	r.restart()
@@ -60,7 +66,7 @@ func TestScheduleThatAWrongClockPutOffIsWorkedOutAgain(t *testing.T) {
 	r := newRig(t)
 	r.config.Schedules = []runtime.Schedule{{Name: "beat", Cron: "@every 1s", Channel: ops, Text: "beat"}}
 	must(t, r.start().Quiesce(background))
-	r.restartAfterEdit(`UPDATE schedules SET next_ms = next_ms + 1e10; UPDATE meta SET clock_ms = clock_ms + 1e10, quiesced = 0`)
+	r.restartAfterEdit(`UPDATE schedules SET next_ms = next_ms + 1e10; UPDATE meta SET clock_ms = clock_ms + 1e10, quiesced = false`)
 	r.replies.nth(t, len(r.replies.all())+1)
 }
 

@@ -35,10 +35,7 @@ func bareCommits(b *testing.B, commits, size int) (laps []time.Duration) {
 	begin, end := prepare("BEGIN IMMEDIATE"), prepare("COMMIT")
 	insert := prepare(`INSERT OR FAIL INTO messages (message_id, body) VALUES (?, ?)` + strings.Repeat(", (?, ?)", atOnce-1))
 	for commit := range commits {
-		var values []any
-		for n := commit * size; n < (commit+1)*size; n++ {
-			values = append(values, fmt.Sprintf("m%012d", n), fmt.Sprintf(template, 0, n, time.Now().UnixNano(), "ambient"))
-		}
+		values := messages(commit, size)
 		start := time.Now()
 		begin()
 		for rows := range slices.Chunk(values, 2*atOnce) {
@@ -52,4 +49,12 @@ func bareCommits(b *testing.B, commits, size int) (laps []time.Duration) {
 		b.Fatal(rows, err)
 	}
 	return laps
+}
+
+// messages returns the id and the body of each message of a commit.
+func messages(commit, size int) (values []any) {
+	for n := commit * size; n < (commit+1)*size; n++ {
+		values = append(values, fmt.Sprintf("m%012d", n), fmt.Sprintf(template, 0, n, time.Now().UnixNano(), "ambient"))
+	}
+	return values
 }

@@ -30,12 +30,17 @@ func (brake) Start(context.Context, modules.Host) (modules.Hooks, error) {
 
 func (brake) Stop(context.Context, modules.StopReason) error { return nil }
 
-func BenchmarkAcknowledged(b *testing.B) {
-	r := newRig(b, "feed")
+func BenchmarkAcknowledged(b *testing.B) { newRig(b, "feed").acknowledged(bareCommits) }
+
+// A reference times commits of so many messages each, without a runtime.
+type reference func(b *testing.B, commits, size int) []time.Duration
+
+func (r *rig) acknowledged(bare reference) {
+	b := r.b
 	r.config.Modules = []runtime.Module{{Name: "brake", Go: brake{}}}
 	r.config.Limits = runtime.Limits{Backlog: 1 << 30, HookTimeout: time.Hour}
 	r.start().feed(ctx, "feed", 0, 1, 1, "ambient")
-	besideBareInserts(b, func() { r.feed(ctx, "feed", 0, batches, batchSize, "ambient") })
+	besideBareInserts(b, bare, func() { r.feed(ctx, "feed", 0, batches, batchSize, "ambient") })
 	if backlog := r.status().Backlog; backlog != spells*batches*batchSize+1 {
 		b.Fatal("stored: ", backlog)
 	}
@@ -45,7 +50,7 @@ func BenchmarkAcknowledged(b *testing.B) {
 func BenchmarkRoutedAndDelivered(b *testing.B) {
 	r := newRig(b, "feed").start()
 	r.latencies("feed", 1)
-	besideBareInserts(b, func() {
+	besideBareInserts(b, bareCommits, func() {
 		r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
 		harness.Await(b, "the backlog to drain", func() bool { return r.status().Backlog == 0 })
 	})
@@ -55,14 +60,14 @@ func BenchmarkRoutedAndDelivered(b *testing.B) {
 }
 
 // besideBareInserts compares the median rates of the two, in alternating spells.
-func besideBareInserts(b *testing.B, spell func()) {
+func besideBareInserts(b *testing.B, commits reference, spell func()) {
 	var ours, bare []time.Duration
 	for range spells {
 		start := time.Now()
 		spell()
 		ours = append(ours, time.Since(start))
 		var total time.Duration
-		for _, lap := range bareCommits(b, batches, batchSize) {
+		for _, lap := range commits(b, batches, batchSize) {
 			total += lap
 		}
 		bare = append(bare, total)

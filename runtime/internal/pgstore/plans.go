@@ -40,15 +40,22 @@ func readWholeIndexes(sql string) string {
 	})
 }
 
-// amongUnread matches a range or an order of ids that narrows one conversation's unread deliveries. Adding 0 keeps the
-// planner from going through all deliveries by their ids.
-var amongUnread = regexp.MustCompile(`(AND (?:d\.)?id)( [<>])|(IS NOT NULL ORDER BY id)( DESC)`)
+var (
+	byKey = regexp.MustCompile(`WHERE (?:d\.)?(?:conversation|channel|event|message_id|event_id) = `)
+	byID  = regexp.MustCompile(`(AND (?:d\.)?id)( [<>])|(ORDER BY (?:d\.)?id)((?: DESC)? LIMIT)`)
+	union = regexp.MustCompile(`^UNION`)
+)
 
+// preferIndexes keeps a query for one key's first or last rows from going through its whole table in the order of ids,
+// which the planner takes for cheap where there are few keys.
 func preferIndexes(sql string) string {
-	if strings.Contains(sql, "'unread'") && strings.Contains(sql, "conversation = ?") {
-		sql = amongUnread.ReplaceAllString(sql, `$1$3 + 0$2$4`)
-	}
-	return readWholeIndexes(sql)
+	return readWholeIndexes(rewrite(sql, byKey, func(found []string, rest string) (string, string) {
+		query, rest := upTo(rest, union)
+		if !strings.Contains(sql, "UNION SELECT") { // a union can be ordered only by a column
+			query = byID.ReplaceAllString(query, `$1$3 + 0$2$4`)
+		}
+		return found[0], query + rest
+	}))
 }
 
 func pinPlan(sql string) string {

@@ -48,7 +48,7 @@ func analyze(db *pgx.Conn, schema string) {
 	END $$`))
 }
 
-// Plans are made here before there are statistics, with those of empty tables, and with those of a few rows.
+// Plans are made here before there are statistics, and with those of no rows, one turn or a few conversations.
 func TestPostgresReadsNoWholeTableWhereSQLiteSearches(t *testing.T) {
 	url, dir := pgtest.URL(t), t.TempDir()
 	schema, db := pgtest.Schema(t, url), pgtest.Connect(t, url)
@@ -83,9 +83,11 @@ func TestPostgresReadsNoWholeTableWhereSQLiteSearches(t *testing.T) {
 	for round, prepare := range []func(){
 		func() {},
 		func() { analyze(db, schema) },
+		func() { r.converse(1, "hello") },
+		func() { analyze(db, schema) },
 		func() {
-			for id := range int64(3) {
-				r.converse(id+1, "hello")
+			for n := range int64(30) {
+				r.converse(n%3+1, fmt.Sprint("hello ", n))
 			}
 			analyze(db, schema)
 		},
