@@ -122,6 +122,7 @@ test-dist:
 .PHONY: bench
 bench: bench-policy
 	test/interop/install $(TOOLS)/interop
+	cd test/peers && go test -mod=mod -run '^$$' -bench . -benchtime 1x ./turn
 	GANGLION_INTEROP=$(TOOLS)/interop go test ./test/bench -run '^$$' -bench . -benchtime 1x -timeout 1h
 
 .PHONY: soak
