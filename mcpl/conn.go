@@ -34,6 +34,7 @@ type conn struct {
 	hooks      *hookClient
 	inferences *inferenceServer
 	commands   *commandServer
+	cursors    *commandServer
 	admitter   *admitter
 }
 
@@ -53,7 +54,8 @@ func newConn(e *entry) *conn {
 	c.inferences = &inferenceServer{
 		remote: r, access: a, states: e.states, askModel: handler.Infer, waiting: make(chan *inferenceJob, maxInferences),
 	}
-	c.commands = &commandServer{remote: r, ready: c.inbox.released, run: handler.Command, workers: &c.workers, slots: make(chan struct{}, maxCommands)}
+	c.commands = c.newCommandServer(denyCommands, handler.Command)
+	c.cursors = c.newCommandServer(denyCursors(handler.Cursors), answerCursors(handler.Cursors))
 	c.admitter = &admitter{remote: r, access: a, channels: c.channels, inbox: c.inbox, keeper: newKeeper(r, c.inbox, handler)}
 	return c
 }

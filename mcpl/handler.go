@@ -33,6 +33,8 @@ type Handler struct {
 	// Command answers a host/command of a server that has [Server.HostCommands], with the JSON of its result. Its
 	// params may be any JSON, or none. Without it every command is unknown.
 	Command func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
+	// Cursors keeps those of the servers that have [Server.KeepCursors].
+	Cursors CursorStore
 	// Model describes the model that Infer would use.
 	Model func() ModelInfo
 	// LoadState returns what SaveState last stored under a server and feature set, or nil.

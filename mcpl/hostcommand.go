@@ -14,14 +14,21 @@ import (
 // maxCommands is how many host commands may be in progress on one connection.
 const maxCommands = 8
 
-// A commandServer answers host/command. Commands do not join the inbox, where a resume could wait for ever behind the
+type commandFunc = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
+
+// A commandServer answers host/command, or ganglion/cursors. These do not join the inbox, where a resume could wait for ever behind the
 // messages that a quiesce holds up.
 type commandServer struct {
 	remote  *remote
-	ready   <-chan struct{} // closed when the policy exchange is over
-	run     func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
+	deny    func(*settings) *jsonrpc.Error // nil for a server that may ask
+	ready   <-chan struct{}                // closed when the policy exchange is over
+	run     commandFunc
 	workers *sync.WaitGroup
 	slots   chan struct{}
+}
+
+func (c *conn) newCommandServer(deny func(*settings) *jsonrpc.Error, run commandFunc) *commandServer {
+	return &commandServer{remote: c.remote, deny: deny, ready: c.inbox.released, run: run, workers: &c.workers, slots: make(chan struct{}, maxCommands)}
 }
 
 // start runs on the reading goroutine, and never waits.
@@ -49,13 +56,18 @@ func (s *commandServer) start(req *jsonrpc.Request) {
 }
 
 func (s *commandServer) screen(req *jsonrpc.Request) *jsonrpc.Error {
-	switch {
-	case !s.remote.settings().HostCommands:
-		return wireError(grant.CodeCapabilityDenied, "Capability denied: host/command; it needs host_commands = true", errorData{Capability: "host/command"})
-	case req.ID == nil:
+	denial := s.deny(s.remote.settings())
+	if denial == nil && req.ID == nil {
 		return invalidParams(&dialect.Flaw{Field: "id", Reason: "is required, or nobody would get the answer"})
 	}
-	return nil
+	return denial
+}
+
+func denyCommands(s *settings) *jsonrpc.Error {
+	if s.HostCommands {
+		return nil
+	}
+	return wireError(grant.CodeCapabilityDenied, "Capability denied: host/command; it needs host_commands = true", errorData{Capability: "host/command"})
 }
 
 func (s *commandServer) answer(req *jsonrpc.Request, params json.RawMessage) (json.RawMessage, *jsonrpc.Error) {

@@ -26,6 +26,9 @@ func (c *conn) receive(req *jsonrpc.Request) {
 	case "host/command":
 		c.commands.start(req)
 		return
+	case dialect.CursorsMethod:
+		c.cursors.start(req)
+		return
 	case "channels/register", "channels/changed", "channels/list", "model/info":
 	default:
 		c.control(req)

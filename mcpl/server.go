@@ -72,6 +72,8 @@ type Server struct {
 	// HostCommands lets the server use host/command, to undo and hide in its own conversations and to quiesce the host.
 	// The server itself decides who may ask for that.
 	HostCommands bool
+	// KeepCursors lets the server keep its place on its platform with the host, as a built-in one does in a cluster.
+	KeepCursors bool
 
 	InferenceTokensPerDay int // the budget of inference/request; 0 means 100,000
 }

@@ -325,3 +325,22 @@ func TestABackupIsImportedOnlyIntoAnEmptyShardAndForgottenWithOrWithoutANode(t *
 		holds(t, r.seen(), word)
 	}
 }
+
+func TestAServersCursorsGoToTheNextLeader(t *testing.T) {
+	r := newRig(t)
+	chat, other := r.server("chat"), r.server("other")
+	r.config.Servers[0].KeepCursors = true
+	a, _ := pairOf(r).start()
+	cursors := func(f *fake, params object) string {
+		answer, err := f.link().call("ganglion/cursors", params)
+		must(t, err)
+		return answer.Get("[result.cursors,error.code]").Raw
+	}
+	cursors(chat, object{"set": object{"a": "1", "b": "2", "c\n\x00": "3"}})
+	cursors(chat, object{"set": object{"b": ""}})
+	equal(t, cursors(other, object{}), "[-32601]")
+	must(t, a.Stop(background))
+	chat.await(2, "featureSets/update")
+	equal(t, cursors(chat, object{}), `[{"a":"1","c\n\u0000":"3"}]`)
+	equal(t, cursors(chat, object{"after": "a"}), `[{"c\n\u0000":"3"}]`)
+}

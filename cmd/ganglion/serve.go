@@ -37,6 +37,7 @@ func platformNames() (names []string) {
 
 func (a *app) serveCommand() *cobra.Command {
 	var state string
+	var shared bool
 	cmd := &cobra.Command{
 		Use:   "serve PLATFORM",
 		Short: "Be a chat platform's MCPL server, on standard input and output",
@@ -53,9 +54,10 @@ with the key builtin; other MCPL hosts can start it too. Its token comes from th
 			if screen.IsTerminal(os.Stdin) {
 				return fmt.Errorf(`this command is for a host to start, and not for a terminal; to run the bot, use "ganglion add %s" and then "ganglion run"`, platform.Name)
 			}
-			return platform.Serve(cmd.Context(), state)
+			return platform.Serve(cmd.Context(), state, shared)
 		},
 	}
 	cmd.Flags().StringVar(&state, "state", "", "the `FILE` that keeps its place, so that it catches up after a restart")
+	cmd.Flags().BoolVar(&shared, "shared", false, "keep its place with a Ganglion host too, for the next node of a cluster")
 	return cmd
 }

@@ -67,7 +67,8 @@ func (p Platform) Check(ctx context.Context) (string, error) {
 }
 
 // Serve serves one host on standard input and output, until the input or ctx ends. It keeps its place on the platform
-// in the file state. With none, it cannot catch up after a restart.
-func (p Platform) Serve(ctx context.Context, state string) error {
-	return p.def.Serve(ctx, kit.Options{In: os.Stdin, Out: os.Stdout, Log: os.Stderr, Getenv: os.Getenv, State: state})
+// in the file state. With none, it cannot catch up after a restart. If shared is set the host keeps that place too, which
+// needs KeepCursors in its settings for the server.
+func (p Platform) Serve(ctx context.Context, state string, shared bool) error {
+	return p.def.Serve(ctx, kit.Options{In: os.Stdin, Out: os.Stdout, Log: os.Stderr, Getenv: os.Getenv, State: state, Shared: shared})
 }

@@ -16,8 +16,9 @@ type Builtin struct {
 	Env     []string // the variables that the server needs
 }
 
-// readBuiltin makes a server the child "ganglion serve NAME", which keeps its cursors in the data directory.
-func (l *Loader) readBuiltin(t *table, s *mcpl.Server, dataDir string) {
+// readBuiltin makes a server the child "ganglion serve NAME", which keeps its cursors in the data directory, and in
+// a cluster in the shard too.
+func (l *Loader) readBuiltin(t *table, s *mcpl.Server, dataDir string, inCluster bool) {
 	switch {
 	case t.has("command") || t.has("args") || t.has("url"):
 		t.fail("builtin", "a built-in server has no command, args or url")
@@ -35,4 +36,7 @@ func (l *Loader) readBuiltin(t *table, s *mcpl.Server, dataDir string) {
 	s.Command, s.Dir = l.Builtins[name].Command, cmp.Or(s.Dir, t.dir)
 	s.Endpoint = "builtin " + name // the program and the data directory may move
 	s.Args = []string{"serve", name, "--state", filepath.Join(dataDir, "servers", url.QueryEscape(s.ID)+".db")}
+	if s.KeepCursors = inCluster; inCluster {
+		s.Args = append(s.Args, "--shared")
+	}
 }

@@ -19,7 +19,7 @@ func (l *Loader) readServers(root *table, dataDir string) []mcpl.Server {
 		before := t.failures
 		s := readServer(id, t)
 		if t.has("builtin") {
-			l.readBuiltin(t, &s, dataDir)
+			l.readBuiltin(t, &s, dataDir, root.values["cluster"] != nil)
 		}
 		validate(t, s, before)
 		servers, taken[id] = append(servers, s), true

@@ -28,6 +28,7 @@ type Host struct {
 	self     Author
 	peer     *jsonrpc.Peer
 	state    *state
+	mirror   *mirror
 	log      io.Writer
 	secrets  *strings.Replacer
 
@@ -45,7 +46,12 @@ func (h *Host) Cursor(name string) (string, error) { return h.state.cursor(name)
 func (h *Host) Cursors(prefix string) (map[string]string, error) { return h.state.cursors(prefix) }
 
 // SetCursor stores how far the bot has come. The empty value deletes the cursor.
-func (h *Host) SetCursor(name, value string) error { return h.state.setCursor(name, value) }
+func (h *Host) SetCursor(name, value string) error {
+	if err := h.mirror.set(cursorRow, map[string]string{name: value}); err != nil {
+		return err
+	}
+	return h.state.setCursor(name, value)
+}
 
 // Warnf tells the operator, on standard error.
 func (h *Host) Warnf(format string, args ...any) {
@@ -100,6 +106,9 @@ func (h *Host) Register(ctx context.Context, channels ...Channel) error {
 			fresh = append(fresh, c)
 		}
 	}
+	if err := h.mirror.set(channelRow, channelValues(fresh)); err != nil {
+		return err
+	}
 	for _, c := range fresh {
 		if err := h.state.keepChannel(c); err != nil {
 			return err
@@ -140,7 +149,7 @@ func (h *Host) Leave(ctx context.Context, channel string) error {
 	delete(h.channels, channel)
 	delete(h.open, channel)
 	h.mu.Unlock()
-	return h.state.dropChannel(channel)
+	return errors.Join(h.mirror.set(channelRow, map[string]string{channel: ""}), h.state.dropChannel(channel))
 }
 
 // Deliver returns nil once the host has stored the messages, in order, or has refused one for good. While the host is

@@ -45,6 +45,7 @@ type Options struct {
 	Log    io.Writer // for the operator
 	Getenv func(name string) string
 	State  string // the file of its cursors; with none, they last as long as the server
+	Shared bool   // the host keeps the cursors too, and its copy counts
 }
 
 // Connect logs in with the credentials in the environment. Its error holds none of them.
@@ -117,7 +118,11 @@ func (d Definition) Serve(ctx context.Context, o Options) error {
 		platform: d.Name, self: bot.Self(), peer: peer, state: st, log: o.Log, secrets: d.secrets(o.Getenv),
 		channels: map[string]Channel{}, open: map[string]bool{},
 	}
-	s.host.remember(known)
+	if o.Shared {
+		s.host.mirror = &mirror{life: ctx, host: s.host}
+	} else {
+		s.host.remember(known)
+	}
 	peer.Start()
 	defer peer.Close()
 	go func() {
@@ -126,7 +131,14 @@ func (d Definition) Serve(ctx context.Context, o Options) error {
 	}()
 	select {
 	case <-granted:
-		err = s.listen(ctx, known)
+		if o.Shared {
+			known, err = s.host.mirror.restore()
+		}
+		if err == nil {
+			err = s.listen(ctx, known)
+		} else if ctx.Err() != nil {
+			err = nil
+		}
 	case <-ctx.Done():
 	}
 	if end(); err != nil {

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -111,10 +112,27 @@ func (s *state) channels() (list []Channel, err error) {
 }
 
 func (s *state) keepChannel(c Channel) error {
+	_, err := s.db.Exec(`REPLACE INTO channels VALUES (?, ?, ?, ?)`, s.account, c.ID, c.keptLabel(), c.Kind)
+	return err
+}
+
+// keptLabel leaves out a label that is people's names, which the host may be asked to forget.
+func (c Channel) keptLabel() string {
 	if c.Kind != Group {
-		c.Label = "" // it is people's names, which the host may be asked to forget
+		return ""
 	}
-	_, err := s.db.Exec(`REPLACE INTO channels VALUES (?, ?, ?, ?)`, s.account, c.ID, c.Label, c.Kind)
+	return c.Label
+}
+
+// replace swaps all cursors and channels for others. One that is cut off is done again at the next start.
+func (s *state) replace(cursors map[string]string, channels []Channel) error {
+	_, err := s.db.Exec(`DELETE FROM cursors WHERE account = ?1; DELETE FROM channels WHERE account = ?1`, s.account)
+	for name, value := range cursors {
+		err = cmp.Or(err, s.setCursor(name, value))
+	}
+	for _, c := range channels {
+		err = cmp.Or(err, s.keepChannel(c))
+	}
 	return err
 }
 

@@ -17,7 +17,7 @@ func (f *Fleet) handler() mcpl.Handler {
 	return mcpl.Handler{
 		Admit: f.admitForReceipts, AwaitRoom: f.awaitRoom, Changed: f.changed, Infer: host.Infer, Model: host.Model,
 		WantOpen: s.WantOpen, FindChannels: s.FindChannels, Refused: f.refused, Launching: s.SetEndpoint,
-		LoadState: s.ServerState, SaveState: s.SetServerState, Command: host.Command,
+		LoadState: s.ServerState, SaveState: s.SetServerState, Command: host.Command, Cursors: cursors{s.Modules},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,6 +44,7 @@ type Host struct {
 	refusals int
 	channels map[string]dialect.Descriptor
 	heard    []Heard
+	cursors  map[string]string // nil unless the server is to share them
 	log      strings.Builder
 }
 
@@ -59,11 +61,11 @@ func (h *Host) Start() {
 	h.t.Helper()
 	serverIn, hostOut := io.Pipe()
 	hostIn, serverOut := io.Pipe()
-	ended := make(chan struct{})
+	ended, shared := make(chan struct{}), h.cursors != nil
 	go func() {
 		defer close(ended)
 		err := h.def.Serve(context.Background(), kit.Options{
-			In: serverIn, Out: serverOut, Log: h, State: h.state, Getenv: func(name string) string { return h.env[name] },
+			In: serverIn, Out: serverOut, Log: h, State: h.state, Shared: shared, Getenv: func(name string) string { return h.env[name] },
 		})
 		if err != nil {
 			_, _ = io.WriteString(h, "exit: "+err.Error()) // the log takes everything
@@ -124,6 +126,10 @@ func (h *Host) receive(req *jsonrpc.Request) {
 		req.Fail(&jsonrpc.Error{Code: -32000, Message: "busy", Data: json.RawMessage(`{"retryable":true}`)})
 		return
 	}
+	if req.Method == dialect.CursorsMethod {
+		req.Reply(h.answerCursors(req.Params))
+		return
+	}
 	descriptors, _ := dialect.Registration(req.Params)
 	for _, d := range descriptors {
 		h.channels[d.ID] = d
@@ -140,6 +146,19 @@ func (h *Host) receive(req *jsonrpc.Request) {
 		}
 	}
 	req.Reply(struct{}{})
+}
+
+// answerCursors lists one at a time, so that the server has to page.
+func (h *Host) answerCursors(params gjson.Result) (result dialect.CursorResult) {
+	for key, value := range params.Get("set").Map() {
+		h.cursors[key] = value.Str
+	}
+	for _, key := range slices.Sorted(maps.Keys(h.cursors)) {
+		if !params.Get("set").Exists() && key > params.Get("after").Str && h.cursors[key] != "" {
+			return dialect.CursorResult{Cursors: map[string]string{key: h.cursors[key]}}
+		}
+	}
+	return result
 }
 
 // Try sends a request, whose parameters are JSON.

@@ -38,6 +38,7 @@ func Run(t *testing.T, def kit.Definition, lacks Lacks, newWorld func(*testing.T
 		"pictures and files come in":                                     scene.files,
 		"typing and reactions show":                                      scene.gestures,
 		"what was said during downtime is caught up on":                  scene.downtime,
+		"another machine goes on from the cursors that the host keeps":   scene.failover,
 		"what the host did not accept comes again":                       scene.unaccepted,
 		"Markdown becomes the platform's own, and pings nobody":          scene.markup,
 		"the arguments of a call that needs approval are shown exactly":  scene.arguments,
@@ -196,6 +197,22 @@ func (s scene) downtime() {
 		}
 	}
 	s.expect(slices.Equal(got, want), "caught up on %v, want %v", got, want)
+}
+
+func (s scene) failover() {
+	s.Stop()
+	s.cursors = map[string]string{}
+	first, second := s.state, s.state+"-elsewhere"
+	for round, state := range []string{first, second, first} {
+		missed, private := fmt.Sprintf("missed %d.", round), fmt.Sprintf("private %d.", round)
+		s.world.Say(Said{Mention: true, Text: missed})
+		s.world.Say(Said{Direct: true, Text: private})
+		s.state = state
+		s.Start()
+		s.Await(missed)
+		s.Await(private)
+		s.Stop()
+	}
 }
 
 func (s scene) unaccepted() {

@@ -1,0 +1,92 @@
+//go:build unix
+
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ganglion-rt/ganglion/test/internal/harness"
+)
+
+func holds(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+func (n *node) awaitReadiness(t *testing.T, want string) {
+	t.Helper()
+	harness.Await(t, "/readyz to say "+want, func() bool {
+		response, err := http.Get(strings.TrimSuffix(n.URL("metrics"), "/metrics") + "/readyz")
+		harness.Must(t, err)
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		return strings.TrimSpace(string(body)) == want && (response.StatusCode == http.StatusOK) == (want == "ok")
+	})
+}
+
+func TestTheCLIWorksOnAFollowerAndSaysWhenTheDatabaseIsAway(t *testing.T) {
+	r := newRig(t, 3*time.Second)
+	for _, n := range r.nodes {
+		n.Set("metrics.listen", "127.0.0.1:0")
+	}
+	a, b := r.start()
+	holds(t, b.Do("status"), "following", "node a", "leading", "node b", "(this node)", "differs from that of node a in servers.chat")
+	holds(t, b.Do("send", "--wait", "chat/dm1", "hello"), "re: hello")
+	holds(t, b.Do("history", "chat/dm1"), "hello")
+	holds(t, b.Do("servers"), "chat", "connected")
+	holds(t, b.Refuse("run"), "another process")
+	b.awaitReadiness(t, "ok")
+
+	r.db.Crash()
+	for _, n := range r.nodes {
+		n.awaitReadiness(t, "the database cannot be reached")
+		holds(t, n.Do("status"), "the database cannot be reached")
+		holds(t, n.Refuse("send", "chat/dm1", "lost"), "database")
+	}
+	r.db.Restart()
+	a.awaitReadiness(t, "ok")
+	b.awaitReadiness(t, "ok")
+	holds(t, a.Do("send", "--wait", "chat/dm1", "back"), "re: back")
+}
+
+func TestAStoreMovesToAShardAndBack(t *testing.T) {
+	r := newRig(t, 3*time.Second)
+	a := r.nodes[0]
+	a.Set("cluster", nil)
+	a.Start()
+	a.Do("send", "--wait", "chat/dm1", "one")
+	a.Do("send", "--wait", "chat/dm2", "private")
+	holds(t, a.Refuse("import", "data/ganglion.db"), "no [cluster]")
+	a.Stop()
+
+	a.Set("cluster", object{"database": r.db.URL})
+	a.Save()
+	holds(t, a.Refuse("import", "missing.db"), "missing.db")
+	holds(t, a.Refuse("import", "ganglion.toml"), "ganglion.toml")
+	a.Do("import", "data/ganglion.db")
+	a.Start()
+	a.Do("send", "--wait", "chat/dm1", "two")
+	a.Stop()
+	holds(t, a.Do("history", "chat/dm1"), "one", "two") // and not what the data directory still holds
+	holds(t, a.Do("forget", "chat/dm2"), "dead rows")
+	harness.Must(t, os.Mkdir(filepath.Join(a.Dir, "back"), 0o700))
+	a.Do("backup", "back/ganglion.db")
+
+	a.Set("cluster", nil)
+	a.Set("data_dir", "back")
+	a.Start()
+	a.Do("send", "--wait", "chat/dm1", "three")
+	holds(t, fmt.Sprint(a.Model.Saw("three")), "re: one", "re: two")
+	holds(t, a.Refuse("history", "chat/dm2"), "dm2")
+}

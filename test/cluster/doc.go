@@ -1,0 +1,2 @@
+// Package cluster tests and measures nodes that are real processes, on a PostgreSQL that the tests start and crash.
+package cluster
