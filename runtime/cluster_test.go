@@ -340,7 +340,7 @@ func TestAServersCursorsGoToTheNextLeader(t *testing.T) {
 	cursors(chat, object{"set": object{"b": ""}})
 	equal(t, cursors(other, object{}), "[-32601]")
 	must(t, a.Stop(background))
-	chat.await(2, "featureSets/update")
+	chat.links.nth(t, 2)
 	equal(t, cursors(chat, object{}), `[{"a":"1","c\n\u0000":"3"}]`)
 	equal(t, cursors(chat, object{"after": "a"}), `[{"c\n\u0000":"3"}]`)
 }
