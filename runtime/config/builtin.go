@@ -36,7 +36,7 @@ func (l *Loader) readBuiltin(t *table, s *mcpl.Server, dataDir string, inCluster
 	s.Command, s.Dir = l.Builtins[name].Command, cmp.Or(s.Dir, t.dir)
 	s.Endpoint = "builtin " + name // the program and the data directory may move
 	s.Args = []string{"serve", name, "--state", filepath.Join(dataDir, "servers", url.QueryEscape(s.ID)+".db")}
-	if s.KeepCursors = inCluster; inCluster {
+	if s.KeepCursors = s.KeepCursors || inCluster; s.KeepCursors {
 		s.Args = append(s.Args, "--shared")
 	}
 }

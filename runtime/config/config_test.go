@@ -108,7 +108,7 @@ func TestEveryFieldThatAFileCanExpressHasAKey(t *testing.T) {
 	c := loaded.Runtime
 	equal(t, unset(c), []string{"Engine", "CacheDir", "ApproveTool", "Cluster", "Logger", "Version", "TracerProvider"})
 	equal(t, unset(c.Agents[0]), []string{"SystemFunc", "Tools"})
-	equal(t, unset(c.Servers[0], c.Servers[1], c.Servers[2]), []string{"Endpoint", "KeepCursors"}) // which only a built-in server has
+	equal(t, unset(c.Servers[0], c.Servers[1], c.Servers[2]), []string{"Endpoint"}) // which only a built-in server has
 	rules := c.Gate.Rules
 	for _, values := range [][]any{
 		{f.settings}, {c.Policy.Source}, {c.Policy.Limits}, {*c.Modules[0].Wasm}, {c.Limits},

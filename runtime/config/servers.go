@@ -47,6 +47,7 @@ func readServer(id string, t *table) mcpl.Server {
 	s.Stream = t.flag("stream", false)
 	s.NoAcknowledge = !t.flag("acknowledge", true)
 	s.HostCommands = t.flag("host_commands", false)
+	s.KeepCursors = t.flag("keep_cursors", false)
 	s.InferenceTokensPerDay = t.count("inference_tokens_per_day")
 	return s
 }
