@@ -60,3 +60,13 @@ func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
 		}
 	}
 }
+
+func TestEmbeddersLinkNoDatabaseDriverOrPlatformThatTheyDoNotName(t *testing.T) {
+	out, err := exec.Command("go", "list", "-deps", module+"runtime", module+"runtime/config", module+"inspect", module+"admin").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found := regexp.MustCompile(`.*(jackc|mautrix|disgo|slack|telegram).*`).FindAllString(string(out), -1); found != nil {
+		t.Errorf("they link %q", found)
+	}
+}
