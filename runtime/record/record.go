@@ -21,7 +21,7 @@ type Reader interface {
 	// Explain tells what became of each message that has id as its messageId or eventId, the oldest first.
 	Explain(ctx context.Context, id string) ([]Story, error)
 	// Messages takes one step of a search, from the newest message back. A step ends when its page is full, and after
-	// 250,000 events or half a second. It reads 500 events at a time, and so sees several moments.
+	// 250,000 events or half a second. It reads up to 1,000 events at a time, and so sees several moments.
 	Messages(ctx context.Context, filter MessageFilter) (Found, error)
 	// Story tells what became of the message that has this Seq.
 	Story(ctx context.Context, seq int64) (Story, error)

@@ -24,7 +24,7 @@ func BenchmarkSearch(b *testing.B) {
 		"text": {Text: "HELLO"}, "channel": {Channel: "app/the-oldest"}, "author": {Author: "nobody"}, "outcome": {Outcome: record.OutcomeParked},
 	} {
 		var slowest time.Duration
-		start, matches := time.Now(), 0
+		start, matches := cpuTime(b), 0
 		for more := true; more; more = f.Page.Before != 0 {
 			stepStart := time.Now()
 			found, err := records.Messages(ctx, f)
@@ -35,6 +35,6 @@ func BenchmarkSearch(b *testing.B) {
 			b.Errorf("by %s: %d matches, and a step of %s", name, matches, slowest)
 		}
 		b.ReportMetric(ms(slowest), name+"-step-ms")
-		b.ReportMetric(ms(time.Since(start)), name+"-all-ms")
+		b.ReportMetric(ms(cpuTime(b)-start), name+"-all-cpu-ms")
 	}
 }

@@ -17,7 +17,8 @@ import (
 const (
 	searchStepEvents = 250_000
 	searchStepTime   = 500 * time.Millisecond
-	searchBatch      = 500
+	searchSpan       = 1000 // the ids that one query covers
+	searchBatch      = 500  // the rows that it may return
 	excerptBytes     = 1000
 )
 
@@ -75,7 +76,7 @@ type search struct {
 	filter   record.MessageFilter // with its words folded
 	limit    int
 	deadline time.Time
-	events   int             // that it has looked at
+	events   int64           // that it has looked at
 	places   map[int64]place // by description
 }
 
@@ -85,10 +86,9 @@ type place struct {
 	matches bool
 }
 
-// A candidate is what a search reads of each event.
+// A candidate is what a search reads of an event that may match.
 type candidate struct {
 	seq, description, acceptedMS int64
-	eligible                     int // 1 for a message that is not erased, and may have the outcome
 	authorID, authorName, text   string
 }
 
@@ -109,31 +109,69 @@ func (s *search) mustPause() bool {
 }
 
 func (s *search) readBatch(c *conn) {
-	batch := make([]candidate, 0, searchBatch)
-	for row := range c.rows(`SELECT j.id, j.description, j.accepted_ms,
-			CASE WHEN j.erased = 0 AND j.kind IN ('message', 'push', 'module') AND (`+mayHave(s.filter.Outcome)+`) THEN 1 ELSE 0 END,
-			j.author_id, j.author_name, substr(j.text, 1, 65536)
-		FROM journal j WHERE j.id < ? ORDER BY j.id DESC LIMIT ?`, s.Next, searchBatch) {
-		var e candidate
-		row(&e.seq, &e.description, &e.acceptedMS, &e.eligible, orEmpty(&e.authorID), orEmpty(&e.authorName), orEmpty(&e.text))
-		batch = append(batch, e)
+	var top, topMS int64
+	if !c.row(`SELECT id, accepted_ms FROM journal WHERE id < ? ORDER BY id DESC LIMIT 1`, s.Next)(&top, &topMS) {
+		s.Next = 0
+		return
 	}
-	// One early time does not end a search, since the clock may have been set back.
-	sinceMS, anyRecent := millis(s.filter.Since), false
+	s.From = max(s.From, top)
+	batch := s.candidates(c, top)
 	for i := range batch {
+		e := &batch[i]
+		if s.advance(top, e.seq, e.acceptedMS); s.matches(c, e) {
+			s.add(c.story(e.seq), e.seq)
+		}
 		if s.mustPause() {
 			return
 		}
-		e := &batch[i]
-		s.From, s.Next, s.Reached, s.events = max(s.From, e.seq), e.seq, timeOf(e.acceptedMS), s.events+1
-		anyRecent = anyRecent || e.acceptedMS >= sinceMS
-		if e.acceptedMS >= sinceMS && e.eligible == 1 && s.matches(c, e) {
-			s.add(c.story(e.seq), e.seq)
+	}
+	if len(batch) < searchBatch {
+		var bottom, bottomMS int64
+		c.row(`SELECT id, accepted_ms FROM journal WHERE id > ? ORDER BY id LIMIT 1`, top-searchSpan)(&bottom, &bottomMS)
+		// One early time does not end a search, since the clock may have been set back.
+		if s.advance(top, bottom, bottomMS); max(topMS, bottomMS) < millis(s.filter.Since) {
+			s.Next = 0
 		}
 	}
-	if len(batch) < searchBatch || !anyRecent {
-		s.Next = 0
+}
+
+// advance notes that the search has looked at the events from top down to seq.
+func (s *search) advance(top, seq, acceptedMS int64) {
+	s.events += min(s.Next, top+1) - seq
+	s.Next, s.Reached = seq, timeOf(acceptedMS)
+}
+
+// candidates has the database pass over what cannot match, which is far cheaper than to read it. The engines agree
+// on the case of ASCII letters only, so any other text is a candidate.
+func (s *search) candidates(c *conn, top int64) (batch []candidate) {
+	f := &s.filter
+	_, author, qualified := strings.Cut(f.Author, "/")
+	if !qualified {
+		author = f.Author
 	}
+	for row := range c.rows(`SELECT j.id, j.description, j.accepted_ms, j.author_id, j.author_name, substr(j.text, 1, 65536) FROM journal j
+		WHERE j.id <= ?1 AND j.id > ?2 AND j.accepted_ms >= ?3 AND j.erased = 0 AND j.kind IN ('message', 'push', 'module')
+			AND (?4 = '%%' OR lower(j.text) LIKE ?4 OR length(j.text) <> octet_length(j.text))
+			AND (?5 = '%%' OR lower(j.author_id) LIKE ?5 OR length(j.author_id) <> octet_length(j.author_id)
+				OR lower(j.author_name) LIKE ?5 OR length(j.author_name) <> octet_length(j.author_name))
+			AND (`+mayHave(f.Outcome)+`)
+		ORDER BY j.id DESC LIMIT ?6`, top, top-searchSpan, millis(f.Since), likeLongestWord(f.Text), likeLongestWord(author), searchBatch) {
+		var e candidate
+		row(&e.seq, &e.description, &e.acceptedMS, orEmpty(&e.authorID), orEmpty(&e.authorName), orEmpty(&e.text))
+		batch = append(batch, e)
+	}
+	return batch
+}
+
+// likeLongestWord returns a pattern for the longest run of ASCII letters and digits in folded words, or "%%" if there is none.
+func likeLongestWord(words string) string {
+	var longest string
+	for word := range strings.FieldsFuncSeq(words, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }) {
+		if len(word) > len(longest) {
+			longest = word
+		}
+	}
+	return "%" + text.Clip(longest, 100) + "%"
 }
 
 func (s *search) matches(c *conn, e *candidate) bool {

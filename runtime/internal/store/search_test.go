@@ -46,6 +46,7 @@ func TestSearchTakesWhatIsTypedAsTextInAnyCaseAndSpacing(t *testing.T) {
 		{filter{Page: record.Page{Limit: 1}}, "d, c, b, a"},
 		{filter{Text: " DISK is "}, "a"},
 		{filter{Text: "%"}, "a"},
+		{filter{Text: "ＤＩＳＫ"}, "a"},
 		{filter{Text: "a_b"}, "c"},
 		{filter{Text: ".*"}, "c"},
 		{filter{Text: "disk OR axb"}, ""},
@@ -79,13 +80,14 @@ func TestSearchTakesWhatIsTypedAsTextInAnyCaseAndSpacing(t *testing.T) {
 func TestSearchGoesOnAcrossBatchesAndMissesNothing(t *testing.T) {
 	r := open(t)
 	var events []mcpl.Event
-	for i := range 1500 {
+	for i := range 2500 {
 		events = append(events, event("a", fmt.Sprint("n", i, ".")))
 	}
 	r.admit(events...)
-	shows(t, r.find(record.MessageFilter{Text: "99."})[:14], "n1499., n1399.")
+	shows(t, r.find(record.MessageFilter{Text: "99."})[:14], "n2499., n2399.")
 	shows(t, r.find(record.MessageFilter{Text: "n0."}), "n0.")
-	shows(t, strings.Count(r.find(record.MessageFilter{Page: record.Page{Limit: 250}}), "n"), "1500")
+	shows(t, strings.Count(r.find(record.MessageFilter{Page: record.Page{Limit: 250}}), "n"), "2500")
+	shows(t, strings.Count(r.find(record.MessageFilter{Text: "n", Page: record.Page{Limit: 1000}}), "n"), "2500")
 }
 
 func TestSearchShowsTheMatchInALongTextAndCannotSpellOutASecret(t *testing.T) {
