@@ -100,7 +100,7 @@ lint-console: $(CONSOLE)/node_modules
 	cd $(CONSOLE) && npm run --silent check && built=$$(cat dist/* | cksum) && npm run --silent build && \
 		{ test "$$built" = "$$(cat dist/* | cksum)" || { echo "$(CONSOLE)/dist was stale; commit what has now been built"; exit 1; }; }
 
-# Needs Chromium on PATH, or its path in CHROMIUM.
+# Needs Chromium on PATH, or its path in CHROMIUM, and for one test PostgreSQL.
 .PHONY: test-browser
 test-browser:
 	go test -tags browser -count=1 ./test/browser

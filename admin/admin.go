@@ -1,8 +1,8 @@
 // Package admin lets an operator see and steer a running runtime.
 //
 // [API] is all of it, for a private socket from [Listen], through which the CLI's commands reach the runtime. Its
-// routes keep working from release to release. [Console] is a web page over the part that reads and retries, behind a
-// token. [Monitor] serves Prometheus metrics, health and readiness.
+// routes keep working from release to release. [Console] is a web page, behind a token, over the part that reads and
+// retries, and if asked the part that settles and undoes. [Monitor] serves Prometheus metrics, health and readiness.
 package admin
 
 import (

@@ -5,7 +5,10 @@ package browser
 import (
 	"fmt"
 	"hash/crc32"
+	"net/http"
+	"net/http/httptest"
 	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -94,15 +97,17 @@ func TestASearchGoesOnStepByStepAndKeepsEachMatchOnceAsMoreCome(t *testing.T) {
 	h := newHost(t)
 	h.Start()
 	chatter(t, h, "general", "first", 30)
-	p := open(t, behindProxy(t, h, func(proxy *httputil.ReverseProxy) { // steps end early, as in a large store
-		rewrite := proxy.Rewrite
-		proxy.Rewrite = func(r *httputil.ProxyRequest) {
-			rewrite(r)
-			query := r.Out.URL.Query()
-			query.Set("limit", "7")
-			r.Out.URL.RawQuery = query.Encode()
-		}
-	})).signIn()
+	target, err := url.Parse(h.URL("console"))
+	harness.Must(t, err)
+	// This proxy has each step end early, as in a large store. It also gives the page a path of its own.
+	proxy := httptest.NewServer(http.StripPrefix("/bot", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		query := r.Out.URL.Query()
+		query.Set("limit", "7")
+		r.Out.Host, r.Out.URL.RawQuery = r.In.Host, query.Encode()
+	}}))
+	t.Cleanup(proxy.Close)
+	p := open(t, proxy.URL+"/bot/").signIn()
 	const texts = `[...document.querySelectorAll("#feed .words")].map(e => e.innerText).join("")`
 	newestFirst := func(words string, from, to int) (s string) {
 		for i := from; i >= to; i-- {

@@ -3,22 +3,14 @@
 package browser
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/pgtest"
 	"github.com/ganglion-rt/ganglion/test/internal/harness"
 )
 
@@ -56,7 +48,7 @@ func busyHost(t *testing.T) *harness.Host {
 	h.Chat.Reply("C1", "09:12")
 	sayAs(t, h, "support", "C1", "Three customers have written in so far.")
 	sayAs(t, h, "on-call", "C1", "@assistant roll back the api, please")
-	harness.Await(t, "the call to wait", func() bool { return h.JSON("status").Get("approvals").Int() == 1 })
+	harness.Await(t, "the call to wait", func() bool { return h.JSON("messages", "--outcome", "awaiting").Get("#").Int() == 1 })
 	sayAs(t, h, "on-call", "C1", "Watching the error rate now.")
 	return h
 }
@@ -85,6 +77,13 @@ func TestTheTokenMayOnlyReadAndRetryUntilControlIsTurnedOn(t *testing.T) {
 	harness.Await(t, "the call to run", func() bool { return len(h.Chat.Received("tools/call")) == 1 })
 	sayAs(t, h, "on-call", "dm1", "roll back once more")
 	p.await("#approvals", "on-call")
+	sayAs(t, h, "designer", "C2", "@assistant roll back mine too")
+	p.await("#approvals", "#general")
+	x, y := p.locate("#approvals", "Approve")
+	p.do(chromedp.MouseEvent(chromedp.MouseMoved, x, y))
+	h.Do("deny", h.JSON("approvals").Get("0.id").Str) // by someone else, while the operator is about to approve
+	p.await("#approvals li[inert]", "on-call")
+	p.do(chromedp.MouseClickXY(x, y))
 	p.click("#approvals li:not([inert])", "Deny")
 	p.await("#approvals", "No call waits")
 	if calls := h.Chat.Received("tools/call"); len(calls) != 1 {
@@ -105,36 +104,9 @@ func TestTheTokenMayOnlyReadAndRetryUntilControlIsTurnedOn(t *testing.T) {
 	p.screenshot("branches")
 }
 
-// behindProxy serves a host's console under a path of its own, through a proxy that change has set up.
-func behindProxy(t *testing.T, h *harness.Host, change func(*httputil.ReverseProxy)) string {
-	target, err := url.Parse(h.URL("console"))
-	harness.Must(t, err)
-	proxy := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(target)
-		r.Out.Host = r.In.Host
-	}}
-	change(proxy)
-	server := httptest.NewServer(http.StripPrefix("/bot", proxy))
-	t.Cleanup(server.Close)
-	return server.URL + "/bot/"
-}
-
-// addNodes gives the status the nodes of a cluster.
-func addNodes(proxy *httputil.ReverseProxy) {
-	proxy.ModifyResponse = func(r *http.Response) error {
-		body, err := io.ReadAll(r.Body)
-		seen := time.Now().Format(time.RFC3339)
-		body = bytes.Replace(body, []byte(`"status":{`), []byte(`"status":{"nodes":[{"name":"node-a","state":"leading","version":"v2","seen":"`+seen+
-			`"},{"name":"node-b","state":"following","version":"v2","seen":"`+seen+`","config_differs":["agents","gate"]}],`), 1)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		r.Header.Set("Content-Length", strconv.Itoa(len(body)))
-		return err
-	}
-}
-
-func TestThePageShowsServersSchedulesNodesAndUsage(t *testing.T) {
+func TestThePageShowsServersSchedulesAndUsage(t *testing.T) {
 	h := busyHost(t)
-	p := open(t, behindProxy(t, h, addNodes)).signIn()
+	p := signIn(t, h, "")
 	p.await("#feed", "awaiting")
 	p.await("#parked", "the bot may not post here")
 	p.await("#servers", "retrying")
@@ -146,8 +118,6 @@ func TestThePageShowsServersSchedulesNodesAndUsage(t *testing.T) {
 
 	p.click("nav", "Host")
 	p.await("#schedules", "Start the stand-up.")
-	p.await("#nodes", "node-a\nleading")
-	p.await("#nodes", "differs in: agents, gate")
 	p.click("#servers", "tickets")
 	p.await("#servers pre", "the API token has expired")
 	p.screenshot("host")
@@ -160,6 +130,33 @@ func TestThePageShowsServersSchedulesNodesAndUsage(t *testing.T) {
 	p.until(`[...document.querySelectorAll("#cost .bars i")].map(bar => bar.offsetHeight > 100).join() === "false,false,false,false,false,false,true"`)
 	p.expect(`document.querySelector("#tokens strong").innerText.replace(/\D/g, "")`, h.JSON("status").Get("tokens_today").Raw)
 	p.screenshot("usage")
+}
+
+func TestAFollowersPageShowsTheNodesAndTheLeadersWork(t *testing.T) {
+	leader, follower := newHost(t), harness.New(t)
+	database := pgtest.Start(t, "fsync=off").URL
+	leader.Set("cluster", harness.Object{"database": database, "node": "node-a"})
+	refusePosts(leader, "dm1")
+	leader.Start()
+	follower.Set("cluster", harness.Object{"database": database, "node": "node-b"})
+	follower.Set("console", harness.Object{"listen": ":0", "token": token})
+	follower.Set("agents.assistant.system", "Be thorough.")
+	follower.Launch()
+	p := open(t, follower.URL("console")+"#/host")
+	p.enter("#token", token)
+	p.await("#state", "following")
+	p.await("#nodes", "node-a\nleading")
+	p.await("#nodes", "node-b\nfollowing")
+	p.await("#nodes", "Its configuration differs in: agents")
+	p.screenshot("nodes")
+
+	leader.Chat.Say("dm1", "Hello there")
+	p.click("nav", "Messages")
+	p.fill("[name=text]", "hello")
+	p.click("#feed", "the bot may not post here")
+	refusePosts(leader, "none")
+	p.click("#story", "Retry all")
+	p.await("#story .pill", "replied")
 }
 
 func TestOnAPhoneEverythingIsReachedByTouchAndByKeyboard(t *testing.T) {

@@ -12,7 +12,10 @@ type Props<T> = {
   of: Polled<T[]>;
   keyOf: (item: T) => string | number;
   empty: string;
-  /** An item that leaves the data is settled, and not merely on a later page. Its row is greyed out until it can go. */
+  /**
+   * An item that leaves the data is settled, and not merely on a later page. Its row is greyed out, and stays for as long as
+   * the pointer does, so that no other row's button comes under that.
+   */
   settles?: boolean;
   row: (item: T) => ComponentChildren;
   footer?: (last: T | undefined) => ComponentChildren;
@@ -42,6 +45,7 @@ export function List<T>({ of, keyOf, empty, settles, row, footer }: Props<T>): V
     element !== null &&
     (element.scrollTop > 0 ||
       performance.now() - pointedAt.current < aimMs ||
+      (settles && element.matches(":hover")) ||
       element.matches(":active, :has(:focus-visible)") ||
       hasSelection(element));
   const held = inUse && shown.current.version === version && shown.current.rows.length > 0;
@@ -56,7 +60,7 @@ export function List<T>({ of, keyOf, empty, settles, row, footer }: Props<T>): V
   const present = new Set(items.map(keyOf));
   const listed = new Set(rows.map(keyOf));
   const fresh = items.filter((item) => !listed.has(keyOf(item))).length;
-  const behind = fresh > 0 || [...present][0] !== [...listed][0];
+  const behind = fresh > 0 || rows.length > items.length || [...present][0] !== [...listed][0];
   const point = () => {
     pointedAt.current = performance.now();
   };
