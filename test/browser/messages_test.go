@@ -151,8 +151,9 @@ func TestUpdatesLeaveClicksSelectionAndFocusAlone(t *testing.T) {
 	p.tabTo("a flood 117.")
 	chatter(t, h, "general", "another flood", 120)
 	p.await("#feed", "100+ new")
-	p.do(chromedp.KeyEvent("\t\r"))
-	p.await("#story", "a flood 116.")
+	p.expect(`document.activeElement.querySelector(".words").innerText`, "a flood 117.")
+	p.do(chromedp.KeyEvent("\t"))
+	p.expect(`document.activeElement.querySelector(".words").innerText`, "a flood 116.")
 }
 
 func TestEachTextHasItsOwnDirectionAndTurnsNothingAroundIt(t *testing.T) {
