@@ -18,7 +18,7 @@ test:
 # Runs the tests that open a store again, on a temporary PostgreSQL.
 .PHONY: test-postgres
 test-postgres:
-	go run ./internal/pgtest/with go test -count=1 ./internal/pgtest ./runtime/internal/store
+	go run ./internal/pgtest/with go test -count=1 -parallel 4 ./internal/pgtest ./runtime/internal/pgstore ./runtime/internal/store ./runtime
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -599,14 +599,15 @@ CREATE INDEX schedules_due ON schedules (next_ms, id) WHERE next_ms IS NOT NULL;
 
 -- SQLite's triggers.
 
+-- The sizes change once for a statement, since a row that one transaction updates many times costs more each time.
 CREATE FUNCTION module_state_changed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    UPDATE module_sizes SET bytes = bytes + coalesce(32 + length(new.key) + length(new.value), -32 - length(old.key) - length(old.value))
-    WHERE module = coalesce(new.module, old.module);
+    UPDATE module_sizes s SET bytes = s.bytes + CASE tg_op WHEN 'INSERT' THEN c.bytes ELSE -c.bytes END
+    FROM (SELECT module, sum(32 + length(key) + length(value)) AS bytes FROM changed GROUP BY module) c WHERE s.module = c.module;
     RETURN NULL;
 END $$;
-CREATE TRIGGER module_state_changed AFTER INSERT OR DELETE ON module_state FOR EACH ROW EXECUTE FUNCTION module_state_changed();
+CREATE TRIGGER module_state_added AFTER INSERT ON module_state REFERENCING NEW TABLE AS changed EXECUTE FUNCTION module_state_changed();
+CREATE TRIGGER module_state_removed AFTER DELETE ON module_state REFERENCING OLD TABLE AS changed EXECUTE FUNCTION module_state_changed();
 
--- Once for a statement: a row that one transaction updates many times costs more each time.
 CREATE FUNCTION module_timers_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     sign bigint := CASE tg_op WHEN 'INSERT' THEN 1 ELSE -1 END;

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"iter"
@@ -22,7 +23,10 @@ type conn struct {
 	skipped []func() int64 // how many of the rows that have waited were passed over, since [conn.anySkipped]
 	err     error
 
-	fileBytes int // written since the log was last emptied
+	foreseen   []foreseen
+	rehearsing bool
+	firstPage  int // in place of the usual, unless it is 0
+	fileBytes  int // written since the log was last emptied
 }
 
 func (c *conn) fail(err error) {
@@ -55,14 +59,6 @@ func (c *conn) run(query string, args []any, figure func(sql.Result) (int64, err
 	}
 	c.fail(err)
 	return n
-}
-
-// send is for an engine. It returns nil after an error.
-func (c *conn) send(query string, args []any, firstPage int) Result {
-	if c.insertWaiting(); c.err != nil {
-		return nil
-	}
-	return c.remote.Send(query, args, firstPage)
 }
 
 // exec runs a statement.
@@ -116,7 +112,7 @@ type scan func(dest ...any) bool
 // rows yields a query's rows. The loop must not run the same query again.
 func (c *conn) rows(query string, args ...any) iter.Seq[scan] {
 	if c.remote != nil {
-		return c.remoteRows(c.send(query, args, firstPage))
+		return c.remoteRows(c.send(query, args, cmp.Or(c.firstPage, firstPage)))
 	}
 	return func(yield func(scan) bool) {
 		stmt := c.prepare(query)
@@ -144,7 +140,7 @@ func (c *conn) rows(query string, args ...any) iter.Seq[scan] {
 }
 
 // firstPage is how many rows an engine sends before it knows how large they are.
-const firstPage = 128
+const firstPage = 64
 
 func (c *conn) remoteRows(result Result) iter.Seq[scan] {
 	return func(yield func(scan) bool) {

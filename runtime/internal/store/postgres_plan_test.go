@@ -68,7 +68,8 @@ func TestPostgresReadsNoWholeTableWhereSQLiteSearches(t *testing.T) {
 	statements := statementsInSource(t)
 	partial := selectAll(t, dir, `SELECT name FROM sqlite_schema WHERE type = 'index' AND sql LIKE '%WHERE%'`)
 	for _, statement := range statements {
-		for rows := got(file.Query("EXPLAIN QUERY PLAN "+statement, make([]any, 30)...)); rows.Next(); {
+		rows := got(file.Query("EXPLAIN QUERY PLAN "+statement, make([]any, 30)...))
+		for rows.Next() {
 			var step string
 			must(t, rows.Scan(new(int), new(int), new(int), &step))
 			words := strings.Fields(step)
@@ -78,6 +79,7 @@ func TestPostgresReadsNoWholeTableWhereSQLiteSearches(t *testing.T) {
 				scans[statement] = append(scans[statement], words[1])
 			}
 		}
+		must(t, rows.Err())
 	}
 	reported := map[string]bool{}
 	for round, prepare := range []func(){

@@ -54,6 +54,7 @@ func (r *Reader) StartedCalls(ctx context.Context, turn int64) (calls []StartedC
 }
 
 func (c *conn) story(event int64) record.Story {
+	c.foresee(func() { c.story(event) })
 	s := record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event), Moves: c.movesOf(event)}
 	var facts cause.Facts
 	var kind wasmabi.ChannelKind
@@ -77,9 +78,13 @@ func (c *conn) story(event int64) record.Story {
 	for i := 0; i < min(len(s.Deliveries), maxStories); i++ { // what comes of an approval or a handover is a delivery too
 		if d := s.Deliveries[i]; (d.Woke || d.Steered) && d.Turn != nil && !followed[d.Turn.ID] {
 			followed[d.Turn.ID] = true
-			s.Replies = c.replies(s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)
-			c.addApprovals(&s, d.Turn.ID)
-			facts.Queued = c.followHandover(&s, i) || facts.Queued
+			follow := func() {
+				s.Replies = c.replies(s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)
+				c.addApprovals(&s, d.Turn.ID)
+				facts.Queued = c.followHandover(&s, i) || facts.Queued
+			}
+			c.foresee(follow)
+			follow()
 		}
 	}
 	s.Outcome, s.Why = cause.Conclude(&s, facts)

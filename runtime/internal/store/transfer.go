@@ -179,6 +179,7 @@ func (r *Reader) export(ctx context.Context, file string) (err error) {
 		to.script(m.schema)
 	}
 	err = r.read(ctx, func(from *conn) {
+		from.firstPage = 2 // each row of files may be large
 		for _, s := range shapes(to) {
 			if s.copyRows(ctx, from, to); s.neverReused {
 				to.exec(`DELETE FROM sqlite_sequence WHERE name = ?`, s.name)

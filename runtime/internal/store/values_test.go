@@ -60,6 +60,27 @@ func TestNamesAreInTheOrderOfTheirBytes(t *testing.T) {
 	}
 }
 
+func TestModulesQuotaCountsWhatItHoldsNow(t *testing.T) {
+	r := open(t)
+	commit := func(change modules.Change) bool {
+		change.Quota = 100
+		err := r.Modules.Commit(ctx, "memo", change)
+		if !errors.Is(err, modules.ErrQuota) {
+			must(t, err)
+		}
+		return err == nil
+	}
+	write := func(key string, size int) bool {
+		return commit(modules.Change{Writes: []modules.Write{{Key: key, Value: make([]byte, size)}}})
+	}
+	shows(t, []bool{write("a", 67), write("a", 68), write("a", 1), write("b", 33), write("b", 34)}, "[true false true true false]")
+	timer := modules.Change{Timers: []modules.Timer{{Name: "t", At: time.Now(), Data: make([]byte, 33)}}}
+	shows(t, []bool{commit(timer), commit(modules.Change{Writes: []modules.Write{{Key: "b", Delete: true}}}), commit(timer)}, "[false true true]")
+	shows(t, write("b", 0), "false")
+	must(t, r.Modules.DropTimers(ctx, "memo"))
+	shows(t, write("b", 33), "true")
+}
+
 func TestAbandonedStoreTakesNoWrite(t *testing.T) {
 	r := open(t)
 	must(t, r.Err())
