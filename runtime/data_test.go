@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,9 @@ func (r *rig) onDisk() (all string) {
 	dir := r.config.Dir
 	if r.config.Cluster != nil {
 		dir = r.t.TempDir()
-		must(r.t, r.records().Backup(background, filepath.Join(dir, "backup")))
+		reader, err := r.config.Cluster.Records(background)
+		must(r.t, err)
+		must(r.t, errors.Join(reader.Backup(background, filepath.Join(dir, "backup")), reader.Close()))
 	}
 	files, err := filepath.Glob(filepath.Join(dir, "*"))
 	must(r.t, err)

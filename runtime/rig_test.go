@@ -206,6 +206,7 @@ func newRig(t testing.TB) *rig {
 	if url := os.Getenv(pgtest.Variable); url != "" { // as under make test-postgres
 		var err error
 		r.shard = pgtest.Name()
+		pgtest.DropLater(t, url, "ganglion_"+r.shard)
 		r.config.Cluster, err = postgres.New(postgres.Options{Database: url, Name: r.shard, Node: "a", Lease: patience})
 		must(t, err)
 	}

@@ -33,7 +33,7 @@ func Connect(tb testing.TB, url string) *pgx.Conn {
 // Name returns one for a schema or a shard that no other test has.
 func Name() string { return "t" + strings.ToLower(rand.Text()[:16]) }
 
-// Schema creates an empty schema, which stays until the server is removed, and returns its name.
+// Schema creates an empty schema, which goes with the test, and returns its name.
 func Schema(tb testing.TB, url string) string {
 	tb.Helper()
 	name, conn := Name(), Connect(tb, url)
@@ -41,5 +41,16 @@ func Schema(tb testing.TB, url string) string {
 	if _, err := conn.Exec(context.Background(), `CREATE SCHEMA `+name); err != nil {
 		tb.Fatal(err)
 	}
+	DropLater(tb, url, name)
 	return name
+}
+
+// DropLater drops a schema when the test ends. Hundreds of them would take gigabytes, and minutes to remove.
+func DropLater(tb testing.TB, url, schema string) {
+	tb.Cleanup(func() {
+		if conn, err := pgx.Connect(context.Background(), url); err == nil {
+			_, _ = conn.Exec(context.Background(), `SET lock_timeout = '2s'; DROP SCHEMA IF EXISTS `+schema+` CASCADE`) // or it goes with the server
+			_ = conn.Close(context.Background())
+		}
+	})
 }

@@ -26,7 +26,8 @@ func main() {
 func run(program string, args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	cluster, err := pgtest.Launch("fsync=off", "full_page_writes=off", "max_connections=500", "max_locks_per_transaction=512")
+	cluster, err := pgtest.Launch("fsync=off", "full_page_writes=off", "wal_level=minimal", "max_wal_senders=0", "wal_init_zero=off",
+		"max_connections=500", "max_locks_per_transaction=512")
 	if err != nil {
 		return err
 	}

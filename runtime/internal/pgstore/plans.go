@@ -41,14 +41,16 @@ func readWholeIndexes(sql string) string {
 }
 
 var (
-	byKey = regexp.MustCompile(`WHERE (?:d\.)?(?:conversation|channel|event|message_id|event_id) = `)
-	byID  = regexp.MustCompile(`(AND (?:d\.)?id)( [<>])|(ORDER BY (?:d\.)?id)((?: DESC)? LIMIT)`)
-	union = regexp.MustCompile(`^UNION`)
+	byKey    = regexp.MustCompile(`WHERE (?:d\.)?(?:conversation|channel|event|message_id|event_id) = `)
+	byID     = regexp.MustCompile(`(AND (?:d\.)?id)( [<>])|(ORDER BY (?:d\.)?id)((?: DESC)? LIMIT)`)
+	byServer = regexp.MustCompile(`WHERE server( = \?\d* AND (?:send_ms|raw_id))`)
+	union    = regexp.MustCompile(`^UNION`)
 )
 
 // preferIndexes keeps a query for one key's first or last rows from going through its whole table in the order of ids,
 // which the planner takes for cheap where there are few keys.
 func preferIndexes(sql string) string {
+	sql = byServer.ReplaceAllString(sql, `WHERE server || ''$1`) // or it may go through all of a server's channels
 	return readWholeIndexes(rewrite(sql, byKey, func(found []string, rest string) (string, string) {
 		query, rest := upTo(rest, union)
 		if !strings.Contains(sql, "UNION SELECT") { // a union can be ordered only by a column

@@ -1,7 +1,7 @@
 -- The store's format 2. Its migrations for SQLite say what the columns mean.
 --
 -- Text compares by its bytes. An index ends with its table's id, as each of SQLite's does, since queries count on that order.
--- Where it has id + 0, plans.go asks for that, which the primary key cannot give.
+-- Where it has an expression such as id + 0, plans.go asks for that, which no other index can give.
 -- Its condition names its first column, so that only a query which restricts that column can use it. While a table is
 -- small, the planner would as soon read all of a wrong index as search the right one.
 
@@ -39,8 +39,8 @@ CREATE TABLE channels (
     bot_reply_ms bigint NOT NULL DEFAULT 0,
     UNIQUE (server, name)
 );
-CREATE INDEX channels_due ON channels (server, send_ms, id) WHERE send_ms IS NOT NULL AND server IS NOT NULL;
-CREATE INDEX channels_raw ON channels (server, raw_id, id) WHERE raw_id IS NOT NULL AND server IS NOT NULL;
+CREATE INDEX channels_due ON channels ((server || ''), send_ms, id) WHERE send_ms IS NOT NULL AND server IS NOT NULL;
+CREATE INDEX channels_raw ON channels ((server || ''), raw_id, id) WHERE raw_id IS NOT NULL AND server IS NOT NULL;
 CREATE INDEX channels_retired ON channels (digest, id) WHERE digest IS NOT NULL;
 
 CREATE TABLE descriptions (

@@ -62,7 +62,7 @@ func TestPostgresReadsNoWholeTableWhereSQLiteSearches(t *testing.T) {
 		WHERE indrelid IN (SELECT oid FROM pg_class WHERE relnamespace = current_schema::regnamespace)`)); rows.Next(); {
 		var index, column string
 		must(t, rows.Scan(&index, &column))
-		firstColumns[index] = column
+		firstColumns[index] = `\(?` + regexp.QuoteMeta(strings.Trim(column, "()")) + `\)?`
 	}
 	scans := map[string][]string{} // by statement, the tables and partial indexes that SQLite reads whole, or to one side of a row
 	statements := statementsInSource(t)
