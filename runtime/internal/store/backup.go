@@ -31,8 +31,7 @@ func (r *Reader) backup(ctx context.Context, file string) error {
 	if r.engine != nil {
 		err = r.export(ctx, out.Name())
 	} else {
-		_, err = r.db.ExecContext(ctx, `VACUUM INTO ?`, out.Name())
-		err = r.describe(err)
+		err = r.describe(r.copyInto(ctx, out.Name()))
 	}
 	if err == nil {
 		err = out.Sync()

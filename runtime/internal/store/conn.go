@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
 	"iter"
 )
 
@@ -14,11 +17,12 @@ import (
 // when they are read, so queries that are all made before the first is read share a trip. SQLite runs such a query when
 // it is read, or never: write nothing in between that it could see.
 //
+// RETURNING has SQLite build a table, which takes several times as long as a SELECT after the change does.
+//
 // Statements take no context: each is short, and the driver would start a goroutine to watch one.
 type conn struct {
 	remote  Session // nil for SQLite
-	sql     *sql.Conn
-	stmts   map[string]*sql.Stmt
+	sql     *sqliteConn
 	waiting []waitingRows
 	skipped []func() int64 // how many of the rows that have waited were passed over, since [conn.anySkipped]
 	err     error
@@ -35,25 +39,11 @@ func (c *conn) fail(err error) {
 	}
 }
 
-func (c *conn) prepare(query string) *sql.Stmt {
+func (c *conn) run(query string, args []any, figure func(driver.Result) (int64, error)) (n int64) {
 	if c.insertWaiting(); c.err != nil {
-		return nil
-	}
-	stmt := c.stmts[query]
-	if stmt == nil {
-		if stmt, c.err = c.sql.PrepareContext(context.Background(), query); c.err == nil {
-			c.stmts[query] = stmt
-		}
-	}
-	return stmt
-}
-
-func (c *conn) run(query string, args []any, figure func(sql.Result) (int64, error)) (n int64) {
-	stmt := c.prepare(query)
-	if stmt == nil {
 		return 0
 	}
-	result, err := stmt.Exec(args...)
+	result, err := c.sql.exec(query, args)
 	if err == nil {
 		n, err = figure(result)
 	}
@@ -66,7 +56,7 @@ func (c *conn) exec(query string, args ...any) {
 	if c.remote != nil {
 		c.send(query, args, 0)
 	} else {
-		c.run(query, args, sql.Result.RowsAffected)
+		c.run(query, args, driver.Result.RowsAffected)
 	}
 }
 
@@ -76,7 +66,7 @@ func (c *conn) changed(query string, args ...any) int64 { return c.changing(quer
 // changing is changed for a count that is needed only later.
 func (c *conn) changing(query string, args ...any) func() int64 {
 	if c.remote == nil {
-		n := c.run(query, args, sql.Result.RowsAffected)
+		n := c.run(query, args, driver.Result.RowsAffected)
 		return func() int64 { return n }
 	}
 	result := c.send(query, args, 0)
@@ -91,7 +81,7 @@ func (c *conn) changing(query string, args ...any) func() int64 {
 // insert runs a statement and returns the id of its row.
 func (c *conn) insert(query string, args ...any) (id int64) {
 	if c.remote == nil {
-		return c.run(query, args, sql.Result.LastInsertId)
+		return c.run(query, args, driver.Result.LastInsertId)
 	}
 	if c.insertWaiting(); c.err == nil {
 		id, c.err = c.remote.Insert(query, args)
@@ -102,7 +92,7 @@ func (c *conn) insert(query string, args ...any) (id int64) {
 // script runs statements for SQLite alone that are not worth keeping prepared.
 func (c *conn) script(statements string) {
 	if c.err == nil {
-		_, c.err = c.sql.ExecContext(context.Background(), statements)
+		c.err = c.sql.script(context.Background(), statements)
 	}
 }
 
@@ -115,27 +105,27 @@ func (c *conn) rows(query string, args ...any) iter.Seq[scan] {
 		return c.remoteRows(c.send(query, args, cmp.Or(c.firstPage, firstPage)))
 	}
 	return func(yield func(scan) bool) {
-		stmt := c.prepare(query)
-		if stmt == nil {
+		if c.insertWaiting(); c.err != nil {
 			return
 		}
-		rows, err := stmt.Query(args...)
+		rows, err := c.sql.query(query, args)
 		if err != nil {
 			c.fail(err)
 			return
 		}
-		defer rows.Close()
+		defer func() { c.fail(rows.Close()) }()
+		values := make([]driver.Value, len(rows.Columns()))
 		row := func(dest ...any) bool {
-			c.fail(rows.Scan(dest...))
+			c.fail(scanRow(values, dest))
 			return c.err == nil
 		}
-		for c.err == nil && rows.Next() {
-			if !yield(row) {
-				break
+		for c.err == nil {
+			if err := rows.Next(values); errors.Is(err, io.EOF) {
+				return
+			} else if c.fail(err); err != nil || !yield(row) {
+				return
 			}
 		}
-		c.fail(rows.Err())
-		c.fail(rows.Close())
 	}
 }
 
@@ -227,8 +217,5 @@ func (c *conn) close() error {
 	if c.sql == nil {
 		return nil
 	}
-	for _, stmt := range c.stmts {
-		_ = stmt.Close() // closing the connection reports what matters
-	}
-	return c.sql.Close()
+	return c.sql.close()
 }

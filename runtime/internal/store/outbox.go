@@ -76,9 +76,10 @@ func (t *tx) postFor(turn *conversation.Turn, post conversation.Post) {
 func (t *tx) scheduleSend(channel int64) {
 	var server string
 	var due bool
-	row := t.row(`UPDATE channels SET send_ms = iif(opening, ?2, (
+	t.exec(`UPDATE channels SET send_ms = iif(opening, ?2, (
 			SELECT max(due_ms, ?2) FROM outbox WHERE channel = ?1 AND state IN ('pending', 'sent') ORDER BY id LIMIT 1))
-		WHERE id = ?1 RETURNING server, send_ms IS NOT NULL`, channel, t.nowMS)
+		WHERE id = ?1`, channel, t.nowMS)
+	row := t.row(`SELECT server, send_ms IS NOT NULL FROM channels WHERE id = ?`, channel)
 	t.signalIf(func() bool { return row(&server, &due) && due }, func(l Listener) { l.SendsDue(server) })
 }
 

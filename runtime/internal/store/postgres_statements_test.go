@@ -20,7 +20,7 @@ import (
 )
 
 // sqliteOnly are the files and the statements that no engine is given. The tests of transfers cover transfer.go.
-var sqliteOnly = regexp.MustCompile(`^(upgrade|migrate|transfer|checkpoint|conn|foresee)\.go|_test\.go|PRAGMA|sqlite_dbpage|^BEGIN|^COMMIT`)
+var sqliteOnly = regexp.MustCompile(`^(upgrade|migrate|transfer|checkpoint|conn|sqlite|foresee)\.go|_test\.go|PRAGMA|sqlite_dbpage|^BEGIN|^COMMIT`)
 
 func TestEveryStatementPreparesOnPostgres(t *testing.T) {
 	url := pgtest.URL(t)

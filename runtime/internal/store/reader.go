@@ -2,14 +2,11 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"modernc.org/sqlite"
@@ -19,10 +16,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/sealed"
 )
 
-const (
-	fileName = "ganglion.db"
-	readers  = 4
-)
+const fileName = "ganglion.db"
 
 var (
 	// ErrClosed is returned by a store that has been closed.
@@ -34,9 +28,8 @@ var (
 type Reader struct {
 	sealed.Mark
 	path     string // or what names an engine
-	db       *sql.DB
-	pool     chan *conn // each connects when first used
-	closed   chan struct{}
+	db       database
+	pool     *pool
 	close    func() error
 	secret   []byte
 	lockless bool // a runtime may migrate the store between two reads
@@ -74,41 +67,12 @@ func newReader(dir, mode string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{path: path, pool: make(chan *conn, readers), closed: make(chan struct{})}
+	r := &Reader{path: path, pool: newPool()}
 	if r.db, err = openDB(path, mode); err != nil {
 		return nil, err
 	}
-	for range readers {
-		r.pool <- &conn{}
-	}
-	r.close = sync.OnceValue(func() error {
-		close(r.closed)
-		var errs []error
-		for range readers {
-			errs = append(errs, (<-r.pool).close())
-		}
-		return errors.Join(append(errs, r.db.Close())...)
-	})
+	r.close = sync.OnceValue(r.pool.close)
 	return r, nil
-}
-
-func openDB(path, mode string) (*sql.DB, error) {
-	name := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "mode=" + mode + "&_pragma=busy_timeout(5000)",
-	}
-	return sql.Open("sqlite", name.String())
-}
-
-func (c *conn) connect(db *sql.DB) error {
-	if c.sql != nil {
-		return nil
-	}
-	sqlConn, err := db.Conn(context.Background())
-	if err == nil {
-		*c = conn{sql: sqlConn, stmts: map[string]*sql.Stmt{}}
-	}
-	return err
 }
 
 // Close waits for the reads in progress. On an engine it ends them first.
@@ -119,15 +83,11 @@ func (r *Reader) read(ctx context.Context, look func(*conn)) error {
 	if r.engine != nil {
 		return r.readEngine(ctx, look)
 	}
-	var c *conn
-	select {
-	case c = <-r.pool:
-		defer func() { r.pool <- c }()
-	case <-r.closed:
-		return ErrClosed
-	case <-ctx.Done():
-		return ctx.Err()
+	c, err := r.pool.take(ctx)
+	if err != nil {
+		return err
 	}
+	defer r.pool.put(c)
 	if err := c.connect(r.db); err != nil {
 		return r.describe(err)
 	}

@@ -6,16 +6,20 @@ import (
 	"reflect"
 )
 
-// scanRow copies a row of an [Engine], as package sql does one of SQLite.
-func scanRow(row, dest []any) error {
+// scanRow copies a row's values, as package sql would.
+func scanRow[V any](row []V, dest []any) error {
 	if len(row) != len(dest) {
 		return fmt.Errorf("a row has %d columns in place of %d", len(row), len(dest))
 	}
-	for i, value := range row {
+	for i := range row {
+		value := any(row[i])
 		if flag, ok := value.(bool); ok {
 			if value = int64(0); flag {
 				value = int64(1)
 			}
+		}
+		if setIfAlike[int64](dest[i], value) || setIfAlike[string](dest[i], value) {
+			continue
 		}
 		if scanner, ok := dest[i].(sql.Scanner); ok {
 			if err := scanner.Scan(value); err != nil {
@@ -26,6 +30,16 @@ func scanRow(row, dest []any) error {
 		}
 	}
 	return nil
+}
+
+// setIfAlike spares most columns the reflection of assign.
+func setIfAlike[T any](dest, value any) bool {
+	to, fits := dest.(*T)
+	from, alike := value.(T)
+	if fits && alike {
+		*to = from
+	}
+	return fits && alike
 }
 
 func assign(to reflect.Value, value any) bool {

@@ -135,7 +135,7 @@ func (t *tx) vacuum(ctx context.Context) {
 		return
 	}
 	t.script(`PRAGMA temp_store = FILE`) // its copy may be larger than memory
-	if _, err := t.sql.ExecContext(ctx, `VACUUM`); err != nil {
+	if err := t.sql.script(ctx, `VACUUM`); err != nil {
 		t.fail(context.Cause(ctx))
 		return
 	}

@@ -48,9 +48,11 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		for _, s := range current {
 			entries = append(entries, t.seal(&b, s, turn.Wake.ChannelRow))
 		}
-		if !t.row(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?
-			RETURNING turns, head, (SELECT revision FROM meta)`, b.head, forBots, of.ID, of.Mark.Head)(
-			&turn.Conversation.Turns, &turn.Conversation.Mark.Head, &turn.Conversation.Mark.Revision) {
+		moved := t.changing(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?`,
+			b.head, forBots, of.ID, of.Mark.Head)
+		t.row(`SELECT turns, head, (SELECT revision FROM meta) FROM conversations WHERE id = ?`, of.ID)(
+			&turn.Conversation.Turns, &turn.Conversation.Mark.Head, &turn.Conversation.Mark.Revision)
+		if moved() == 0 {
 			t.fail(ErrGone)
 		}
 		t.exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, turn.ID, of.ID)

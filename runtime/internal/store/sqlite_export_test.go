@@ -12,12 +12,8 @@ import (
 
 // Statements returns those that an idle store has prepared so far.
 func Statements(s *Store) []string {
-	all := slices.Collect(maps.Keys(s.writer.stmts))
-	for range readers {
-		c := <-s.pool
-		all = slices.AppendSeq(all, maps.Keys(c.stmts))
-		s.pool <- c
-	}
+	var all []string
+	eachConn(s, func(c *sqliteConn) { all = slices.AppendSeq(all, maps.Keys(c.stmts)) })
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -27,25 +23,24 @@ func Statements(s *Store) []string {
 func Steps(s *Store) (steps int) {
 	tls := libc.NewTLS()
 	defer tls.Close()
-	count := func(c *conn) {
-		if c.sql == nil {
-			return
+	eachConn(s, func(c *sqliteConn) {
+		db := uintptr(reflect.ValueOf(c.driver).Elem().FieldByName("db").Uint()) // the driver has no call for this
+		for stmt := sqlite3.Xsqlite3_next_stmt(tls, db, 0); stmt != 0; stmt = sqlite3.Xsqlite3_next_stmt(tls, db, stmt) {
+			steps += int(sqlite3.Xsqlite3_stmt_status(tls, stmt, sqlite3.SQLITE_STMTSTATUS_VM_STEP, 1))
 		}
-		_ = c.sql.Raw(func(driver any) error {
-			db := uintptr(reflect.ValueOf(driver).Elem().FieldByName("db").Uint()) // the driver has no call for this
-			for stmt := sqlite3.Xsqlite3_next_stmt(tls, db, 0); stmt != 0; stmt = sqlite3.Xsqlite3_next_stmt(tls, db, stmt) {
-				steps += int(sqlite3.Xsqlite3_stmt_status(tls, stmt, sqlite3.SQLITE_STMTSTATUS_VM_STEP, 1))
-			}
-			return nil
-		})
-	}
-	_ = s.submit(context.Background(), &change{alone: true, apply: func(t *tx) { count(&t.conn) }})
-	for range readers {
-		c := <-s.pool
-		count(c)
-		s.pool <- c
-	}
+	})
 	return steps
+}
+
+func eachConn(s *Store, visit func(*sqliteConn)) {
+	_ = s.submit(context.Background(), &change{alone: true, apply: func(t *tx) { visit(t.sql) }})
+	for range readers {
+		c, _ := s.pool.take(context.Background())
+		defer s.pool.put(c)
+		if c.sql != nil {
+			visit(c.sql)
+		}
+	}
 }
 
 // Pragma sets something on the writer's connection.

@@ -12,7 +12,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -81,7 +80,6 @@ type Store struct {
 	erasing       chan struct{} // holds a token while something is being forgotten or expired
 	pagesScrubbed int64         // meta.unscrubbed when the pages were last scrubbed; guarded by erasing
 
-	db      *sql.DB
 	writer  tx
 	changes chan *change
 	bulk    chan *change
@@ -159,11 +157,12 @@ func (s *Store) openWriter(ctx context.Context) error {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
-	if s.db, err = openDB(s.path, "rw"); err != nil {
+	db, err := openDB(s.path, "rw")
+	if err != nil {
 		return err
 	}
 	c := &s.writer.conn
-	if err := c.connect(s.db); err != nil {
+	if err := c.connect(db); err != nil {
 		return err
 	}
 	format := checkFormat(c)
@@ -200,9 +199,6 @@ func (s *Store) Close() error { return s.close() }
 // release closes the writer last, so that it folds the write-ahead log into the file.
 func (s *Store) release() error {
 	errs := []error{s.Reader.Close(), s.writer.close()}
-	if s.db != nil {
-		errs = append(errs, s.db.Close())
-	}
 	if s.lock != nil {
 		errs = append(errs, s.lock.Close())
 	}

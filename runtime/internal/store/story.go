@@ -53,9 +53,31 @@ func (r *Reader) StartedCalls(ctx context.Context, turn int64) (calls []StartedC
 	return calls, err
 }
 
+// Outline is Story with only what one who waits for the outcome needs. It has no moves, decisions only if they reached
+// no conversation, and nothing but the outcome while the event is queued.
+func (r *Reader) Outline(ctx context.Context, event int64) (story record.Story, err error) {
+	err = r.read(ctx, func(c *conn) { story = c.outline(event) })
+	return story, err
+}
+
+func (c *conn) outline(event int64) (s record.Story) {
+	c.foresee(func() { c.outline(event) })
+	if c.number(`SELECT `+isQueued+` FROM journal j WHERE j.id = ?`, event) == 1 {
+		return record.Story{Outcome: record.OutcomePending}
+	}
+	if s.Deliveries = c.deliveriesOf(event); len(s.Deliveries) == 0 {
+		s.Decisions = c.decisionsOf(event)
+	}
+	return c.conclude(event, s)
+}
+
 func (c *conn) story(event int64) record.Story {
 	c.foresee(func() { c.story(event) })
-	s := record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event), Moves: c.movesOf(event)}
+	return c.conclude(event, record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event), Moves: c.movesOf(event)})
+}
+
+// conclude adds to a story its message, what came of its deliveries, and its outcome.
+func (c *conn) conclude(event int64, s record.Story) record.Story {
 	var facts cause.Facts
 	var kind wasmabi.ChannelKind
 	var acceptedMS int64

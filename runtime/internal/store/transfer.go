@@ -155,12 +155,12 @@ func snapshot(ctx context.Context, file, to string) (err error) {
 		return err
 	}
 	var c conn
-	defer func() { err = errors.Join(err, c.close(), db.Close()) }()
+	defer func() { err = errors.Join(err, c.close()) }()
 	if c.fail(c.connect(db)); checkFormat(&c) == 0 {
 		c.fail(formatError("it is not a Ganglion store"))
 	}
 	if c.err == nil {
-		_, c.err = c.sql.ExecContext(ctx, `VACUUM INTO ?`, to)
+		c.err = c.sql.script(ctx, `VACUUM INTO ?`, to)
 	}
 	return c.err
 }
@@ -172,7 +172,7 @@ func (r *Reader) export(ctx context.Context, file string) (err error) {
 		return err
 	}
 	to := new(conn)
-	defer func() { err = errors.Join(err, to.close(), db.Close()) }()
+	defer func() { err = errors.Join(err, to.close()) }()
 	to.fail(to.connect(db))
 	to.script(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN`)
 	for _, m := range migrations {

@@ -79,13 +79,15 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	if step.End.Outcome != "" {
 		outcome, why, endedMS, progress = step.End.Outcome, step.End.Why, t.nowMS, ""
 	}
-	var answer int64
-	if !t.row(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = ?, retry_ms = ?, ended_ms = ?, progress = ?,
+	updated := t.changing(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = ?, retry_ms = ?, ended_ms = ?, progress = ?,
 			input = input + ?, output = output + ?, cache_read = cache_read + ?, cache_write = cache_write + ?
-		WHERE id = ? AND version = ? AND outcome = 'running' RETURNING answer, input, output, cache_read, cache_write`,
+		WHERE id = ? AND version = ? AND outcome = 'running'`,
 		string(outcome), string(why.Code), why.Detail, millis(step.Wait.Until), endedMS, orNull(progress),
-		used.Input, used.Output, used.CacheRead, used.CacheWrite, turn.ID, turn.Version)(
-		&answer, &used.Input, &used.Output, &used.CacheRead, &used.CacheWrite) {
+		used.Input, used.Output, used.CacheRead, used.CacheWrite, turn.ID, turn.Version)
+	var answer int64
+	t.row(`SELECT answer, input, output, cache_read, cache_write FROM turns WHERE id = ?`, turn.ID)(
+		&answer, &used.Input, &used.Output, &used.CacheRead, &used.CacheWrite)
+	if updated() == 0 {
 		t.fail(ErrGone)
 		return
 	}

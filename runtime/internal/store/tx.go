@@ -10,21 +10,22 @@ import (
 // A tx is the writer's connection, with what only the writer's goroutine may touch.
 type tx struct {
 	conn
-	store               *Store
-	nowMS               int64
-	queueMS             int64 // the time given to events, which goes back only if the clock does by more than a little
-	notedMS             int64 // meta.clock_ms
-	setBackFromMS       int64
-	probe               <-chan time.Time // set while writes fail
-	lastID              int64            // of the journal, and of positions in the queue
-	channels            map[channelKey]channelRow
-	retired             map[channelKey][]int64 // the rows that a channel had before
-	lastBulk, lastSmall time.Time              // when a change of each sort was last committed
-	events              []trace.Event
-	effects             []func(Listener)
-	trimsTried          int // in vain, since the log was last emptied
-	lastQueued          routestore.Queue
-	backlog             map[string]int // by server, how its queues have grown
+	store         *Store
+	nowMS         int64
+	queueMS       int64 // the time given to events, which goes back only if the clock does by more than a little
+	notedMS       int64 // meta.clock_ms
+	setBackFromMS int64
+	probe         <-chan time.Time // set while writes fail
+	lastID        int64            // of the journal, and of positions in the queue
+	channels      map[channelKey]channelRow
+	retired       map[channelKey][]int64 // the rows that a channel had before
+	lastSmall     time.Time              // when a small change was last committed
+	bulkTurn      time.Time              // from when large ones no longer give way
+	events        []trace.Event
+	effects       []func(Listener)
+	trimsTried    int // in vain, since the log was last emptied
+	lastQueued    routestore.Queue
+	backlog       map[string]int // by server, how its queues have grown
 }
 
 func (t *tx) begin() {

@@ -11,7 +11,8 @@ const (
 	// groupTime is how long a group takes on more changes, so that the first of them is not kept waiting.
 	groupTime = 10 * time.Millisecond
 	// A change of bulkEvents or more gives way to small ones, so that a flood does not delay each step of another
-	// channel's message. It waits for a gap of courtesy between them, but no longer than bulkWait.
+	// channel's message. It waits for a gap of courtesy between them, but only for as long as the last group of
+	// such changes took, so that each sort has half of the writer's time, and no longer than bulkWait.
 	bulkEvents = 16
 	courtesy   = 2 * time.Millisecond
 	bulkWait   = 10 * time.Millisecond
@@ -104,7 +105,7 @@ func (s *Store) runWriter() {
 func (s *Store) next() *change {
 	for {
 		bulk, turn := s.bulk, (<-chan time.Time)(nil)
-		if wait := min(courtesy-time.Since(s.writer.lastSmall), bulkWait-time.Since(s.writer.lastBulk)); wait > 0 {
+		if wait := min(courtesy-time.Since(s.writer.lastSmall), time.Until(s.writer.bulkTurn)); wait > 0 {
 			bulk, turn = nil, time.After(wait)
 		}
 		select {
@@ -162,7 +163,7 @@ func (s *Store) commit(group []*change) []*change {
 	end := time.Now()
 	for _, c := range group[:n] {
 		if c.done <- err; c.bulk {
-			t.lastBulk = end
+			t.bulkTurn = end.Add(min(end.Sub(start), bulkWait))
 		} else {
 			t.lastSmall = end
 		}
