@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -34,7 +35,16 @@ type Outcome struct {
 // settling has the kinds of event after which a message may have its outcome.
 var settling = []trace.Kind{
 	trace.Routed, trace.Unrouted, trace.Parked, trace.WakeRefused, trace.TurnEnded, trace.ReplyDelivered, trace.ApprovalSettled,
+	trace.Forgotten, trace.StateChanged,
 }
+
+// leadsOn reports whether an event nearly always has another cue behind it: a turn after a wake, and a delivery after a
+// reply. Wait reads the store for one only if no other has come within leadOnWait, which halves a busy runtime's reads.
+func leadsOn(e *trace.Event) bool {
+	return e.Kind == trace.Routed && cause.Wakes(e.Outcome) || e.Kind == trace.TurnEnded && e.Outcome == string(record.TurnReplied)
+}
+
+const leadOnWait = 200 * time.Millisecond
 
 // Wait returns the message's outcome once it has one, which it does even when the policy or the gate declines it. It
 // goes on waiting while the runtime is quiesced, or the model's provider or a cluster's database is down.
@@ -43,7 +53,16 @@ func (s *Sent) Wait(ctx context.Context) (outcome Outcome, err error) {
 		if s.rt.callbacks.Within(ctx) {
 			return ErrReentrant
 		}
-		r := s.readStory()
+		var isSet atomic.Bool
+		later := time.NewTimer(leadOnWait)
+		later.Stop()
+		r := s.readStory(func(e *trace.Event) bool {
+			putOff := leadsOn(e)
+			if putOff && !isSet.Swap(true) {
+				later.Reset(leadOnWait)
+			}
+			return putOff
+		})
 		defer r.cues.Close()
 		for {
 			story, err := r.story(ctx)
@@ -55,6 +74,8 @@ func (s *Sent) Wait(ctx context.Context) (outcome Outcome, err error) {
 			}
 			select {
 			case <-r.cues.Events():
+			case <-later.C:
+				isSet.Store(false)
 			case <-r.reminder():
 			case <-ctx.Done():
 				return context.Cause(ctx)
@@ -70,29 +91,27 @@ const minReread, maxReread = time.Second, 10 * time.Second
 // A storyReader reads a message's story as it unfolds. An event is only a cue to read the store again, so one that does
 // not fit is no loss.
 type storyReader struct {
-	sent      *Sent
-	cues      *bus.Subscriber
-	elsewhere atomic.Bool // a reply to it goes to another channel
-	began     time.Time
+	sent  *Sent
+	cues  *bus.Subscriber
+	began time.Time
 }
 
-func (s *Sent) readStory() *storyReader {
-	r := &storyReader{sent: s, began: time.Now()}
-	r.cues = s.rt.bus.Subscribe(1, func(e *trace.Event) bool {
-		return e.Kind == trace.Forgotten || e.Kind == trace.StateChanged ||
-			slices.Contains(settling, e.Kind) && (r.elsewhere.Load() || e.Server == s.channel.Server && e.Channel == s.channel.ID)
+// readStory gives each cue to putOff first, which runs under the bus's lock, and reports whether it has taken it.
+func (s *Sent) readStory(putOff func(*trace.Event) bool) *storyReader {
+	cues := s.rt.bus.Watch(bus.Place{Server: s.channel.Server, Channel: s.channel.ID}, 1, func(e *trace.Event) bool {
+		return slices.Contains(settling, e.Kind) && !putOff(e)
 	})
-	return r
+	return &storyReader{sent: s, cues: cues, began: time.Now()}
 }
 
 func (r *storyReader) story(ctx context.Context) (record.Story, error) {
 	records := r.sent.rt.records
-	story, err := records.Story(ctx, r.sent.event)
+	story, err := records.Outline(ctx, r.sent.event)
 	away := slices.ContainsFunc(story.Replies, func(reply record.Reply) bool {
 		return Channel{Server: reply.Channel.Server, ID: reply.Channel.ID} != r.sent.channel
 	})
-	if err == nil && away && !r.elsewhere.Swap(true) { // its cue may have been passed over
-		return records.Story(ctx, r.sent.event)
+	if err == nil && away && r.cues.Widen() { // its cue may have been passed over
+		return records.Outline(ctx, r.sent.event)
 	}
 	return story, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/record"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
 // An Update is one step of an answer.
@@ -30,7 +31,7 @@ type Update struct {
 // does not stop the turn. On a follower the text comes whole.
 func (s *Sent) Stream(ctx context.Context) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
-		r := streamReader{storyReader: s.readStory(), stale: true, told: map[store.StartedCall]bool{}}
+		r := streamReader{storyReader: s.readStory(func(*trace.Event) bool { return false }), stale: true, told: map[store.StartedCall]bool{}}
 		defer r.close()
 		for !r.done {
 			// The reader's own code runs outside the call, so that a stop never waits for it.

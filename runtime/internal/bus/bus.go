@@ -19,35 +19,63 @@ type Bus struct {
 	logger *zap.Logger
 
 	mu          sync.Mutex
-	subscribers []*Subscriber
+	subscribers map[Place]map[*Subscriber]bool // by the place that they watch
 	closed      bool
 	taps        []*func(*trace.Event)
 	counts      map[trace.Kind]uint64
 	usage       model.Usage
 }
 
+// A Place is a channel of a server. The zero Place stands for all of them.
+type Place struct{ Server, Channel string }
+
 // A Subscriber has a bounded buffer, and misses the events that do not fit.
 type Subscriber struct {
 	bus     *Bus
+	place   Place // guarded by bus.mu
 	wants   func(*trace.Event) bool
 	events  chan trace.Event
 	dropped atomic.Uint64
 }
 
 // New returns a bus that also logs its events.
-func New(logger *zap.Logger) *Bus { return &Bus{logger: logger, counts: map[trace.Kind]uint64{}} }
+func New(logger *zap.Logger) *Bus {
+	return &Bus{logger: logger, subscribers: map[Place]map[*Subscriber]bool{}, counts: map[trace.Kind]uint64{}}
+}
 
 // Subscribe adds a subscriber to the events that wants picks. wants runs under the bus's lock, and must be quick.
 func (b *Bus) Subscribe(buffer int, wants func(*trace.Event) bool) *Subscriber {
+	return b.Watch(Place{}, buffer, wants)
+}
+
+// Watch is Subscribe for the events of one place, and for trace.Forgotten and trace.StateChanged, which may concern any.
+// Other events cost a watcher nothing, so there can be very many.
+func (b *Bus) Watch(place Place, buffer int, wants func(*trace.Event) bool) *Subscriber {
 	s := &Subscriber{bus: b, wants: wants, events: make(chan trace.Event, buffer)}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
 		close(s.events)
 	} else {
-		b.subscribers = append(b.subscribers, s)
+		b.add(s, place)
 	}
 	return s
+}
+
+func (b *Bus) add(s *Subscriber, place Place) {
+	if b.subscribers[place] == nil {
+		b.subscribers[place] = map[*Subscriber]bool{}
+	}
+	s.place, b.subscribers[place][s] = place, true
+}
+
+// remove reports whether a subscriber was there.
+func (b *Bus) remove(s *Subscriber) bool {
+	there := b.subscribers[s.place][s]
+	if delete(b.subscribers[s.place], s); len(b.subscribers[s.place]) == 0 {
+		delete(b.subscribers, s.place)
+	}
+	return there
 }
 
 // Emit reports an event, and stamps it unless it has a time.
@@ -88,7 +116,20 @@ func (b *Bus) Tap(tap func(*trace.Event)) (remove func()) {
 }
 
 func (b *Bus) offer(e *trace.Event) {
-	for _, s := range b.subscribers {
+	if e.Kind == trace.Forgotten || e.Kind == trace.StateChanged {
+		for _, watchers := range b.subscribers {
+			offerTo(watchers, e)
+		}
+		return
+	}
+	offerTo(b.subscribers[Place{}], e)
+	if place := (Place{e.Server, e.Channel}); place != (Place{}) {
+		offerTo(b.subscribers[place], e)
+	}
+}
+
+func offerTo(subscribers map[*Subscriber]bool, e *trace.Event) {
+	for s := range subscribers {
 		if !s.wants(e) {
 			continue
 		}
@@ -111,8 +152,10 @@ func (b *Bus) Totals() (map[trace.Kind]uint64, model.Usage) {
 func (b *Bus) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, s := range b.subscribers {
-		close(s.events)
+	for _, watchers := range b.subscribers {
+		for s := range watchers {
+			close(s.events)
+		}
 	}
 	b.subscribers, b.closed = nil, true
 }
@@ -123,12 +166,22 @@ func (s *Subscriber) Events() <-chan trace.Event { return s.events }
 // Dropped counts the events that did not fit.
 func (s *Subscriber) Dropped() uint64 { return s.dropped.Load() }
 
+// Widen has a watcher see the events of every place from now on. It reports whether it did not already.
+func (s *Subscriber) Widen() bool {
+	s.bus.mu.Lock()
+	defer s.bus.mu.Unlock()
+	narrow := s.place != Place{} && s.bus.remove(s)
+	if narrow {
+		s.bus.add(s, Place{})
+	}
+	return narrow
+}
+
 // Close ends the subscription. It may be called more than once.
 func (s *Subscriber) Close() {
 	s.bus.mu.Lock()
 	defer s.bus.mu.Unlock()
-	if i := slices.Index(s.bus.subscribers, s); i >= 0 {
-		s.bus.subscribers = slices.Delete(s.bus.subscribers, i, i+1)
+	if s.bus.remove(s) {
 		close(s.events)
 	}
 }

@@ -158,6 +158,11 @@ func aboutReply(r record.Reply) finding {
 	return finding{record.OutcomePending, "the reply waits for its server: " + cmp.Or(r.Error, "not yet confirmed")}
 }
 
+const deliverAndWake = "deliver and wake"
+
+// Wakes reports whether what [Decided] has listed asks for a turn.
+func Wakes(decided string) bool { return strings.Contains(decided, deliverAndWake) }
+
 // Decided lists in a few words what a decision does to conversations and the channel.
 func Decided(d *wasmabi.Decision) string {
 	words := make([]string, 0, 4)
@@ -165,7 +170,7 @@ func Decided(d *wasmabi.Decision) string {
 		a := &d.Actions[i]
 		word := a.Kind.String()
 		if a.Kind == wasmabi.ActionDeliver && a.Wake {
-			word = "deliver and wake"
+			word = deliverAndWake
 		}
 		if a.Kind != wasmabi.ActionSetTimer && !slices.Contains(words, word) {
 			words = append(words, word)

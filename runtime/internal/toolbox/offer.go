@@ -51,7 +51,7 @@ type Order struct {
 
 // gather returns the tools that an agent may use now, and the servers.
 func (tb *Toolbox) gather(kit *Kit) ([]tool, []mcpl.ServerTools) {
-	tools := make([]tool, 0, 32)
+	tools := make([]tool, 0, len(builtins)+1+len(kit.rules.Tools))
 	add := func(t tool) {
 		if kit.allows(t.Name) {
 			tools = append(tools, t)
