@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -150,7 +149,7 @@ func (h *Host) start(ctx context.Context) error {
 		return err
 	}
 	h.socket.serve(listener, admin.API(h.Runtime, admin.Options{Reload: h.reload, Redactor: h.opts.Redactor}), h.opts.Log.Logger)
-	h.background.Go(debug.FreeOSMemory) // compiling a guest leaves much garbage, and an idle host would keep it
+	h.background.Go(releaseMemory)
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"runtime/debug"
 
 	"go.uber.org/zap"
 
@@ -33,7 +32,7 @@ func (h *Host) reload(context.Context) (admin.Reloaded, error) {
 	h.opts.Log.Configure(file.Log)
 	h.warn(file.Warnings)
 	if len(changes.Changed)+len(changes.Added) > 0 {
-		go debug.FreeOSMemory()
+		go releaseMemory()
 	}
 	result := admin.Reloaded{Changes: changes}
 	for _, warning := range file.Warnings {
