@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/pgtest"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime"
@@ -43,11 +44,7 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkTurnsByDepth compares the cost of a turn in conversations of 100 turns with that in conversations of 10:
-// over the whole conversation, and for its last 10 turns.
-func BenchmarkTurnsByDepth(b *testing.B) {
-	const channels = 48
-	r := newRig(b)
+func (r *rig) withLooker() *rig {
 	r.config.Agents = []runtime.Agent{{Name: "assistant", Model: looker{}, Tools: []modules.Tool{
 		runtime.Func("look", "", func(_ context.Context, in struct {
 			For string `json:"for"`
@@ -55,35 +52,56 @@ func BenchmarkTurnsByDepth(b *testing.B) {
 			return in.For, nil
 		}),
 	}}}
-	r.start()
+	return r
+}
 
-	// talk gives each of a set of channels more turns, and returns the wall time and CPU time of one.
-	talk := func(set string, turns int) (wall, cpu float64) {
-		start, startCPU := time.Now(), cpuTime(b)
-		var people sync.WaitGroup
-		for channel := range channels {
-			people.Go(func() {
-				for range turns {
-					sent, err := r.app.Send(ctx, runtime.Message{Channel: fmt.Sprint(set, channel), Text: sentence})
-					if err != nil {
-						b.Error(err)
-						return
-					}
-					if outcome, err := sent.Wait(ctx); err != nil || outcome.Kind != record.OutcomeReplied || outcome.Reply != strings.TrimSpace(sentence) {
-						b.Error(outcome, err)
-						return
-					}
-				}
-			})
+// converse gives a channel more turns, each of a message, one tool call and a reply.
+func (r *rig) converse(channel string, turns int) {
+	for range turns {
+		sent, err := r.app.Send(ctx, runtime.Message{Channel: channel, Text: sentence})
+		if err != nil {
+			r.b.Error(err)
+			return
 		}
-		people.Wait()
-		n := float64(channels * turns)
-		return ms(time.Since(start)) / n, ms(cpuTime(b)-startCPU) / n
+		if outcome, err := sent.Wait(ctx); err != nil || outcome.Kind != record.OutcomeReplied || outcome.Reply != strings.TrimSpace(sentence) {
+			r.b.Error(outcome, err)
+			return
+		}
 	}
-	talk("warm", 3)
-	shortWall, shortCPU := talk("short", 10)
-	wall, cpu := talk("long", 90)
-	lastWall, lastCPU := talk("long", 10)
+}
+
+// talk has 48 channels converse at once, and returns the wall time and CPU time of one turn, in milliseconds.
+func (r *rig) talk(set string, turns int) (wall, cpu float64) {
+	const channels = 48
+	start, startCPU := time.Now(), cpuTime(r.b)
+	var people sync.WaitGroup
+	for channel := range channels {
+		people.Go(func() { r.converse(fmt.Sprint(set, channel), turns) })
+	}
+	people.Wait()
+	n := float64(channels * turns)
+	return ms(time.Since(start)) / n, ms(cpuTime(r.b)-startCPU) / n
+}
+
+// BenchmarkTurnsOnPostgres compares whole turns with those on SQLite. The CPU time leaves out the database server's.
+func BenchmarkTurnsOnPostgres(b *testing.B) {
+	remote, local := newRig(b).withLooker().inShard(pgtest.Start(b).URL).start(), newRig(b).withLooker().start()
+	remote.talk("warm", 2)
+	local.talk("warm", 2)
+	wall, cpu := remote.talk("set", 10)
+	localWall, localCPU := local.talk("set", 10)
+	compare(b, "turns/s", 1000/wall, 1000/localWall)
+	compare(b, "cpu-ms", cpu, localCPU)
+}
+
+// BenchmarkTurnsByDepth compares the cost of a turn in conversations of 100 turns with that in conversations of 10:
+// over the whole conversation, and for its last 10 turns.
+func BenchmarkTurnsByDepth(b *testing.B) {
+	r := newRig(b).withLooker().start()
+	r.talk("warm", 3)
+	shortWall, shortCPU := r.talk("short", 10)
+	wall, cpu := r.talk("long", 90)
+	lastWall, lastCPU := r.talk("long", 10)
 	if r.status().Counts[trace.Compacted] != 0 {
 		b.Fatal("a history was summarised")
 	}

@@ -139,7 +139,7 @@ func (r *rig) status() runtime.Status {
 	return status
 }
 
-func quantile[T time.Duration | int](values []T, q float64) T {
+func quantile[T time.Duration | int | float64](values []T, q float64) T {
 	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1))]
 }
 

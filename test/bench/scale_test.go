@@ -2,8 +2,11 @@ package bench
 
 import (
 	"bufio"
+	"database/sql"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -102,24 +105,41 @@ func BenchmarkTurnInALongHistory(b *testing.B) {
 	alternate(b, "p50-ms", 1000, withHistory(100_000), withHistory(10_000), func(r *rig, _ int) time.Duration { return r.say("dm") })
 }
 
+// idleCopies copies the first conversation, with its channel, binding and timer, until there are so many. Sending a
+// million first messages would take minutes.
+const idleCopies = `PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000; BEGIN;
+	CREATE TEMP TABLE n AS WITH RECURSIVE n (i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < %d) SELECT i FROM n;
+	INSERT INTO channels (id, server, name, description, open) SELECT i, server, i, i, open FROM channels CROSS JOIN n WHERE id = 1;
+	INSERT INTO descriptions SELECT i, i, kind, label, platform FROM descriptions CROSS JOIN n WHERE id = 1;
+	INSERT INTO timers (channel, name, at_ms, due_ms) SELECT i, name, at_ms, due_ms FROM timers CROSS JOIN n WHERE channel = 1;
+	INSERT INTO conversations (id, scope, owner, key, generation, agent, created_ms, parent, parent_upto, last_delivery_ms, last_wake_ms)
+		SELECT i, scope, i, key, generation, agent, created_ms, 0, 0, last_delivery_ms, last_wake_ms FROM conversations CROSS JOIN n WHERE id = 1;
+	INSERT INTO bindings (conversation, channel, key) SELECT i, i, key FROM bindings CROSS JOIN n WHERE conversation = 1;
+	COMMIT; PRAGMA journal_mode = WAL`
+
 func BenchmarkIdleConversations(b *testing.B) {
+	const many, few = 1_000_000, 1000
 	withConversations := func(n int) *rig {
 		r := newRig(b)
 		r.config.Agents = r.config.Agents[:1]
-		r.config.Gate.Rules = []gate.Rule{{Match: gate.Match{Contains: "idle"}, Action: gate.Skip}}
-		r.start().fill(n, func(i int) runtime.Message { return runtime.Message{Channel: fmt.Sprint(i), Text: "idle"} })
-		if live := r.status().Conversations; live != n {
-			b.Fatal("conversations: ", live)
+		r.start().say("1")
+		must(b, r.Stop(ctx))
+		db, err := sql.Open("sqlite", filepath.Join(r.config.Dir, "ganglion.db"))
+		must(b, err)
+		_, err = db.Exec(fmt.Sprintf(idleCopies, n))
+		must(b, errors.Join(err, db.Close()))
+		if r.start().say(fmt.Sprint(n)); r.status().Conversations != n {
+			b.Fatal("conversations: ", r.status().Conversations)
 		}
 		return r
 	}
-	large, small := withConversations(100_000), withConversations(1000)
-	alternate(b, "latency-ms", 1000, large, small, func(r *rig, i int) time.Duration {
-		return r.say(fmt.Sprint(1 + i*97%map[*rig]int{large: 100_000, small: 1000}[r]))
+	large, small := withConversations(many), withConversations(few)
+	alternate(b, "latency-ms", 500, large, small, func(r *rig, i int) time.Duration {
+		return r.say(fmt.Sprint(1 + i*1999%map[*rig]int{large: many, small: few}[r]))
 	})
 
 	memory := map[*rig][]int{}
-	alternate(b, "start-ms", 9, large, small, func(r *rig, _ int) time.Duration {
+	alternate(b, "start-ms", 5, large, small, func(r *rig, _ int) time.Duration {
 		must(b, r.Stop(ctx))
 		took, kB := runCLI(b, r.config.Dir)
 		memory[r] = append(memory[r], kB)

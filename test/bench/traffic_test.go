@@ -32,6 +32,10 @@ func (brake) Stop(context.Context, modules.StopReason) error { return nil }
 
 func BenchmarkAcknowledged(b *testing.B) { newRig(b, "feed").acknowledged(bareCommits) }
 
+var several = []string{"feed1", "feed2", "feed3", "feed4"}
+
+func BenchmarkAcknowledgedFromSeveral(b *testing.B) { newRig(b, several...).acknowledged(bareCommits) }
+
 // A reference times commits of so many messages each, without a runtime.
 type reference func(b *testing.B, commits, size int) []time.Duration
 
@@ -39,22 +43,41 @@ func (r *rig) acknowledged(bare reference) {
 	b := r.b
 	r.config.Modules = []runtime.Module{{Name: "brake", Go: brake{}}}
 	r.config.Limits = runtime.Limits{Backlog: 1 << 30, HookTimeout: time.Hour}
-	r.start().feed(ctx, "feed", 0, 1, 1, "ambient")
-	besideBareInserts(b, bare, func() { r.feed(ctx, "feed", 0, batches, batchSize, "ambient") })
-	if backlog := r.status().Backlog; backlog != spells*batches*batchSize+1 {
+	r.start()
+	for _, server := range r.config.Servers {
+		r.feed(ctx, server.ID, 0, 1, 1, "ambient")
+	}
+	besideBareInserts(b, bare, r.flood)
+	if backlog := r.status().Backlog; backlog != spells*batches*batchSize+len(r.config.Servers) {
 		b.Fatal("stored: ", backlog)
 	}
 }
 
-// The messages are chatter on a bound channel.
-func BenchmarkRoutedAndDelivered(b *testing.B) {
-	r := newRig(b, "feed").start()
-	r.latencies("feed", 1)
+// flood has the servers send a spell's messages between them, all at once.
+func (r *rig) flood() {
+	var senders sync.WaitGroup
+	for _, server := range r.config.Servers {
+		senders.Go(func() { r.feed(ctx, server.ID, 0, batches/len(r.config.Servers), batchSize, "ambient") })
+	}
+	senders.Wait()
+}
+
+func BenchmarkRoutedAndDelivered(b *testing.B) { newRig(b, "feed").routedAndDelivered() }
+
+func BenchmarkRoutedFromSeveral(b *testing.B) { newRig(b, several...).routedAndDelivered() }
+
+// The messages are chatter on a bound channel of each server.
+func (r *rig) routedAndDelivered() {
+	b := r.b
+	r.start()
+	for _, server := range r.config.Servers {
+		r.latencies(server.ID, 1)
+	}
 	besideBareInserts(b, bareCommits, func() {
-		r.feed(ctx, "feed", 0, batches, batchSize, "ambient")
+		r.flood()
 		harness.Await(b, "the backlog to drain", func() bool { return r.status().Backlog == 0 })
 	})
-	if n := r.status().Counts[trace.Routed]; n != spells*batches*batchSize+1 {
+	if n := r.status().Counts[trace.Routed]; int(n) != spells*batches*batchSize+len(r.config.Servers) {
 		b.Fatal("delivered: ", n)
 	}
 }
@@ -138,15 +161,19 @@ func BenchmarkBesideAStuckChannel(b *testing.B) {
 func BenchmarkBesideAFloodingServer(b *testing.B) {
 	r := newRig(b, "feed", "flood").start()
 	r.latencies("flood", 1)
-	var flooded int
-	var took time.Duration
-	beside(r, func(spell context.Context) {
-		start := time.Now()
-		for ; spell.Err() == nil; flooded += 50 * batchSize {
+	rate := func(going func() bool) float64 {
+		start, flooded := time.Now(), 0
+		for ; going(); flooded += 50 * batchSize {
 			r.feed(ctx, "flood", 0, 50, batchSize, "ambient")
 		}
 		harness.Await(b, "the flood to drain", func() bool { return r.status().Backlog == 0 })
-		took += time.Since(start)
+		return float64(flooded) / time.Since(start).Seconds()
+	}
+	var besideTalk, alone []float64
+	beside(r, func(spell context.Context) {
+		besideTalk = append(besideTalk, rate(func() bool { return spell.Err() == nil }))
+		end := time.Now().Add(time.Second)
+		alone = append(alone, rate(func() bool { return time.Now().Before(end) }))
 	})
-	b.ReportMetric(float64(flooded)/took.Seconds(), "flood-msg/s")
+	compare(b, "flood-msg/s", quantile(besideTalk, 0.5), quantile(alone, 0.5))
 }
