@@ -16,7 +16,7 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
-	// answerTimeout is long, since retention reads whole tables. Callers that cannot wait end their context.
+	// answerTimeout is long, since retention reads whole tables. silence.go ends a dead connection sooner.
 	answerTimeout = 5 * time.Minute
 	// socketBytes is what a socket surely takes while the server is not reading.
 	socketBytes = 8 << 10
@@ -34,6 +34,8 @@ const Settings = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan =
 type connection struct {
 	shard    *Shard
 	socket   net.Conn
+	pid      []byte // of the server's process, as text
+	input    countingReader
 	answers  *pgproto3.Frontend
 	prepared map[string]*prepared // by their text
 	out      []byte
@@ -56,9 +58,12 @@ func dial(ctx context.Context, shard *Shard) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	var results []*pgconn.Result
+	// The pid is asked for, since a pooler greets with one of its own.
+	setUp := `SELECT pg_backend_pid(); SET search_path = ` + pgx.Identifier{shard.schema}.Sanitize() + `; ` + Settings
 	if encoding := pg.ParameterStatus("server_encoding"); encoding != "UTF8" {
 		err = fmt.Errorf("the database's encoding is %s; create one with ENCODING 'UTF8'", encoding)
-	} else if _, err = pg.Exec(ctx, `SET search_path = `+pgx.Identifier{shard.schema}.Sanitize()+`; `+Settings).ReadAll(); err == nil {
+	} else if results, err = pg.Exec(ctx, setUp).ReadAll(); err == nil {
 		err = pg.SyncConn(ctx)
 	}
 	if err != nil {
@@ -69,7 +74,9 @@ func dial(ctx context.Context, shard *Shard) (*connection, error) {
 	if err != nil {
 		return nil, errors.Join(err, pg.Close(ctx))
 	}
-	return &connection{shard: shard, socket: raw.Conn, answers: pgproto3.NewFrontend(raw.Conn, raw.Conn), prepared: map[string]*prepared{}}, nil
+	c := &connection{shard: shard, socket: raw.Conn, pid: results[0].Rows[0][0], prepared: map[string]*prepared{}}
+	c.input.Reader, c.answers = raw.Conn, pgproto3.NewFrontend(&c.input, raw.Conn)
+	return c, nil
 }
 
 // close says goodbye, so that the server logs no error. If that fails, the connection has ended already.
@@ -122,7 +129,7 @@ func (c *connection) exchange(requests []*request) (refused *request, err error)
 		c.addRequest(r)
 	}
 	c.add(&pgproto3.Sync{})
-	refused, err = c.roundTrip(requests)
+	refused, err = c.watchedTrip(requests)
 	for _, r := range requests {
 		r.prepared.sent = r.prepared.described
 	}
@@ -132,7 +139,7 @@ func (c *connection) exchange(requests []*request) (refused *request, err error)
 // script makes a round trip for statements that return no rows.
 func (c *connection) script(statements string) (refused *request, err error) {
 	c.add(&pgproto3.Query{String: statements})
-	return c.roundTrip(nil)
+	return c.watchedTrip(nil)
 }
 
 // post sends a statement whose answer does not matter, and does not wait.
