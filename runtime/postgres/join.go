@@ -20,6 +20,7 @@ var controlSQL string
 
 const (
 	controlFormat = 1
+	minVersion    = 14               // the first with all of pgstore's settings
 	joinTimeout   = 15 * time.Second // besides the wait for the node's name
 	echoTimeout   = 3 * time.Second
 	poolSize      = 4
@@ -79,7 +80,7 @@ func (s *shard) prepare(ctx context.Context) (channel string, err error) {
 		return "", err
 	}
 	defer hangUp(conn)
-	if err := checkListen(ctx, conn); err != nil {
+	if err := errors.Join(checkVersion(conn.PgConn().ParameterStatus("server_version")), checkListen(ctx, conn, config)); err != nil {
 		return "", err
 	}
 	var format int
@@ -99,9 +100,19 @@ func (s *shard) prepare(ctx context.Context) (channel string, err error) {
 	return channel, err
 }
 
-// checkListen has a second connection notify the first. A pooler that shares sessions among clients loses that.
-func checkListen(ctx context.Context, listener *pgx.Conn) error {
-	sender, err := pgx.ConnectConfig(ctx, listener.Config())
+// checkVersion lets a version pass that it cannot read.
+func checkVersion(version string) error {
+	var major int
+	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < minVersion {
+		return fmt.Errorf("the server is PostgreSQL %s, and a cluster needs %d or later", version, minVersion)
+	}
+	return nil
+}
+
+// checkListen has a second connection notify the first. A pooler that shares sessions among clients loses that, or
+// gives it to the sender. So config must not be the listener's own, which passes notifications on to the listener.
+func checkListen(ctx context.Context, listener *pgx.Conn, config *pgx.ConnConfig) error {
+	sender, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}

@@ -79,6 +79,8 @@ func (m *member) Vacant() <-chan struct{} { return m.vacant }
 func (m *member) Configure(config cluster.Digests) { m.config.Store(&config) }
 
 func (m *member) Nodes(ctx context.Context) ([]cluster.Node, error) {
+	ctx, cancel := context.WithTimeout(ctx, m.patience())
+	defer cancel()
 	rows, _ := m.pool.Query(ctx, `SELECT name, version, config, seen, instance = holder AND lease.expires > now(), instance = $1
 		FROM nodes, lease WHERE nodes.expires > now() ORDER BY name COLLATE "C"`, m.instance) // the rows hold any error
 	nodes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[cluster.Node])

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/internal/pgtest"
@@ -176,6 +178,62 @@ func withoutNotifications(t *testing.T) string {
 func TestAPoolerThatLosesNotificationsIsRefused(t *testing.T) {
 	t.Parallel()
 	refused(t, Options{Database: withoutNotifications(t), Name: pgtest.Name()}, "pooler in session mode")
+}
+
+// A sharedSession answers NOTIFY as a pooler in transaction mode does, on the session where LISTEN has run.
+type sharedSession struct{ net.Conn }
+
+func (c sharedSession) Write(p []byte) (int, error) {
+	query := new(pgproto3.Query)
+	if p[0] != 'Q' || query.Decode(p[5:]) != nil {
+		return c.Conn.Write(p)
+	}
+	if channel, found := strings.CutPrefix(query.String, "NOTIFY "); found {
+		query.String += "; LISTEN " + channel
+	} else if strings.HasPrefix(query.String, "LISTEN ") {
+		query.String = ""
+	}
+	changed, _ := query.Encode(nil)
+	_, err := c.Conn.Write(changed)
+	return len(p), err
+}
+
+func TestAPoolerThatGivesANotificationToItsSenderIsRefused(t *testing.T) {
+	t.Parallel()
+	s, err := New(Options{Database: pgtest.URL(t), Name: pgtest.Name()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.(*shard).config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return sharedSession{conn}, err
+	}
+	if _, err := s.(*shard).prepare(t.Context()); err == nil || !strings.Contains(err.Error(), "pooler in session mode") {
+		t.Fatal(err)
+	}
+}
+
+func TestAServerThatIsTooOldIsNamed(t *testing.T) {
+	for version, old := range map[string]bool{"9.6.24": true, "13.23 (Debian 13.23-1)": true, "14.0": false, "19beta1": false, "": false} {
+		if err := checkVersion(version); (err != nil) != old {
+			t.Errorf("%q: %v", version, err)
+		}
+	}
+}
+
+func TestANodeLeadsThoughEachCommitTakesMostOfTheLease(t *testing.T) {
+	t.Parallel()
+	o := Options{Database: pgtest.URL(t), Name: pgtest.Name(), Lease: 2 * time.Second}
+	m := mustJoin(t, o)
+	execute(t, `SET search_path = ganglion_`+o.Name+`;
+		CREATE FUNCTION slow_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			PERFORM pg_sleep(1.2) WHERE current_setting('synchronous_commit') <> 'off'; RETURN NULL;
+		END $$;
+		CREATE CONSTRAINT TRIGGER slow_disk AFTER UPDATE ON lease INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION slow_disk()`)
+	term, err := m.Lead(t.Context())
+	if term == nil || term.Err() != nil {
+		t.Fatalf("got the term %v and the error %v", term, err)
+	}
 }
 
 func TestEventsOfAnySizeFitNotifications(t *testing.T) {

@@ -45,13 +45,15 @@ func (m *member) Lead(ctx context.Context) (cluster.Term, error) {
 				continue
 			}
 		}
+		for err == nil && time.Since(asked) > m.shard.Lease/2 { // a slow commit has used up too much of the lease
+			asked = time.Now()
+			err = m.refresh(ctx, epoch)
+		}
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			return nil, nil
 		case err != nil:
 			return nil, fmt.Errorf("%v: take the lease: %w", m.shard, err)
-		case time.Since(asked) > m.shard.Lease/2: // too little of it is left; it is ours, so take it afresh
-			continue
 		}
 		return m.begin(epoch, asked), nil
 	}
@@ -66,6 +68,12 @@ func (m *member) take(ctx context.Context) (epoch int64, err error) {
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&epoch) })
 	err = m.pool.SendBatch(ctx, &batch).Close()
 	return epoch, err
+}
+
+// refresh starts the lease of an epoch anew, before its term has begun. Like a heartbeat, it does not wait for the disk.
+func (m *member) refresh(ctx context.Context, epoch int64) error {
+	return m.pool.QueryRow(ctx, `UPDATE lease SET expires = now() + $2::interval WHERE epoch = $1
+		RETURNING set_config('synchronous_commit', 'off', true)`, epoch, m.shard.Lease).Scan(nil)
 }
 
 // evict ends the sessions of an earlier leader that froze or was cut off inside a transaction. Their age spares those of
