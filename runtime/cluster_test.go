@@ -116,6 +116,7 @@ func TestAnOperatorsCallsWorkOnAFollower(t *testing.T) {
 	move, err := b.Undo(background, conversation, 1, runtime.MoveOptions{})
 	must(t, err)
 	equal(t, move.Turns, 1)
+	equal(t, b.statusWhen(isOK).Rewrites, 1)
 	b.say("d", "three")
 	holds(t, b.seen(), "one", "!two", "three")
 
@@ -129,6 +130,9 @@ func TestAnOperatorsCallsWorkOnAFollower(t *testing.T) {
 	wantErr(t, err, mcpl.ErrUnknownServer, "nowhere")
 	must(t, b.Forget(background, runtime.ForgetTarget{Conversation: conversation}))
 	wantErr(t, b.Abort(background, conversation), record.ErrNotFound)
+	equal(t, b.statusWhen(isOK).Rewrites, 2)
+
+	equal(t, b.say("e\x00\xff", "odd \x00 \xff bytes"), a.say("f", "odd \x00 \xff bytes"))
 
 	b.hooks(202, "disk full")
 	a.replyWith("disk full")
@@ -343,4 +347,53 @@ func TestAServersCursorsGoToTheNextLeader(t *testing.T) {
 	chat.links.nth(t, 2)
 	equal(t, cursors(chat, object{}), `[{"a":"1","c\n\u0000":"3"}]`)
 	equal(t, cursors(chat, object{"after": "a"}), `[{"c\n\u0000":"3"}]`)
+}
+
+func TestAShardOnWhichANodeHasOnlyStartedTakesAnImport(t *testing.T) {
+	r, file := newRig(t), filepath.Join(t.TempDir(), "copy.db")
+	r.config.Cluster = nil
+	r.start().say("c", "hello")
+	must(t, r.records().Backup(background, file))
+	must(t, r.Stop(background))
+
+	chat := r.server("chat")
+	r.config.Servers[0].KeepCursors, r.config.Policy.Data = true, []byte(`{"vip":[]}`)
+	pairOf(r).a.start()
+	_, err := chat.link().call("ganglion/cursors", object{"set": object{"a": "1"}})
+	must(t, err)
+	must(t, r.Stop(background))
+	must(t, runtime.Import(background, r.config.Cluster, file))
+	r.start().say("c", "again")
+	holds(t, r.seen(), "hello")
+}
+
+func TestTheHostDropsTheCursorsOfAServerThatHasRunWithoutIt(t *testing.T) {
+	r := newRig(t)
+	chat := r.server("chat")
+	for run, keeps := range []bool{true, false, true} {
+		r.config.Servers[0].KeepCursors = keeps
+		r.start()
+		if link := chat.links.nth(t, run+1); keeps {
+			answer, err := link.call("ganglion/cursors", object{})
+			must(t, err)
+			equal(t, answer.Get("result.cursors.a").Exists(), false)
+			_, err = link.call("ganglion/cursors", object{"set": object{"a": "1"}})
+			must(t, err)
+		}
+		must(t, r.Stop(background))
+	}
+}
+
+func TestAFollowerThatMeetsANewerStoreSaysSoAndEndsItsWaits(t *testing.T) {
+	p := pairOf(newRig(t))
+	_, b := p.start()
+	sent := b.post(message("c", "hello"))
+	b.wait(sent, record.OutcomeReplied)
+	_, err := pgtest.Connect(t, pgtest.URL(t)).Exec(background, `UPDATE ganglion_`+p.shard+`.store_format SET version = version + 1`)
+	must(t, err)
+	ctx, cancel := context.WithTimeout(background, patience)
+	defer cancel()
+	_, err = sent.Wait(ctx)
+	wantErr(t, err, nil, "upgrade Ganglion")
+	holds(t, b.status().Store, "upgrade Ganglion")
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
 // leaderPatience bounds each of a status's waits, for the database and for the leader.
@@ -44,7 +45,9 @@ func (n *node) describe(ctx context.Context, s Status) Status {
 		var led Status
 		if led, err = leaderStatus.get(brief, n.rt, none{}); err == nil {
 			led.State, led.Counts, led.Usage = n.rt.currentState(), s.Counts, s.Usage
-			s = led
+			if s = led; !nodes[leader].Self {
+				err = n.checkFormat(brief)
+			}
 		} else {
 			err = fmt.Errorf("the leader, node %s, does not answer: %w", nodes[leader].Name, err)
 		}
@@ -63,6 +66,14 @@ func (n *node) describe(ctx context.Context, s Status) Status {
 		}
 	}
 	return s
+}
+
+// checkFormat fails if the leader has migrated the store past what this node can read.
+func (n *node) checkFormat(ctx context.Context) error {
+	if err := n.rt.records.Ping(ctx); errors.Is(err, store.ErrNewer) {
+		return err
+	}
+	return nil
 }
 
 func describeNode(n, leader cluster.Node) NodeStatus {

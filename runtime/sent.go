@@ -9,6 +9,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/bus"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -118,7 +119,7 @@ func (r *storyReader) story(ctx context.Context) (record.Story, error) {
 
 // isFinal reports whether a read's error ends the wait. A cluster's database may come back.
 func (r *storyReader) isFinal(ctx context.Context, err error) bool {
-	return err != nil && (r.sent.rt.node == nil || ctx.Err() != nil || errors.Is(err, record.ErrNotFound))
+	return err != nil && (r.sent.rt.node == nil || ctx.Err() != nil || errors.Is(err, record.ErrNotFound) || errors.Is(err, store.ErrNewer))
 }
 
 // reminder fires only in a cluster, and less often as the wait grows long.

@@ -40,6 +40,9 @@ type Status struct {
 	// CostToday is of the requests whose model has a price, and nil if there have been none.
 	CostToday   *float64 `json:"cost_today,omitempty"`
 	BudgetSpent bool     `json:"budget_spent"`
+	// Rewrites changes with each forget, undo or other move. Once it or Started has changed, text that was read before
+	// may be gone.
+	Rewrites uint64 `json:"rewrites"`
 
 	// Since the runtime was made.
 	Counts map[trace.Kind]uint64 `json:"counts"`
@@ -110,7 +113,8 @@ func (c *core) describe(ctx context.Context, s Status) (Status, error) {
 		s.Models = append(s.Models, describeModel(m, c.settings.Load().named(m.Provider()).Name))
 		s.Models[len(s.Models)-1].Agents = c.settings.Load().agentsOf(m.Provider())
 	}
-	s.Store = StoreOK
+	counts, _ := c.rt.bus.Totals()
+	s.Store, s.Rewrites = StoreOK, counts[trace.Forgotten]+counts[trace.Moved]
 	if err := c.store.WriteFailure(); err != nil {
 		s.Store = err.Error()
 	}

@@ -157,6 +157,11 @@ func TestAFollowersPageShowsTheNodesAndTheLeadersWork(t *testing.T) {
 	refusePosts(leader, "none")
 	p.click("#story", "Retry all")
 	p.await("#story .pill", "replied")
+
+	p.click("#story", "Close")
+	p.eval(`getSelection().selectAllChildren(document.querySelector("#feed .words"))`) // which holds the rows in place
+	leader.Do("forget", "chat/dm1")
+	p.await("#feed", "No message matches")
 }
 
 func TestOnAPhoneEverythingIsReachedByTouchAndByKeyboard(t *testing.T) {

@@ -58,6 +58,10 @@ func TestTheCLIWorksOnAFollowerAndSaysWhenTheDatabaseIsAway(t *testing.T) {
 	a.awaitReadiness(t, "ok")
 	b.awaitReadiness(t, "ok")
 	holds(t, a.Do("send", "--wait", "chat/dm1", "back"), "re: back")
+
+	b.Stop()
+	a.Do("send", "chat/dm1", "now a leads")
+	holds(t, b.Refuse("chat"), "another node leads this shard")
 }
 
 func TestAStoreMovesToAShardAndBack(t *testing.T) {

@@ -25,11 +25,10 @@ export type Polled<T> = { data?: T; error?: string; version?: string };
 
 export function usePoll<T>(key: string, load: Load<T>): Polled<T> {
   const { api, status, changes } = useSession();
-  const version = [key, changes, status.counts?.forgotten, status.counts?.moved].join();
+  const version = [key, changes, status.started, status.rewrites].join();
   const [polled, setPolled] = useState<Polled<T>>({});
   const latest = useRef(load);
   latest.current = load;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a restart makes what is known stale
   useEffect(() => {
     const stop = new AbortController();
     let known: T | undefined;
@@ -44,7 +43,7 @@ export function usePoll<T>(key: string, load: Load<T>): Polled<T> {
       }
     });
     return () => stop.abort();
-  }, [api, version, status.started]);
+  }, [api, version]);
   return polled;
 }
 

@@ -42,7 +42,7 @@ export type Status = {
   unsent: number;
   tokens_today: number;
   budget_spent: boolean;
-  counts: Record<string, number> | null;
+  rewrites: number;
 };
 
 /** What the host tells a token that it takes. */

@@ -50,7 +50,7 @@ func (f *Fleet) Sync(ctx context.Context, servers []mcpl.Server) (diff.Diff, err
 		})
 	}
 	working.Wait()
-	return d, errors.Join(errs...)
+	return d, errors.Join(append(errs, f.dropStaleCursors(ctx, servers))...)
 }
 
 // Adjust gives an owner's server new settings. It returns [mcpl.ErrUnknownServer] if the owner has no such server.

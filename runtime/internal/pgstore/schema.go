@@ -24,7 +24,7 @@ func checkFormat(r *request) error {
 	}
 	if found, _ := r.rows[0][0].(int64); found > format {
 		return &store.EngineError{Err: fmt.Errorf(
-			"its format is %d, from a newer release, and this one knows formats up to %d; upgrade Ganglion", found, format)}
+			"its format is %d, %w, and this one knows formats up to %d; upgrade Ganglion", found, store.ErrNewer, format)}
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ var (
 	ErrLost = errors.New("the store is lost")
 	// ErrEmpty is returned by reads of an engine in which no store has been opened.
 	ErrEmpty = errors.New("the shard is empty: no node has led it yet")
+	// ErrNewer is wrapped by the error of each use of an engine whose tables a later release has migrated.
+	ErrNewer = errors.New("from a newer release")
 )
 
 // An Engine is a database server that holds a store in place of a file. It takes SQLite's statements.
@@ -64,10 +66,15 @@ func (e *EngineError) Unwrap() error { return e.Err }
 // ReadOn is [OpenReader] for an engine. Its reads fail with [ErrEmpty] until a store has been opened there.
 func ReadOn(ctx context.Context, engine Engine) (*Reader, error) {
 	r := readerOn(engine)
-	if err := r.read(ctx, func(c *conn) { c.number(`SELECT 1 FROM meta`) }); err != nil && !errors.Is(err, ErrEmpty) {
+	if err := r.Ping(ctx); err != nil && !errors.Is(err, ErrEmpty) {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+// Ping returns the error that any read would have.
+func (r *Reader) Ping(ctx context.Context) error {
+	return r.read(ctx, func(c *conn) { c.number(`SELECT 1 FROM meta`) })
 }
 
 func readerOn(engine Engine) *Reader {

@@ -114,6 +114,9 @@ func Import(ctx context.Context, engine Engine, file string) (err error) {
 
 func importRows(ctx context.Context, from, to *conn) {
 	tables := shapes(from)
+	// A start also stores the configuration's policy data, and the cursors of built-in servers.
+	to.exec(`DELETE FROM policy_data WHERE configured = 1`)
+	to.exec(`DELETE FROM module_state WHERE module LIKE ?`, CursorsOf("%"))
 	for _, s := range tables {
 		if slices.Contains(bookkeeping, s.name) {
 			to.exec(`DELETE FROM ` + s.name)

@@ -40,6 +40,9 @@ func (s *Session) greet(ctx context.Context) error {
 	if status.State == runtime.StateQuiesced {
 		return errors.New(`this data directory is quiesced, so nothing would answer; run it, and then "ganglion resume"`)
 	}
+	if status.State == runtime.StateFollowing { // replies go to the leader's servers, and the terminal is not among them
+		return errors.New(`another node leads this shard, and a chat has to lead it; use "ganglion send --wait" on a running node, or stop them all first`)
+	}
 	config := s.config()
 	agent := config.Agents[max(0, slices.IndexFunc(config.Agents, func(a runtime.Agent) bool { return a.Name == config.DefaultAgent }))]
 	s.agent = agent.Name
