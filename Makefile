@@ -18,7 +18,8 @@ test:
 # Runs the tests that open a store again, on a temporary PostgreSQL.
 .PHONY: test-postgres
 test-postgres:
-	go run ./internal/pgtest/with go test -count=1 -parallel 4 ./internal/pgtest ./runtime/internal/pgstore ./runtime/internal/store ./runtime
+	go run ./internal/pgtest/with go test -count=1 -parallel 4 ./internal/pgtest ./runtime/internal/pgstore ./runtime/internal/store \
+		./runtime/postgres ./runtime ./test/cluster
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -123,7 +124,7 @@ test-dist:
 bench: bench-policy
 	test/interop/install $(TOOLS)/interop
 	cd test/peers && go test -mod=mod -run '^$$' -bench . -benchtime 1x ./turn
-	GANGLION_INTEROP=$(TOOLS)/interop go test ./test/bench -run '^$$' -bench . -benchtime 1x -timeout 1h
+	GANGLION_INTEROP=$(TOOLS)/interop go test -p 1 ./test/bench ./test/cluster -run '^$$' -bench . -benchtime 1x -timeout 1h
 
 .PHONY: soak
 soak:
