@@ -44,6 +44,11 @@ func TestMessagesFindsWhatWasIgnoredWithAndWithoutAHostUntilItIsForgotten(t *tes
 			}
 		}
 		holds(t, h.Do("messages", "chat/ops"), ignored, "unrouted", "Is the DEPLOY done? [redacted]")
+		newest := harness.Spawn(t, h.Command("messages", "--grep", "deploy", "--limit", "1"))
+		newest.Wait()
+		_, hint, _ := strings.Cut(newest.Stderr.String(), "--before ")
+		next, _, _ := strings.Cut(hint, " ")
+		holds(t, h.Do("messages", "--grep", "deploy", "--limit", "1", "--before", next), ignored)
 		holds(t, h.Refuse("messages", "--outcome", "lost"), "unrouted", `"lost"`)
 	}
 	check()

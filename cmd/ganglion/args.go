@@ -55,10 +55,11 @@ func pageFlags(cmd *cobra.Command, page *record.Page) *cobra.Command {
 
 const largestPage = 1000
 
-// gather reads as many of the store's pages as page asks for, and returns them with the newest page first.
-func gather[T any](page record.Page, id func(T) int64, read func(record.Page) ([]T, error)) (pages [][]T, more bool, err error) {
+// gather reads as many of the store's pages as page asks for, and returns them with the newest page first. If there
+// are older items, next is the --before that lists them.
+func gather[T any](page record.Page, id func(T) int64, read func(record.Page) ([]T, error)) (pages [][]T, next int64, err error) {
 	if page.Limit < 0 || page.Before < 0 {
-		return nil, false, fmt.Errorf("--limit and --before cannot be negative")
+		return nil, 0, fmt.Errorf("--limit and --before cannot be negative")
 	}
 	for left, before := page.Limit, page.Before; ; {
 		size := largestPage
@@ -66,8 +67,10 @@ func gather[T any](page record.Page, id func(T) int64, read func(record.Page) ([
 			size = min(max(left, 1), largestPage)
 		}
 		items, err := read(record.Page{Before: before, Limit: size})
-		if err != nil || len(items) == 0 || page.Limit > 0 && left == 0 {
-			return pages, len(items) > 0, err
+		if err != nil || len(items) == 0 {
+			return pages, 0, err
+		} else if page.Limit > 0 && left == 0 {
+			return pages, before, nil
 		}
 		pages, left, before = append(pages, items), left-len(items), min(id(items[0]), id(items[len(items)-1]))
 	}

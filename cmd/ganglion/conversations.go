@@ -27,7 +27,7 @@ func (a *app) conversationsCommand() *cobra.Command {
 			if len(args) == 1 {
 				filter.Server, filter.Channel, _ = strings.Cut(args[0], "/")
 			}
-			pages, more, err := gather(page, func(c record.Conversation) int64 { return c.ID },
+			pages, next, err := gather(page, func(c record.Conversation) int64 { return c.ID },
 				func(p record.Page) ([]record.Conversation, error) {
 					filter.Page = p
 					return r.Conversations(ctx, filter)
@@ -35,7 +35,7 @@ func (a *app) conversationsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(more)
+			defer a.noteMore(next)
 			conversations := flatten(pages...)
 			return a.report(conversations, func() { a.showConversations(conversations) })
 		}),
@@ -45,9 +45,9 @@ func (a *app) conversationsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) noteMore(more bool) {
-	if more {
-		a.errs.Printf("%s\n", screen.Dim.Text("There are older ones; --limit 0 shows all."))
+func (a *app) noteMore(next int64) {
+	if next != 0 {
+		a.errs.Printf("%s\n", screen.Dim.Text(fmt.Sprintf("There are older ones; --before %d shows the next, and --limit 0 all.", next)))
 	}
 }
 
@@ -83,12 +83,12 @@ func (a *app) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pages, more, err := gather(page, func(e record.Entry) int64 { return e.ID },
+			pages, next, err := gather(page, func(e record.Entry) int64 { return e.ID },
 				func(p record.Page) ([]record.Entry, error) { return r.History(ctx, id, p) })
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(more)
+			defer a.noteMore(next)
 			slices.Reverse(pages)
 			entries := flatten(pages...)
 			return a.report(entries, func() {

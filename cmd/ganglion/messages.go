@@ -32,11 +32,11 @@ What you give is text and never a pattern, and its case does not matter. "gangli
 			if filter.Redact = a.redactor.Text; len(args) == 1 {
 				filter.Channel = args[0]
 			}
-			messages, more, err := a.searchMessages(ctx, r, filter)
+			messages, next, err := a.searchMessages(ctx, r, filter)
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(more)
+			defer a.noteMore(next)
 			return a.report(messages, func() { a.showMessages(messages) })
 		}),
 	}), &filter.Page)
@@ -48,10 +48,10 @@ What you give is text and never a pattern, and its case does not matter. "gangli
 }
 
 // searchMessages takes the steps of a search until it has as many messages as the filter's page asks for.
-func (a *app) searchMessages(ctx context.Context, r records, f record.MessageFilter) (messages []record.Message, more bool, err error) {
+func (a *app) searchMessages(ctx context.Context, r records, f record.MessageFilter) (messages []record.Message, next int64, err error) {
 	wanted := f.Page.Limit
 	if wanted < 0 || f.Page.Before < 0 {
-		return nil, false, errors.New("--limit and --before cannot be negative")
+		return nil, 0, errors.New("--limit and --before cannot be negative")
 	}
 	messages = []record.Message{}
 	for told := false; ; {
@@ -60,9 +60,9 @@ func (a *app) searchMessages(ctx context.Context, r records, f record.MessageFil
 		}
 		found, err := r.Messages(ctx, f)
 		if messages = append(messages, found.Messages...); wanted > 0 && len(messages) > wanted {
-			return messages[:wanted], true, nil
+			return messages[:wanted], messages[wanted-1].Seq, nil
 		} else if err != nil || found.Next == 0 {
-			return messages, false, err
+			return messages, 0, err
 		}
 		if f.Page.Before = found.Next; !told && len(found.Messages) < f.Page.Limit && screen.IsTerminal(os.Stderr) {
 			a.errs.Printf("%s\n", screen.Dim.Text("Searched back to "+timestamp(found.Reached)+", and going on; --since sets a bound."))

@@ -13,11 +13,11 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func readParked(ctx context.Context, r records, page record.Page) (items []record.Parked, more bool, err error) {
-	pages, more, err := gather(page, func(p record.Parked) int64 { return p.ID },
+func readParked(ctx context.Context, r records, page record.Page) (items []record.Parked, next int64, err error) {
+	pages, next, err := gather(page, func(p record.Parked) int64 { return p.ID },
 		func(p record.Page) ([]record.Parked, error) { return r.Parked(ctx, p) })
 	slices.Reverse(pages)
-	return flatten(pages...), more, err
+	return flatten(pages...), next, err
 }
 
 func (a *app) parkedCommand() *cobra.Command {
@@ -35,11 +35,11 @@ func (a *app) parkedListCommand(use, short string) *cobra.Command {
 		Example: "  ganglion parked",
 		Args:    arguments(0, 0),
 		RunE: a.onRecords(func(ctx context.Context, r records, _ []string) error {
-			items, more, err := readParked(ctx, r, page)
+			items, next, err := readParked(ctx, r, page)
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(more)
+			defer a.noteMore(next)
 			return a.report(items, func() {
 				var rows [][]any
 				for _, p := range items {
