@@ -45,8 +45,11 @@ func (t *tx) passLimits(of conversation.Conversation, wakes []*conversation.Arri
 	t.exec(`UPDATE conversations SET bot_turns = 0 WHERE id = ? AND bot_turns > 0 AND abs(? - last_turn_ms) >= ?`, of.ID, t.nowMS, botQuietMS)
 	botAnswers := t.row(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + iif(abs(? - bot_reply_ms) < ?, bot_replies, 0)
 		FROM channels WHERE id = ?`, of.ID, t.nowMS, botQuietMS, wakes[0].ChannelRow)
-	spent, _ := t.spentToday()
-	admission := t.store.gate.Load().Admit(wakes, spent, int(botAnswers.number()), t.nowMS)
+	g, spent := t.store.gate.Load(), wake.Spending{}
+	if g.HasBudget() {
+		spent, _ = t.spentToday()
+	}
+	admission := g.Admit(wakes, spent, int(botAnswers.number()), t.nowMS)
 	for _, held := range admission.Held {
 		t.setWake(held.Wake.ID, held.DueMS, held.Why)
 		t.reportVerdict(held.Wake.About(trace.WakeRefused, of), held.Verdict)

@@ -21,6 +21,7 @@ type tx struct {
 	retired       map[channelKey][]int64 // the rows that a channel had before
 	lastSmall     time.Time              // when a small change was last committed
 	bulkTurn      time.Time              // from when large ones no longer give way
+	crowded       bool                   // the last commit had several changes
 	events        []trace.Event
 	effects       []func(Listener)
 	trimsTried    int // in vain, since the log was last emptied

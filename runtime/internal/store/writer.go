@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -142,12 +143,15 @@ func (s *Store) commit(group []*change) []*change {
 			return slices.Delete(group, n, n+1)
 		}
 		if n+1 == len(group) && !group[0].solo && time.Since(start) < groupTime {
-			select {
-			case c := <-s.changes:
-				group, bulk = append(group, c), nil
-			case c := <-bulk:
-				group = append(group, c)
-			default:
+			c := s.poll(bulk)
+			if c == nil && t.crowded && !group[0].bulk {
+				runtime.Gosched() // those whom the last commit woke may be about to write, and can then share this one
+				c = s.poll(bulk)
+			}
+			if c != nil {
+				if group = append(group, c); !c.bulk {
+					bulk = nil
+				}
 			}
 		}
 	}
@@ -168,8 +172,21 @@ func (s *Store) commit(group []*change) []*change {
 			t.lastSmall = end
 		}
 	}
+	t.crowded = n > 1
 	t.trimLog()
 	return slices.Delete(group, 0, n)
+}
+
+// poll returns a change that is waiting, or nil.
+func (s *Store) poll(bulk chan *change) *change {
+	select {
+	case c := <-s.changes:
+		return c
+	case c := <-bulk:
+		return c
+	default:
+		return nil
+	}
 }
 
 // isolates rolls back a group in which an engine has refused a statement, and has each change run again by itself.
