@@ -128,4 +128,5 @@ bench: bench-policy
 
 .PHONY: soak
 soak:
-	go test ./test/bench -run Soak -v -soak 15m -timeout 30m
+	test/interop/install $(TOOLS)/interop
+	GANGLION_INTEROP=$(TOOLS)/interop go test ./test/bench -run Soak -v -soak 15m -timeout 30m

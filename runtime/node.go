@@ -70,7 +70,13 @@ func (n *node) open(ctx context.Context) (_ *store.Reader, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Cluster.Records(ctx)
+	records, err := s.Cluster.Records(ctx)
+	if err == nil && s.Dir != "" && store.IsIn(s.Dir) {
+		if _, err := records.People(ctx); errors.Is(err, store.ErrEmpty) {
+			rt.log.Warn("the shard is new, and the data directory's SQLite store is not used; to keep its data, stop before a message comes and run `ganglion import`")
+		}
+	}
+	return records, err
 }
 
 func (n *node) close() error {

@@ -22,8 +22,8 @@ import (
 
 var soakFor = flag.Duration("soak", 0, "how long TestSoak runs; 0 skips it")
 
-// The CLI takes traffic on four channels. Every second it is reloaded, its policy or a module is swapped, or its server
-// is killed.
+// The CLI takes traffic on four channels, beside approvals, a schedule and a built-in server. Every second it is reloaded,
+// its policy or a module is swapped, or its server is killed.
 func TestSoak(t *testing.T) {
 	if *soakFor == 0 {
 		t.Skip("it runs with -soak 15m")
@@ -33,6 +33,7 @@ func TestSoak(t *testing.T) {
 	h.Set("models.main.context_tokens", 12_000)
 	h.Set("models.main.max_tokens", 2000)
 	h.Set("modules.notes", harness.Object{"wasm": "builtin:notes", "allow": []string{"state"}})
+	errands := []errand{approvals(t, h), matrix(t, h), schedules(t, h)}
 	h.Start()
 	url := strings.TrimSuffix(strings.TrimSuffix(h.URL("metrics"), "/"), "/metrics") + "/metrics"
 
@@ -56,12 +57,18 @@ func TestSoak(t *testing.T) {
 	samples, steps := map[string][]int{}, 0
 	for end := time.Now().Add(*soakFor); time.Now().Before(end); steps++ {
 		disturb(t, h, steps)
+		for _, e := range errands {
+			e.run()
+		}
 		time.Sleep(time.Second)
 		sample(t, url, samples)
 	}
 	over.Store(true)
 	traffic.Wait()
 
+	for _, e := range errands {
+		t.Log(e.check())
+	}
 	for name, values := range samples {
 		early, late := quantile(values[steps/4:steps/2], 0.5), quantile(values[3*steps/4:], 0.5)
 		if t.Logf("%s: median %d in the second quarter, %d in the last", name, early, late); late > early+early/10+2 {

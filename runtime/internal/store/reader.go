@@ -40,6 +40,12 @@ type Reader struct {
 	reading sync.RWMutex // held for reading by each read
 }
 
+// IsIn reports whether a directory has a store.
+func IsIn(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, fileName))
+	return err == nil
+}
+
 // OpenReader opens the store in a directory, and does not change it.
 func OpenReader(dir string) (*Reader, error) {
 	// Reading makes a write-ahead log if there is none, and only a connection that may write removes it again.
