@@ -43,7 +43,7 @@ var (
 	ErrLeaderLost = cluster.ErrLeaderLost
 )
 
-// A Runtime is safe for concurrent use. Two of them in one process share nothing but the files of [Config].CacheDir.
+// A Runtime is safe for concurrent use. Two of them in one process share nothing but the compiled code of [Config].CacheDir.
 type Runtime struct {
 	initial   *settings
 	settings  atomic.Pointer[settings] // those in force

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/ganglion-rt/ganglion/wasmabi"
-	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
 )
 
 // ErrClosed is returned by a call of a guest that is closed.
@@ -22,12 +21,7 @@ type Guest struct {
 	manifest wasmabi.Manifest
 	log      *guestLog
 
-	code        engine.Code
-	imports     []importFunc
-	callsHost   bool
-	initializes bool
-	isProgram   bool
-
+	*compiled
 	pool      *pool
 	closeOnce sync.Once
 }
@@ -100,11 +94,11 @@ func (g *Guest) release(in *instance, err error) error {
 // DropIdle drops the instances that are not in use, so that the next call gets a fresh one.
 func (g *Guest) DropIdle() { g.pool.trim(0) }
 
-// Close waits for the calls in flight, then frees the guest's instances and compiled code.
+// Close waits for the calls in flight, then frees the guest's instances, and its compiled code if no other guest uses it.
 func (g *Guest) Close() error {
 	g.closeOnce.Do(func() {
 		g.pool.close()
-		g.code.Close()
+		g.compiled.release()
 	})
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -18,8 +17,6 @@ import (
 
 	"github.com/ganglion-rt/ganglion/wasmabi"
 	"github.com/ganglion-rt/ganglion/wasmabi/internal/engine"
-	"github.com/ganglion-rt/ganglion/wasmabi/internal/meter"
-	"github.com/ganglion-rt/ganglion/wasmabi/internal/wazero"
 )
 
 // An Engine compiles and runs guests. The default is wazero, and package wasmtime has the other. Engines own no
@@ -68,7 +65,8 @@ type Options struct {
 	Role   wasmabi.Role // the role that the guest must have; 0: either
 	Logger *zap.Logger  // takes what the guest prints; nil: nothing does
 	// CacheDir holds compiled code between runs, and so must be writable by this user alone. Empty means a directory
-	// under [os.UserCacheDir], and "off" none. A cache that fails costs only time.
+	// under [os.UserCacheDir], and "off" none. A cache that fails costs only time. Open guests of the same binary
+	// and cache use one copy of its compiled code, and share no memory or state.
 	CacheDir string
 }
 
@@ -80,7 +78,8 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 	}
 	g.log = newGuestLog(opts.Logger, g.name, g.limits.LogBytes)
 	wasmHash := hash(source.Wasm)
-	if err := g.compile(ctx, source.Wasm, wasmHash, opts); err != nil {
+	var err error
+	if g.compiled, err = acquireCompiled(ctx, source.Wasm, wasmHash, g.limits, opts); err != nil {
 		return nil, fmt.Errorf("%s: %w", g.name, err)
 	}
 	identity := [][]byte{[]byte(source.hash(wasmHash))}
@@ -114,36 +113,4 @@ func Load(ctx context.Context, source Source, opts Options) (*Guest, error) {
 		return nil, fmt.Errorf("%s: %w", g.name, err)
 	}
 	return g, nil
-}
-
-func (g *Guest) compile(ctx context.Context, wasm []byte, wasmHash string, opts Options) error {
-	if err := g.limits.admit(wasm); err != nil {
-		return err
-	}
-	e := cmp.Or[Engine](opts.Engine, wazero.Engine{})
-	cache := openCache(opts.CacheDir, wasm, wasmHash, e, g.limits.builtIn())
-	module, err := cache.rewrite(wasm, g.limits.builtIn())
-	if err != nil {
-		return err
-	}
-	if err := checkExports(module); err != nil {
-		return err
-	}
-	_, g.initializes = module.Exports[exportInitialize]
-	_, g.isProgram = module.Exports["_start"]
-	if g.imports, g.callsHost, err = link(module.Imports); err != nil {
-		return err
-	}
-	program := engine.Program{Wasm: module.Wasm, Imports: append(module.Imports, meter.Refuel()), CacheDir: string(cache), StackBytes: g.limits.StackBytes}
-	if err := g.limits.fit(e, &program, &module.Cost); err != nil {
-		return err
-	}
-	g.code, err = compileCached(ctx, e, program)
-	switch {
-	case err == nil, errors.Is(err, engine.ErrCannotRun):
-		return err
-	case ctx.Err() != nil:
-		return ctx.Err()
-	}
-	return fmt.Errorf("invalid WebAssembly: %w", err)
 }

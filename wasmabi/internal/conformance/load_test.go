@@ -124,7 +124,9 @@ func TestADamagedCacheCostsOnlyTime(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
 		for _, damage := range damages {
 			opts.CacheDir = t.TempDir()
-			mustAnswer(t, load(t, source, opts), harmless)
+			first := load(t, source, opts)
+			mustAnswer(t, first, harmless)
+			check(t, first.Close()) // or the next would use its code, and read no file
 			files := 0
 			err := filepath.WalkDir(opts.CacheDir, func(path string, entry fs.DirEntry, err error) error {
 				if data, _ := os.ReadFile(path); err == nil && !entry.IsDir() {
@@ -138,6 +140,40 @@ func TestADamagedCacheCostsOnlyTime(t *testing.T) {
 			}
 			mustAnswer(t, load(t, source, opts), harmless)
 		}
+	})
+}
+
+func TestGuestsOfOneBinaryShareItsCodeUntilTheLastCloses(t *testing.T) {
+	source := guest{funcs: `(data "` + strings.Repeat("x", 300<<10) + `")`}.source(t)
+	onEachEngine(t, func(t *testing.T, opts sandbox.Options) {
+		opts.CacheDir = t.TempDir()
+		// compiles loads the guest with no file in the cache, and says whether one was written.
+		compiles := func() (*sandbox.Guest, bool) {
+			check(t, os.RemoveAll(opts.CacheDir))
+			g := load(t, source, opts)
+			files, err := filepath.Glob(filepath.Join(opts.CacheDir, "*", "*"))
+			check(t, err)
+			return g, len(files) > 0
+		}
+		first := load(t, source, opts)
+		second, compiled := compiles()
+		if compiled {
+			t.Error("the code of an open guest was compiled again")
+		}
+		strict := opts
+		strict.Limits.CompileBytes = 1
+		if _, err := sandbox.Load(t.Context(), source, strict); err == nil {
+			t.Error("an open guest let another past its limit")
+		}
+		check(t, first.Close())
+		second.DropIdle()
+		mustAnswer(t, second, harmless)
+		check(t, second.Close())
+		third, compiled := compiles()
+		if !compiled {
+			t.Error("the code outlived its last guest")
+		}
+		mustAnswer(t, third, harmless)
 	})
 }
 
