@@ -15,6 +15,12 @@ export GORACE ?= atexit_sleep_ms=0
 test:
 	go test $(RACE) -p 4 -timeout 25m ./...
 
+# Runs the growth test and the crash test of a turn at their full size, which is quick only without the race detector.
+.PHONY: test-sizes
+test-sizes:
+	go test ./runtime/internal/store -run WorkGrowsNoFaster -growth.size 100
+	go test ./runtime/internal/conversation -run Crashes -machine.seeds 1000
+
 # Runs the tests that open a store again, on a temporary PostgreSQL.
 .PHONY: test-postgres
 test-postgres:

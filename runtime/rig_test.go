@@ -14,18 +14,28 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/ganglion-rt/ganglion/guests/builtin"
 	"github.com/ganglion-rt/ganglion/internal/pgtest"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store/storetest"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/model/scripted"
 	"github.com/ganglion-rt/ganglion/runtime/postgres"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
+	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// While one guest of the bundled policy is open, no runtime has to load its compiled code.
+	wasm, _ := builtin.Policy()
+	if _, err := sandbox.Load(background, sandbox.Source{Wasm: wasm}, sandbox.Options{Agents: []string{"helper"}}); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // patience bounds every wait. It is long, since the machine may be busy.
 const patience = 60 * time.Second
@@ -209,6 +219,8 @@ func newRig(t testing.TB) *rig {
 		pgtest.DropLater(t, url, "ganglion_"+r.shard)
 		r.config.Cluster, err = postgres.New(postgres.Options{Database: url, Name: r.shard, Node: "a", Lease: patience})
 		must(t, err)
+	} else {
+		storetest.CopyEmpty(t, r.config.Dir)
 	}
 	return r
 }

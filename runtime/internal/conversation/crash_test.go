@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("machine.seeds", 500, "how many turns the property test runs")
+	seeds     = flag.Uint64("machine.seeds", 200, "how many turns the property test runs")
 	firstSeed = flag.Uint64("machine.seed", 0, "the seed of its first")
 )
 
@@ -95,12 +95,17 @@ func (w *world) stored() (s c.State) {
 	if err := json.Unmarshal(w.turn, &s.Turn); err != nil {
 		w.fail("%v", err)
 	}
+	s.History = w.storedHistory()
+	return s
+}
+
+func (w *world) storedHistory() (h c.History) {
 	for _, e := range w.entries {
 		if !w.hidden[e.ID] {
-			s.History = s.History.Add(e)
+			h = h.Add(e)
 		}
 	}
-	return s
+	return h
 }
 
 func (w *world) crash() {
@@ -143,7 +148,7 @@ func (w *world) commit(result c.Result) {
 		}
 		return list
 	}
-	if inMemory, stored := ids(w.state.History), ids(w.stored().History); !slices.Equal(inMemory, stored) {
+	if inMemory, stored := ids(w.state.History), ids(w.storedHistory()); !slices.Equal(inMemory, stored) {
 		w.fail("the history is %v in memory, and %v from the rows", inMemory, stored)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/pgtest"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pgstore"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/internal/store/storetest"
 )
 
 // An opener opens the same data each time, as a restart does.
@@ -22,7 +23,14 @@ func engine(t testing.TB) opener {
 		url := pgtest.URL(t)
 		return inShard(shardAt(t, url, pgtest.Schema(t, url)))
 	}
-	return inDir(t.TempDir())
+	return inDir(emptyStore(t))
+}
+
+// emptyStore returns a new directory that holds an empty store.
+func emptyStore(t testing.TB) string {
+	dir := t.TempDir()
+	storetest.CopyEmpty(t, dir)
+	return dir
 }
 
 func inDir(dir string) opener {

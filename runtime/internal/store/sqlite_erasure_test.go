@@ -105,7 +105,7 @@ func (c *stopAfter) Err() error {
 
 func TestForgettingThatIsCutOffAtAnyBatchIsFinishedAfterARestart(t *testing.T) {
 	for batches := range int64(100) {
-		dir := t.TempDir()
+		dir := emptyStore(t)
 		r := start(t, inDir(dir))
 		spread(r)
 		stopping := &stopAfter{Context: ctx}
@@ -125,7 +125,7 @@ func TestForgettingThatIsCutOffAtAnyBatchIsFinishedAfterARestart(t *testing.T) {
 
 func TestForgettingThatWasCutOffCanBeAskedForAgain(t *testing.T) {
 	for _, target := range []store.Target{{Conversation: 1}, {Channel: chat(phone)}} {
-		dir := t.TempDir()
+		dir := emptyStore(t)
 		r := start(t, inDir(dir))
 		spread(r)
 		_, err := r.Forget(&stopAfter{Context: ctx}, target)
@@ -196,7 +196,7 @@ func TestStrangerIsForgottenOrExpiresWithTheirWaitingMessage(t *testing.T) {
 		func(r *rig) { time.Sleep(2 * time.Hour); r.expireAll() },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			dir := t.TempDir()
+			dir := emptyStore(t)
 			r := start(t, inDir(dir))
 			must(t, r.People.SetRules(ctx, got(people.Compile(nil, nil, nil))))
 			e := by("PERSON", "a", "m", "wake WORDS")
@@ -238,7 +238,7 @@ func TestErasedChannelsIDStaysInNoRefusalAndNoMessagesID(t *testing.T) {
 		"retention": func(r *rig) { must(r.t, r.Expire(ctx, time.Now().Add(time.Hour))) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
+			dir := emptyStore(t)
 			r := start(t, inDir(dir))
 			must(t, r.NoteRefusals(ctx, "chat", []mcpl.Refusal{{ID: "early", Channel: phone, Why: "it is not registered"}}))
 			said := by("PERSON", phone, phone+":1", "ignore")

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -157,24 +158,30 @@ var jobs = map[string]func(r *rig, n int) func(){
 	},
 }
 
+var growthSize = flag.Int("growth.size", 25, "the smaller input of TestWorkGrowsNoFasterThanItsInput")
+
 func TestWorkGrowsNoFasterThanItsInput(t *testing.T) {
 	if onPostgres {
 		t.Skip("PostgreSQL has a test of its own")
 	}
 	for name, prepare := range jobs {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			cost := func(n int) int {
-				r := start(t, inDir(t.TempDir()))
+				r := start(t, engine(t))
 				must(t, store.Pragma(r.Store, "synchronous = OFF"))
 				work := prepare(r, n)
 				store.Steps(r.Store)
 				work()
 				return store.Steps(r.Store)
 			}
-			small, large := cost(100), cost(1000)
-			t.Logf("%d steps for 100, and %d for 1,000", small, large)
-			if small < 100 || large > 12*small {
-				t.Errorf("ten times the input costs %d times as much", large/small)
+			n := *growthSize
+			small, large := cost(n), cost(10*n)
+			t.Logf("%d steps for %d, and %d for %d", small, n, large, 10*n)
+			// A quadratic term adds less to a smaller input, so the allowance shrinks with it.
+			most := 10 + min(2, float64(n)/50)
+			if ratio := float64(large) / float64(small); small < n || ratio > most {
+				t.Errorf("ten times the input costs %.1f times as much", ratio)
 			}
 		})
 	}
