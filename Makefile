@@ -4,11 +4,14 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)
 
 .PHONY: test lint
 
-# Instrumenting SQLite's translated C and wazero's decoder would double the time of the tests, and find no race of ours.
+# Instrumenting SQLite's translated C, wazero's decoder and compiler, and the loops over a picture's pixels would double
+# the time of the tests, and find no race of ours.
 # Exempt no package that instantiates a generic as others do, such as sync.Map's: the linker may give its uninstrumented
 # copy to all, which then report false races.
 EXEMPT := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory \
-	$(addprefix github.com/tetratelabs/wazero/internal/,wasm/binary leb128)
+	$(addprefix github.com/tetratelabs/wazero/internal/,wasm/binary leb128) \
+	$(addprefix github.com/tetratelabs/wazero/internal/engine/wazevo/,ssa frontend backend/...) \
+	image image/color image/draw image/jpeg image/png golang.org/x/image/draw
 RACE := -race $(foreach package,$(EXEMPT),'-gcflags=$(package)=-race=false -d=checkptr=0')
 export GORACE ?= atexit_sleep_ms=0
 

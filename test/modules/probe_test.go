@@ -28,6 +28,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 var (
 	probeDir   = "../../guests/internal/probes/module"
 	buildProbe = sync.OnceValues(func() ([]byte, error) { return guests.Build(context.Background(), probeDir) })
+	// keptOpen has a probe on each engine, so that later loads share its compiled code.
+	keptOpen = map[sandbox.Engine]*sandbox.Guest{}
 
 	general  = modules.Place{Channel: modules.Channel{Server: "chat", ID: "general"}}
 	inThread = modules.Place{Channel: general.Channel, Thread: "t1"}
@@ -62,6 +64,10 @@ func (r *rig) load(config string, w modules.Wasm) (*wasmmodule.Module, error) {
 		wasm, err := buildProbe()
 		r.check(err)
 		w.Source.Name, w.Source.Wasm = "probe.wasm", wasm
+		if keptOpen[r.engine] == nil {
+			keptOpen[r.engine], err = sandbox.Load(r.Context(), sandbox.Source{Wasm: wasm}, sandbox.Options{Engine: r.engine})
+			r.check(err)
+		}
 	}
 	return wasmmodule.Load(r.Context(), "probe", w, sandbox.Options{Engine: r.engine})
 }
