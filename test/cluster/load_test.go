@@ -117,7 +117,9 @@ func (l *load) send(ctx context.Context, channel, text string) (acked bool) {
 	i, answer := rand.N(len(l.nodes)), make(chan bool, 1)
 	go func() {
 		if channel != "random" {
-			answer <- l.nodes[i].Chat.Deliver(harness.Message(channel, text, text)) == nil
+			message := harness.Message(channel, text, text)
+			message["timestamp"] = "2026-01-01T10:00:00Z" // the nodes' servers differ in their arguments, so a retry must be the same in all else
+			answer <- l.nodes[i].Chat.Deliver(message) == nil
 			return
 		}
 		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, (*l.webhooks.Load())[i]+"/feed", strings.NewReader(text))

@@ -171,7 +171,11 @@ func (t *tx) forgetReply(reply int64) {
 
 const keepFirstTaint = ` ON CONFLICT (conversation) DO UPDATE SET entry = excluded.entry WHERE excluded.entry < tainted.entry`
 
-// taint notes that an entry has been erased, for dropSummaries to follow up.
+// untainted holds for a conversation that may have a worker.
+const untainted = `NOT EXISTS (SELECT 1 FROM tainted WHERE tainted.conversation = conversations.id)`
+
+// taint notes that an entry has been erased, for dropSummaries to follow up. Until then the conversation takes no step:
+// its history is half erased, and a model would answer a message that has lost its answer but is still there.
 func (t *tx) taint(conversation, entry int64) {
 	t.exec(`INSERT INTO tainted VALUES (?, ?)`+keepFirstTaint, conversation, entry)
 }
@@ -188,6 +192,7 @@ func (t *tx) dropSummaries(conversation int64) (entry int64) {
 		conversation, entry)
 	t.taintHeirs(conversation, entry)
 	t.revise()
+	t.signal(Listener.TurnsDue)
 	if t.changed(`UPDATE turns SET version = version + 1 WHERE conversation = ? AND outcome = 'running'`, conversation) > 0 {
 		t.interrupt(conversation)
 	}

@@ -202,3 +202,20 @@ func TestInboxThatWasReadBeforeAForgettingSealsNothingInPlaceOfTheNextMessage(t 
 	r.answer(1)
 	shows(t, r.context(1), "wake KEPT")
 }
+
+func TestAConversationThatIsHalfErasedTakesNoStep(t *testing.T) {
+	r := open(t)
+	first := r.route(by("u", "a", "1", "wake one"), by("u", "a", "2", "wake two"))[0].Event
+	r.answer(1, said(record.EntryAssistant, "re: both"))
+	r.route(by("v", "a", "3", "wake three"), by("v", "b", "4", "wake elsewhere"))
+	must(t, store.BeginForgetting(ctx, r.Store, store.Target{Author: "chat/u"}, first))
+
+	turn := r.begin(r.inbox(1))
+	err := r.Turns.Commit(ctx, turn, &conversation.Step{Entries: []conversation.Entry{said(record.EntryAssistant, "re: two")}, End: ended})
+	shows(t, errors.Is(err, store.ErrGone), "true")
+	shows(t, r.dueNow(), "[2]")
+
+	must(t, r.FinishForgetting(ctx))
+	shows(t, r.dueNow(), "[1 2]")
+	shows(t, r.context(1), "wake three")
+}

@@ -61,7 +61,7 @@ func (ts Turns) Due(ctx context.Context, limit int) (items []pump.Item, err erro
 	}
 	err = ts.s.read(ctx, func(c *conn) {
 		for after := ""; ; {
-			page := c.dueTurns(`SELECT id, wake_ms, lane FROM conversations WHERE wake_ms IS NOT NULL AND lane > ?
+			page := c.dueTurns(`SELECT id, wake_ms, lane FROM conversations WHERE wake_ms IS NOT NULL AND lane > ? AND `+untainted+`
 				ORDER BY lane, wake_ms LIMIT ?`, after, limit)
 			if len(page) < limit {
 				items = append(items, page...)
@@ -81,7 +81,7 @@ func (ts Turns) Due(ctx context.Context, limit int) (items []pump.Item, err erro
 func (ts Turns) DueBegun(ctx context.Context, limit int) (items []pump.Item, err error) {
 	err = ts.s.read(ctx, func(c *conn) {
 		items = c.dueTurns(`SELECT id, wake_ms, lane FROM conversations
-			WHERE id IN (SELECT conversation FROM turns WHERE outcome = 'running') ORDER BY wake_ms LIMIT ?`, limit)
+			WHERE id IN (SELECT conversation FROM turns WHERE outcome = 'running') AND `+untainted+` ORDER BY wake_ms LIMIT ?`, limit)
 	})
 	return items, err
 }

@@ -81,7 +81,7 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	}
 	updated := t.changing(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = ?, retry_ms = ?, ended_ms = ?, progress = ?,
 			input = input + ?, output = output + ?, cache_read = cache_read + ?, cache_write = cache_write + ?
-		WHERE id = ? AND version = ? AND outcome = 'running'`,
+		WHERE id = ? AND version = ? AND outcome = 'running' AND NOT EXISTS (SELECT 1 FROM tainted WHERE tainted.conversation = turns.conversation)`,
 		string(outcome), string(why.Code), why.Detail, millis(step.Wait.Until), endedMS, orNull(progress),
 		used.Input, used.Output, used.CacheRead, used.CacheWrite, turn.ID, turn.Version)
 	var answer int64
