@@ -23,9 +23,13 @@ func (r *rig) inShard(url string) *rig {
 
 func BenchmarkAcknowledgedOnPostgres(b *testing.B) {
 	url := pgtest.Start(b).URL
-	newRig(b, "feed").inShard(url).acknowledged(func(b *testing.B, commits, size int) []time.Duration {
-		return bareBatches(b, url, commits, size)
-	})
+	for _, servers := range [][]string{{"feed"}, several} {
+		b.Run(fmt.Sprint(len(servers), "-servers"), func(b *testing.B) {
+			newRig(b, servers...).inShard(url).acknowledged(func(b *testing.B, commits, size int) []time.Duration {
+				return bareBatches(b, url, commits, size)
+			})
+		})
+	}
 }
 
 // bareBatches is bareCommits through pgx. Each commit is one batch of prepared statements, and so one round trip.

@@ -25,12 +25,11 @@ type Shard struct {
 	config  *pgx.ConnConfig
 	schema  string
 	readers *pool
-	reading chan struct{} // holds a token for each read in progress
 }
 
 // New connects to nothing.
 func New(o Options) *Shard {
-	return &Shard{config: o.Config.Copy(), schema: o.Schema, readers: poolFor(o.Config), reading: make(chan struct{}, readersOfShard)}
+	return &Shard{config: o.Config.Copy(), schema: o.Schema, readers: &pool{busy: make(chan struct{}, maxReaders)}}
 }
 
 // Writer returns the engine of the shard's leader. fence is a statement that runs first in each transaction that
@@ -59,7 +58,7 @@ func (e engine) Write(ctx context.Context) (store.Session, error) {
 }
 
 func (e engine) Read(ctx context.Context) (store.Session, error) {
-	idle, err := e.shard.readers.take(ctx, e.shard)
+	idle, err := e.shard.readers.take(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,12 +67,12 @@ func (e engine) Read(ctx context.Context) (store.Session, error) {
 		s.use(idle)
 		s.mayRedial = true
 	} else if err := s.connect(); err != nil {
-		e.shard.readers.giveBack(e.shard, nil)
+		e.shard.readers.giveBack(nil)
 		return nil, &store.EngineError{Err: err}
 	}
 	return s, nil
 }
 
 func (e engine) CloseIdle() {
-	e.shard.readers.closeIdle(func(c *connection) bool { return c.shard == e.shard })
+	e.shard.readers.closeIdle(func(*connection) bool { return true })
 }

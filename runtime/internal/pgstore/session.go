@@ -222,5 +222,5 @@ func (s *session) Close() {
 	if s.Rollback(); s.conn != nil && !s.unwatch() {
 		s.disconnect()
 	}
-	s.shard.readers.giveBack(s.shard, s.conn)
+	s.shard.readers.giveBack(s.conn)
 }
