@@ -53,3 +53,16 @@ func TestBatchIsAdmittedAsItsEventsWouldBeOneByOne(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeBatchKeepsEveryByteOfEachMessage(t *testing.T) {
+	r := open(t)
+	var events []mcpl.Event
+	for n := range 70 {
+		events = append(events, by([]string{"", "u\x00\"{,}"}[n%2], "a", fmt.Sprint("m", n), fmt.Sprint("wake NULL \\ \x00\x01\xff é ", n)))
+	}
+	r.route(events...)
+	for i, again := range r.admit(events...) {
+		story := got(r.Story(ctx, again.Event))
+		shows(t, []any{again.Duplicate, story.Text == events[i].Content[0].Text, story.AuthorID == events[i].AuthorID}, "[true true true]")
+	}
+}

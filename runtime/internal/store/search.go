@@ -149,7 +149,7 @@ func (s *search) candidates(c *conn, top int64) (batch []candidate) {
 	if !qualified {
 		author = f.Author
 	}
-	for row := range c.rows(`SELECT j.id, j.description, j.accepted_ms, j.author_id, j.author_name, substr(j.text, 1, 65536) FROM journal j
+	for row := range c.rows(`SELECT j.id, j.description, j.accepted_ms, j.author_id, j.author_name, `+shownText+` FROM journal j
 		WHERE j.id <= ?1 AND j.id > ?2 AND j.accepted_ms >= ?3 AND j.erased = 0 AND j.kind IN ('message', 'push', 'module')
 			AND (?4 = '%%' OR lower(j.text) LIKE ?4 OR length(j.text) <> octet_length(j.text))
 			AND (?5 = '%%' OR lower(j.author_id) LIKE ?5 OR length(j.author_id) <> octet_length(j.author_id)

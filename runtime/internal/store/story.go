@@ -11,6 +11,9 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
+// shownText is as much of an event j's text as an operator is shown. It is cut only if need be, since SQLite's substr ends at a NUL.
+const shownText = `iif(octet_length(j.text) <= 65536, j.text, substr(j.text, 1, 65536))`
+
 const maxStories = 1000
 
 // Explain implements [record.Reader].
@@ -83,7 +86,7 @@ func (c *conn) conclude(event int64, s record.Story) record.Story {
 	var acceptedMS int64
 	var tags string
 	c.row(`SELECT j.message_id, j.event_id, c.server, c.name, d.kind, d.label, j.thread, j.author_id, j.author_name,
-			substr(j.text, 1, 65536), j.tags, j.accepted_ms, j.erased, j.unroutable, j.held,
+			`+shownText+`, j.tags, j.accepted_ms, j.erased, j.unroutable, j.held,
 			(SELECT outcome FROM versions WHERE event = j.id),
 			`+isQueued+`
 		FROM journal j JOIN channels c ON c.id = j.channel JOIN descriptions d ON d.id = j.description WHERE j.id = ?`, event)(
