@@ -21,10 +21,11 @@ func TestUnreadVersionIsReplacedByEitherLaneAndAReadOneStays(t *testing.T) {
 	h.release()
 	h.Reply("dm1", "v-three")
 	expect(t, []string{h.push("dm1", "v-four"), h.incoming("dm2", "elsewhere")}, "appended", "appended")
-	h.Reply("dm1", "v-four")
 	once(t, h.flush("dm1"), "\\nv-three", "\\nv-four")
 	h.neverSeen("v-one", "v-two")
-	expect(t, h.Replies("dm1")[:3], "re: @wait", "re: v-three", "re: v-four")
+	replies := h.Replies("dm1")
+	replies[2], _, _ = strings.Cut(replies[2], " !")
+	expect(t, replies, "re: @wait", "re: v-three", "re: v-four, @flush") // the edit of what was answered woke no one
 }
 
 func TestRetractionLeavesANoticeOnlyWhereAVersionMayHaveBeenSeen(t *testing.T) {
@@ -52,9 +53,15 @@ func TestReplacementFollowsThePolicyButReachesNoWiderAudience(t *testing.T) {
 	expect(t, []string{h.incoming("general", "quiet-draft", "initial"), h.push("general", "@now-a-mention")}, "first", "replaced")
 	h.Reply("general", "@now-a-mention")
 
-	expect(t, []string{h.incoming("random", "unheard", "initial"), h.push("random", "@widened")}, "first", "replaced")
-	h.flush("random")
-	h.neverSeen("quiet-draft", "unheard", "@widened")
+	expect(t, []string{h.incoming("random", "unheard", "initial")}, "first")
+	h.flush("random") // which starts a conversation that the first version did not reach
+	expect(t, []string{h.push("random", "widened")}, "replaced")
+	h.Say("random", "@later")
+	h.Reply("random", "@later")
+	h.neverSeen("quiet-draft", "unheard", "widened")
+
+	h.push("random", "@its-first-mention")
+	h.Reply("random", "@its-first-mention")
 }
 
 func TestWakeWhoseOnlyCauseWasReplacedByAQuietVersionTakesNoTurn(t *testing.T) {

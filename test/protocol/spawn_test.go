@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
@@ -70,6 +71,7 @@ func duringASpawn(t *testing.T, first, second func(chat, string), fails bool) {
 	seed := &slowSeed{entered: sync.OnceFunc(func() { close(entered) }), released: make(chan struct{}), failFirst: fails}
 	rt, err := runtime.New(runtime.Config{
 		Dir:     t.TempDir(),
+		People:  runtime.People{Allow: []string{"*"}},
 		Agents:  []runtime.Agent{{Name: "a", Model: anthropic.New("none", "scripted", anthropic.WithBaseURL(model.URL))}},
 		Servers: []mcpl.Server{{ID: "chat", Command: c.Command, Args: c.Args}},
 		Modules: []runtime.Module{{Name: "seed", Go: seed}},
@@ -80,7 +82,11 @@ func duringASpawn(t *testing.T, first, second func(chat, string), fails bool) {
 	c.Ready(1)
 
 	first(c, "@first")
-	<-entered
+	select {
+	case <-entered:
+	case <-time.After(harness.Patience):
+		t.Fatal("the first message began no spawn")
+	}
 	second(c, "@second")
 	close(seed.released)
 	c.Reply("general", "@second")
