@@ -77,6 +77,7 @@ type host struct {
 func newHost(t *testing.T) host {
 	t.Parallel()
 	h, released := harness.New(t), make(chan struct{})
+	h.Set("agents.assistant.steer", false) // or an occupied turn might take in what is to stay unread
 	h.Model.Script(func(r harness.Request) harness.Answer {
 		if slices.ContainsFunc(r.Heard(), func(text string) bool { return strings.HasSuffix(text, "wait") }) {
 			select {
