@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
@@ -83,7 +84,7 @@ func (ad *admitter) admit(items []item) {
 		}
 	}
 	if replaced && ad.storm.due(time.Now()) {
-		sleep(ad.remote.ctx, lull)
+		_ = backoff.Sleep(ad.remote.ctx, lull)
 	}
 }
 

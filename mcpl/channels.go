@@ -185,7 +185,7 @@ func (ch *channelClient) keepOpen() {
 		}
 		if failed == nil {
 			failures = 0
-		} else if failures++; sleep(ch.remote.ctx, backoff.Delay(failures, time.Second, longestOpenPause)) {
+		} else if failures++; backoff.Sleep(ch.remote.ctx, backoff.Delay(failures, time.Second, longestOpenPause)) == nil {
 			ch.table.reconsider(failed...)
 		}
 	}

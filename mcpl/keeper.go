@@ -70,7 +70,7 @@ func (k *keeper) store(waiting []admission, events []Event) ([]admission, []Rece
 			return waiting, nil, err
 		}
 		waiting, events = k.refuseRequests(waiting)
-		sleep(k.hurried, backoff.Delay(failures, shortestWritePause, longestWritePause))
+		_ = backoff.Sleep(k.hurried, backoff.Delay(failures, shortestWritePause, longestWritePause))
 	}
 }
 
@@ -98,7 +98,7 @@ func (k *keeper) write(ending context.Context, events []Event) ([]Receipt, error
 	ctx, cancel := context.WithCancel(k.life)
 	defer cancel()
 	defer context.AfterFunc(ending, func() {
-		sleep(ctx, drainTime)
+		_ = backoff.Sleep(ctx, drainTime)
 		cancel()
 	})()
 	receipts, err := k.handler.Admit(ctx, k.remote.id, events)

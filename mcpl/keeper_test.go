@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 )
 
 // flood sends more notifications than an inbox holds, and returns their texts.
@@ -78,7 +80,7 @@ func TestNotificationsWriteIsTriedAgainWhileRequestsAreRefused(t *testing.T) {
 func TestStopStoresTheNotificationsThatWait(t *testing.T) {
 	bubble(t, func(t *testing.T, r *rig) {
 		r.host.admit = func(ctx context.Context, _ string, _ []Event) ([]Receipt, error) {
-			sleep(ctx, time.Second)
+			_ = backoff.Sleep(ctx, time.Second)
 			return nil, ctx.Err()
 		}
 		sent := r.fake("chat").connect().flood()[:6] // the rest were never read

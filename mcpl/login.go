@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/oauth"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/sdk"
 )
@@ -109,7 +110,7 @@ func (c *conn) httpLink(s *settings) sdk.Link {
 	account := s.account(dir)
 	first, _ := account.Current() // a request that needs it reports a file that cannot be read
 	c.workers.Go(func() {
-		for sleep(c.remote.ctx, loginPoll) {
+		for backoff.Sleep(c.remote.ctx, loginPoll) == nil {
 			if now, err := account.Current(); err == nil && now != first {
 				c.remote.end(errAsked)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
 )
@@ -29,7 +30,7 @@ func (n *negotiator) keepManifest() {
 		} else if n.remote.alive() {
 			n.remote.warn("it announced a new manifest, but the old one stands: mcpl/manifest: %v", err)
 		}
-		sleep(n.remote.ctx, manifestPause)
+		_ = backoff.Sleep(n.remote.ctx, manifestPause)
 	}
 }
 

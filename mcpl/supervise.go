@@ -143,12 +143,3 @@ func (e *entry) report(change Change) {
 	change.Server = e.id
 	e.registry.handler.Changed(change)
 }
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}

@@ -175,7 +175,7 @@ func (tc *toolClient) keepListed() {
 			e.report(Change{Kind: ChangeTools})
 		}
 		e.changeAndReportListed(func() { e.tools.answered, e.trial = max(asked, e.tools.answered), e.trial && e.closing })
-		sleep(tc.remote.ctx, toolsPause)
+		_ = backoff.Sleep(tc.remote.ctx, toolsPause)
 	}
 }
 

@@ -1,7 +1,8 @@
-// Package backoff says how long to wait before something that failed is tried again.
+// Package backoff says how long to wait before something that failed is tried again, and waits.
 package backoff
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -14,4 +15,13 @@ func Delay(failures int, first, most time.Duration) time.Duration {
 		d = first << doublings
 	}
 	return d - rand.N(d/4+1)
+}
+
+// Sleep waits until d has passed or ctx has ended, and returns the error of ctx.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }

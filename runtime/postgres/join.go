@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 )
 
@@ -183,7 +184,7 @@ func (m *member) claimName(ctx context.Context, conn *pgx.Conn) error {
 		case b.nameSeen.After(first):
 			return m.nameTaken()
 		}
-		if !sleep(ctx, retryEvery) {
+		if backoff.Sleep(ctx, retryEvery) != nil {
 			return fmt.Errorf("%w: %w", m.nameTaken(), context.Cause(ctx))
 		}
 	}
@@ -197,14 +198,4 @@ func hangUp(conn *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), partingTimeout)
 	defer cancel()
 	_ = conn.Close(ctx) // the socket is closed whatever this says
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

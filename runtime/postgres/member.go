@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.uber.org/zap"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 )
 
@@ -139,7 +140,7 @@ func (m *member) keepInTouch(conn *pgx.Conn) {
 		}
 		m.self.Log.Error("the database cannot be reached; nothing is acknowledged until it is back", zap.Error(err))
 		for err != nil {
-			if !sleep(m.life, retryEvery) {
+			if backoff.Sleep(m.life, retryEvery) != nil {
 				return
 			}
 			ctx, cancel := context.WithTimeout(m.life, m.shard.config.ConnConfig.ConnectTimeout)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 )
 
@@ -114,7 +115,7 @@ func (t *term) answer(ctx context.Context, id string, answer []byte) {
 		attempt, cancel := context.WithTimeout(ctx, m.patience())
 		_, err := m.pool.Exec(attempt, `WITH answered AS (UPDATE requests SET answer = $2, body = '', expires = now() WHERE id = $1)
 			SELECT pg_notify($3, $4)`, id, answer, m.channel, noticeAnswer+" "+id)
-		if cancel(); err == nil || !sleep(ctx, retryEvery) {
+		if cancel(); err == nil || backoff.Sleep(ctx, retryEvery) != nil {
 			return
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/disgoorg/disgo/rest"
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/kit"
 )
 
@@ -130,16 +131,8 @@ func (a *api) get(ctx context.Context, e *rest.CompiledEndpoint, result any) err
 		if !limited || tries == 5 || time.Duration(wait) > time.Minute {
 			return err
 		}
-		if err := sleep(ctx, time.Duration(wait)); err != nil {
+		if err := backoff.Sleep(ctx, time.Duration(wait)); err != nil {
 			return err
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

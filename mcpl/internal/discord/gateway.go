@@ -19,6 +19,7 @@ import (
 	"github.com/disgoorg/disgo/rest"
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/kit"
 )
 
@@ -98,7 +99,7 @@ func (l *listener) spendIdentify(ctx context.Context, limit discord.SessionStart
 		return err
 	}
 	at, _ := time.Parse(time.RFC3339Nano, last)
-	if err := sleep(ctx, min(gap, time.Until(at.Add(gap)))); err != nil {
+	if err := backoff.Sleep(ctx, min(gap, time.Until(at.Add(gap)))); err != nil {
 		return err
 	}
 	return l.host.SetCursor("identified", time.Now().Format(time.RFC3339Nano))
@@ -199,7 +200,7 @@ func (s *socket) heartbeat(ctx context.Context) error {
 }
 
 func (s *socket) beat(ctx context.Context, interval time.Duration) error {
-	for wait := rand.N(interval); sleep(ctx, wait) == nil; wait = interval { //nolint:gosec // it only spreads the load
+	for wait := rand.N(interval); backoff.Sleep(ctx, wait) == nil; wait = interval { //nolint:gosec // it only spreads the load
 		if s.waiting.Swap(true) {
 			return errors.New("the Discord gateway did not answer a heartbeat")
 		} else if err := s.heartbeat(ctx); err != nil {

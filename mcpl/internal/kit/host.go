@@ -202,16 +202,8 @@ func (h *Host) call(ctx context.Context, method string, params any) (gjson.Resul
 		if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && !answer.Retryable() {
 			return result, fmt.Errorf("the host refused %s: %w", method, err)
 		}
-		if err := sleep(ctx, backoff.Delay(failures, 100*time.Millisecond, 5*time.Second)); err != nil {
+		if err := backoff.Sleep(ctx, backoff.Delay(failures, 100*time.Millisecond, 5*time.Second)); err != nil {
 			return result, err
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/internal/split"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
@@ -105,7 +106,7 @@ func (s *server) post(ctx context.Context, post Post) (string, error) {
 func (s *server) postPart(ctx context.Context, post Post, r *receipt) error {
 	id, err := s.host.state.posted(post.Key)
 	if id == "" && err == nil && r.MessageID != "" {
-		err = sleep(ctx, s.def.PostGap)
+		err = backoff.Sleep(ctx, s.def.PostGap)
 	}
 	if id == "" && err == nil {
 		if err = patiently(ctx, func() (err error) { id, err = s.post(ctx, post); return err }); err == nil {

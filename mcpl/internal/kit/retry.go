@@ -18,7 +18,7 @@ func Retry(ctx context.Context, try func() error) error {
 		err := patiently(ctx, try)
 		_, final := errors.AsType[Refusal](err)
 		_, limited := errors.AsType[Limited](err)
-		if err == nil || final || limited || tries == maxReads || sleep(ctx, backoff.Delay(tries, 500*time.Millisecond, 4*time.Second)) != nil {
+		if err == nil || final || limited || tries == maxReads || backoff.Sleep(ctx, backoff.Delay(tries, 500*time.Millisecond, 4*time.Second)) != nil {
 			return err
 		}
 	}
@@ -30,7 +30,7 @@ func patiently(ctx context.Context, try func() error) error {
 		err := try()
 		limited, ok := errors.AsType[Limited](err)
 		wait := max(time.Duration(limited), 100*time.Millisecond)
-		if deadline, bounded := ctx.Deadline(); !ok || bounded && time.Until(deadline) < wait || sleep(ctx, wait) != nil {
+		if deadline, bounded := ctx.Deadline(); !ok || bounded && time.Until(deadline) < wait || backoff.Sleep(ctx, wait) != nil {
 			return err
 		}
 	}

@@ -175,7 +175,7 @@ func (s *server) listen(ctx context.Context, known []Channel) error {
 		limited, _ := errors.AsType[Limited](err)
 		wait := max(time.Duration(limited), backoff.Delay(failures, time.Second, 2*time.Minute))
 		s.host.Warnf("listening again in %s: %v", wait.Round(time.Second), err)
-		if sleep(ctx, wait) != nil {
+		if backoff.Sleep(ctx, wait) != nil {
 			return nil
 		}
 	}
