@@ -20,7 +20,7 @@ const maxConfigBytes = 16 << 20
 
 var bareKey = regexp.MustCompile(`^[\w-]+$`)
 
-func (a *app) addCommand() *cobra.Command {
+func addCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use:   "add PLATFORM",
@@ -37,22 +37,22 @@ this logs in as the bot, and adds its server to the configuration, which names t
 				return err
 			}
 			name = cmp.Or(name, platform.Name)
-			text, err := withServer(a.configPath, name, serverTable(name, platform))
+			text, err := withServer(cfg.path, name, serverTable(name, platform))
 			if err != nil {
 				return err
 			}
-			if err := a.requireVariables(platform); err != nil {
+			if err := requireVariables(platform); err != nil {
 				return err
 			}
 			bot, err := platform.Check(cmd.Context())
 			if err != nil {
-				return fmt.Errorf("could not log in, so %s is unchanged: %w", a.configPath, err)
+				return fmt.Errorf("could not log in, so %s is unchanged: %w", cfg.path, err)
 			}
-			if err := replaceFile(a.configPath, []byte(text)); err != nil {
+			if err := replaceFile(cfg.path, []byte(text)); err != nil {
 				return err
 			}
-			a.out.Printf("Logged in as %s, and added [servers.%s] to %s.\n", bot, name, a.configPath)
-			a.out.Printf("Start \"ganglion run\" with the same variables, and send the bot a direct message.\n" +
+			pr.out.Printf("Logged in as %s, and added [servers.%s] to %s.\n", bot, name, cfg.path)
+			pr.out.Printf("Start \"ganglion run\" with the same variables, and send the bot a direct message.\n" +
 				"It answers with a code for \"ganglion pair --admin CODE\".\n")
 			return nil
 		},
@@ -62,7 +62,7 @@ this logs in as the bot, and adds its server to the configuration, which names t
 }
 
 // requireVariables shows how to make the bot, unless all of its variables are set.
-func (a *app) requireVariables(p builtin.Platform) error {
+func requireVariables(p builtin.Platform) error {
 	var missing []string
 	var lines string
 	for _, v := range p.Variables {

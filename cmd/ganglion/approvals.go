@@ -15,27 +15,27 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) approvalsCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func approvalsCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:     "approvals",
 		Short:   "List the tool calls that wait for approval",
 		Example: "  ganglion approvals",
 		Args:    arguments(0, 0),
-		RunE: a.onRecords(func(ctx context.Context, r records, _ []string) error {
+		RunE: onRecords(cfg, func(ctx context.Context, r records, _ []string) error {
 			waiting, err := r.Approvals(ctx)
 			if err != nil {
 				return err
 			}
-			return a.report(waiting, func() {
+			return pr.report(waiting, func() {
 				if len(waiting) == 0 {
-					a.out.Printf("No call waits for approval.\n")
+					pr.out.Printf("No call waits for approval.\n")
 				}
 				for _, call := range waiting {
 					asker := call.Agent + " on " + channelName(call.Channel)
 					if call.AuthorID != "" {
 						asker += ", for " + call.AuthorID
 					}
-					a.out.Printf("%s  %s  by %s; expires in %s\n  %s\n", screen.Bold.Text(call.ID), call.Tool, asker,
+					pr.out.Printf("%s  %s  by %s; expires in %s\n  %s\n", screen.Bold.Text(call.ID), call.Tool, asker,
 						span(time.Until(call.Expires)), screen.Block(inert.JSON(call.Input), "  "))
 				}
 			})
@@ -43,28 +43,28 @@ func (a *app) approvalsCommand() *cobra.Command {
 	})
 }
 
-func (a *app) approveCommand() *cobra.Command {
+func approveCommand(pr *printer, cfg *configFile) *cobra.Command {
 	return &cobra.Command{
 		Use:               "approve ID",
 		Short:             "Have a waiting tool call run",
 		Example:           "  ganglion approvals && ganglion approve 7KQ2M9XW",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
-			return a.done(adviseApprovals(host.Approve(ctx, args[0], operator())), "Approved %s. Its result will wake its conversation.", args[0])
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
+			return pr.done(adviseApprovals(host.Approve(ctx, args[0], operator())), "Approved %s. Its result will wake its conversation.", args[0])
 		}),
 	}
 }
 
-func (a *app) denyCommand() *cobra.Command {
+func denyCommand(pr *printer, cfg *configFile) *cobra.Command {
 	return &cobra.Command{
 		Use:               "deny ID [REASON...]",
 		Short:             "Refuse a waiting tool call, and tell its agent why",
 		Example:           "  ganglion deny 7KQ2M9XW that is the wrong account",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
-			return a.done(adviseApprovals(host.Deny(ctx, args[0], strings.Join(args[1:], " "), operator())), "Denied %s.", args[0])
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
+			return pr.done(adviseApprovals(host.Deny(ctx, args[0], strings.Join(args[1:], " "), operator())), "Denied %s.", args[0])
 		}),
 	}
 }

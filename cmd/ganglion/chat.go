@@ -19,7 +19,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/config"
 )
 
-func (a *app) chatCommand() *cobra.Command {
+func chatCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "chat",
@@ -36,27 +36,27 @@ OPENAI_API_KEY gives, or else the echo model. With piped input, stdout carries o
 			// A closed window or pipe must stop the servers too.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
-			load, watch := a.load, a.loader.Sources
-			if _, err := os.Stat(a.configPath); errors.Is(err, fs.ErrNotExist) && !cmd.Flags().Changed("config") {
+			load, watch := cfg.load, cfg.loader.Sources
+			if _, err := os.Stat(cfg.path); errors.Is(err, fs.ErrNotExist) && !cmd.Flags().Changed("config") {
 				scratch, err := os.MkdirTemp("", "ganglion-")
 				if err != nil {
 					return err
 				}
 				defer os.RemoveAll(scratch)
-				m, err := a.hostedModel(ctx)
+				m, err := hostedModel(ctx, pr)
 				if err != nil {
 					return err
 				}
 				text := starter(m)
 				watch, load = nil, func() (*config.File, error) {
-					return a.loaded(a.loader.Parse(filepath.Join(scratch, defaultConfigPath), []byte(text)))
+					return cfg.parse(filepath.Join(scratch, defaultConfigPath), text)
 				}
-				a.errs.Printf("There is no %s here, so this uses the bundled policy and keeps nothing.\n", a.configPath)
+				pr.errs.Printf("There is no %s here, so this uses the bundled policy and keeps nothing.\n", cfg.path)
 			}
-			terminal := chat.NewTerminal(a.out, a.errs)
+			terminal := chat.NewTerminal(pr.out, pr.errs)
 			defer terminal.Close()
 			h, err := host.New(host.Options{
-				Load: quiet(load, verbose), Watch: watch, Redactor: a.redactor,
+				Load: quiet(load, verbose), Watch: watch, Redactor: cfg.redactor,
 				Log: logging.New(terminal.Notes, true, chat.Said...),
 			})
 			if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,21 +12,21 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) conversationsCommand() *cobra.Command {
+func conversationsCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var filter record.ConversationFilter
 	var page record.Page
-	cmd := pageFlags(a.jsonFlag(&cobra.Command{
+	cmd := pageFlags(pr.jsonFlag(&cobra.Command{
 		Use:   "conversations [SERVER[/CHANNEL]]",
 		Short: "List conversations, the newest first",
 		Example: `  ganglion conversations
   ganglion conversations --all slack/C042`,
 		Args:              arguments(0, 1),
-		ValidArgsFunction: a.completeServer,
-		RunE: a.onRecords(func(ctx context.Context, r records, args []string) error {
+		ValidArgsFunction: completeServer(cfg),
+		RunE: onRecords(cfg, func(ctx context.Context, r records, args []string) error {
 			if len(args) == 1 {
 				filter.Server, filter.Channel, _ = strings.Cut(args[0], "/")
 			}
-			pages, next, err := gather(page, func(c record.Conversation) int64 { return c.ID },
+			conversations, next, err := gatherNewestFirst(page, func(c record.Conversation) int64 { return c.ID },
 				func(p record.Page) ([]record.Conversation, error) {
 					filter.Page = p
 					return r.Conversations(ctx, filter)
@@ -35,9 +34,8 @@ func (a *app) conversationsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(next)
-			conversations := flatten(pages...)
-			return a.report(conversations, func() { a.showConversations(conversations) })
+			defer pr.noteMore(next)
+			return pr.report(conversations, func() { showConversations(pr.out, conversations) })
 		}),
 	}), &page)
 	cmd.Flags().BoolVar(&filter.Stopped, "all", false, "list stopped conversations too")
@@ -45,13 +43,7 @@ func (a *app) conversationsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) noteMore(next int64) {
-	if next != 0 {
-		a.errs.Printf("%s\n", screen.Dim.Text(fmt.Sprintf("There are older ones; --before %d shows the next, and --limit 0 all.", next)))
-	}
-}
-
-func (a *app) showConversations(conversations []record.Conversation) {
+func showConversations(out *screen.Screen, conversations []record.Conversation) {
 	var rows [][]any
 	for _, c := range conversations {
 		state := "stopped"
@@ -65,38 +57,36 @@ func (a *app) showConversations(conversations []record.Conversation) {
 			screen.State(state), c.Turns, c.Unread, ago(c.LastDelivery),
 		})
 	}
-	a.table("No conversations.", []string{"ID", "AGENT", "CHANNEL", "KEY", "GEN", "STATE", "TURNS", "UNREAD", "LAST MESSAGE"}, rows)
+	out.List("No conversations.", []string{"ID", "AGENT", "CHANNEL", "KEY", "GEN", "STATE", "TURNS", "UNREAD", "LAST MESSAGE"}, rows)
 }
 
-func (a *app) historyCommand() *cobra.Command {
+func historyCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var page record.Page
-	return pageFlags(a.jsonFlag(&cobra.Command{
+	return pageFlags(pr.jsonFlag(&cobra.Command{
 		Use:   "history CONVERSATION | SERVER/CHANNEL",
 		Short: "Show a conversation's transcript",
 		Long:  "Show the present branch of a conversation, or of a channel's newest one, with its tool calls and their results.",
 		Example: `  ganglion history 12
   ganglion history --limit 0 --json slack/C042`,
 		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeConversation,
-		RunE: a.onRecords(func(ctx context.Context, r records, args []string) error {
+		ValidArgsFunction: completeConversation(cfg),
+		RunE: onRecords(cfg, func(ctx context.Context, r records, args []string) error {
 			id, err := findConversation(ctx, r, args[0])
 			if err != nil {
 				return err
 			}
-			pages, next, err := gather(page, func(e record.Entry) int64 { return e.ID },
+			entries, next, err := gatherOldestFirst(page, func(e record.Entry) int64 { return e.ID },
 				func(p record.Page) ([]record.Entry, error) { return r.History(ctx, id, p) })
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(next)
-			slices.Reverse(pages)
-			entries := flatten(pages...)
-			return a.report(entries, func() {
+			defer pr.noteMore(next)
+			return pr.report(entries, func() {
 				if len(entries) == 0 {
-					a.out.Printf("Conversation %d has had no turn yet.\n", id)
+					pr.out.Printf("Conversation %d has had no turn yet.\n", id)
 				}
 				for _, e := range entries {
-					a.showEntry(e)
+					showEntry(pr.out, e)
 				}
 			})
 		}),
@@ -115,7 +105,7 @@ func findConversation(ctx context.Context, r records, arg string) (int64, error)
 	return found[0].ID, nil
 }
 
-func (a *app) showEntry(e record.Entry) {
+func showEntry(out *screen.Screen, e record.Entry) {
 	const indent = "    "
 	who := screen.Dim.Text(string(e.Kind))
 	switch e.Kind {
@@ -128,11 +118,11 @@ func (a *app) showEntry(e record.Entry) {
 	if e.Hidden {
 		note = " (left out of requests: it was hidden, or the provider refused it)"
 	}
-	a.out.Printf("%s %s%s\n", screen.Dim.Text(timestamp(e.Time)), who, screen.Red.Text(note))
+	out.Printf("%s %s%s\n", screen.Dim.Text(timestamp(e.Time)), who, screen.Red.Text(note))
 	if e.Text != "" {
-		a.out.Printf(indent+"%s\n", screen.Block(e.Text, indent))
+		out.Printf(indent+"%s\n", screen.Block(e.Text, indent))
 	}
 	for _, call := range e.Message.Calls {
-		a.out.Printf(indent+"%s %s\n", screen.Yellow.Text("calls "+call.Name), screen.Clip(string(call.Input), 500))
+		out.Printf(indent+"%s %s\n", screen.Yellow.Text("calls "+call.Name), screen.Clip(string(call.Input), 500))
 	}
 }

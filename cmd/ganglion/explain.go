@@ -13,8 +13,8 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) explainCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func explainCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:   "explain MESSAGE-ID",
 		Short: "Tell what became of a message, and why",
 		Long: `Tell a message's whole story: its admission, the policy's decision and reason, the conversation, the gate, the
@@ -23,7 +23,7 @@ turn and the reply. It takes a server's messageId or eventId, and shows every ma
   ganglion explain --json m-42 | jq '.[].why'`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.onRecords(func(ctx context.Context, r records, args []string) error {
+		RunE: onRecords(cfg, func(ctx context.Context, r records, args []string) error {
 			stories, err := r.Explain(ctx, args[0])
 			if err != nil {
 				return err
@@ -32,12 +32,12 @@ turn and the reply. It takes a server's messageId or eventId, and shows every ma
 				return fmt.Errorf(`no message has the id %q: its server never sent it, or it has been erased
 "ganglion servers" shows whether the server is connected and what it may send, and "ganglion tail" what arrives`, args[0])
 			}
-			return a.report(stories, func() {
+			return pr.report(stories, func() {
 				for i, story := range stories {
 					if i > 0 {
-						a.out.Printf("\n")
+						pr.out.Printf("\n")
 					}
-					a.showStory(story)
+					showStory(pr.out, story)
 				}
 			})
 		}),
@@ -62,8 +62,8 @@ func (t *timeline) note(step string, style screen.Style, what string) {
 	}
 }
 
-func (a *app) showStory(s record.Story) {
-	a.out.Printf("%s %s: %s\n\n", screen.Bold.Text(cmp.Or(s.MessageID, s.EventID)), screen.State(s.Outcome), s.Why)
+func showStory(out *screen.Screen, s record.Story) {
+	out.Printf("%s %s: %s\n\n", screen.Bold.Text(cmp.Or(s.MessageID, s.EventID)), screen.State(s.Outcome), s.Why)
 	admitted := "on " + channelName(s.Channel) + " (" + string(s.Channel.Kind) + ")"
 	if s.Channel.ID == "" {
 		admitted = "by " + s.Channel.Server + ", on no channel"
@@ -115,7 +115,7 @@ func (a *app) showStory(s record.Story) {
 	for _, m := range s.Moves {
 		t.addMove(m)
 	}
-	a.out.Table(nil, t)
+	out.Table(nil, t)
 }
 
 func (t *timeline) addDecisions(decisions []record.Decision) {

@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 	"github.com/ganglion-rt/ganglion/internal/adminclient"
 	"github.com/ganglion-rt/ganglion/runtime"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) forgetCommand() *cobra.Command {
+func forgetCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var yes bool
 	var target runtime.ForgetTarget
 	cmd := &cobra.Command{
@@ -27,9 +28,9 @@ It names what may still repeat some of that, with the command that erases it. Ba
   ganglion forget --author slack/U9
   ganglion forget --message m-42`,
 		Args:              arguments(0, 1),
-		ValidArgsFunction: a.completeConversation,
+		ValidArgsFunction: completeConversation(cfg),
 	}
-	cmd.RunE = a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
+	cmd.RunE = onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
 		for flag, value := range map[string]string{"author": target.Author, "message": target.Message} {
 			if value == "" && cmd.Flags().Changed(flag) { // as from a variable that is not set
 				return usageError(cmd, fmt.Errorf("--%s is empty", flag))
@@ -39,15 +40,15 @@ It names what may still repeat some of that, with the command that erases it. Ba
 		if err != nil {
 			return usageError(cmd, err)
 		}
-		if err := a.confirm(ctx, yes, "This erases "+what+" for good"); err != nil {
+		if err := pr.confirm(ctx, yes, "This erases "+what+" for good"); err != nil {
 			return err
 		}
 		remnants, err := host.Forget(ctx, target)
 		if errors.Is(err, adminclient.ErrNoHost) {
-			remnants, err = a.forgetWithoutHost(ctx, target)
+			remnants, err = forgetWithoutHost(ctx, cfg, target)
 		}
-		if err = a.done(err, "Erased %s.", what); err == nil {
-			a.showRemnants(remnants)
+		if err = pr.done(err, "Erased %s.", what); err == nil {
+			showRemnants(pr.out, remnants)
 		}
 		return err
 	})
@@ -57,14 +58,14 @@ It names what may still repeat some of that, with the command that erases it. Ba
 	return cmd
 }
 
-func (a *app) forgetWithoutHost(ctx context.Context, target runtime.ForgetTarget) ([]record.Remnant, error) {
-	shard, err := a.loader.LoadCluster(a.configPath)
+func forgetWithoutHost(ctx context.Context, cfg *configFile, target runtime.ForgetTarget) ([]record.Remnant, error) {
+	shard, err := cfg.cluster()
 	if err != nil {
 		return nil, err
 	} else if shard != nil {
 		return runtime.ForgetIn(ctx, shard, target)
 	}
-	dir, _ := a.dataDir() // it has been read already
+	dir, _ := cfg.dataDir() // it has been read already
 	return runtime.ForgetWithReport(ctx, dir, target)
 }
 
@@ -98,12 +99,12 @@ var remnantWords = map[record.RemnantKind]string{
 	record.RemnantState:   "the policy or a module keeps state for channel %s",
 }
 
-func (a *app) showRemnants(remnants []record.Remnant) {
-	a.out.Printf("Out of its reach are backups, logs, and what the platform and the model's provider keep.\n")
+func showRemnants(out *screen.Screen, remnants []record.Remnant) {
+	out.Printf("Out of its reach are backups, logs, and what the platform and the model's provider keep.\n")
 	var rows [][]any
 	for _, r := range remnants {
 		if r.Kind == record.RemnantDatabase {
-			a.out.Printf("What was erased stays in PostgreSQL's dead rows, log and backups until they turn over.\n")
+			out.Printf("What was erased stays in PostgreSQL's dead rows, log and backups until they turn over.\n")
 			continue
 		}
 		if r.Kind == record.RemnantModule {
@@ -121,8 +122,8 @@ func (a *app) showRemnants(remnants []record.Remnant) {
 		rows = append(rows, []any{fmt.Sprintf(remnantWords[r.Kind], name), "ganglion forget " + shellWord(name)})
 	}
 	if len(rows) > 0 {
-		a.out.Printf("\n")
-		a.out.Table([]string{"ALSO LEFT", "TO ERASE IT"}, rows)
+		out.Printf("\n")
+		out.Table([]string{"ALSO LEFT", "TO ERASE IT"}, rows)
 	}
 }
 

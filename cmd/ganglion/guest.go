@@ -11,7 +11,7 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
-func (a *app) guestCommand() *cobra.Command {
+func guestCommand(pr *printer, cfg *configFile) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "guest",
 		Short: "Start, build, test and inspect a policy or a module",
@@ -21,11 +21,11 @@ func (a *app) guestCommand() *cobra.Command {
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.guestNewCommand(), a.guestBuildCommand(), a.guestTestCommand(), a.guestInspectCommand(), a.guestExportCommand())
+	cmd.AddCommand(guestNewCommand(pr), guestBuildCommand(pr), guestTestCommand(pr), guestInspectCommand(pr), guestExportCommand(pr, cfg))
 	return cmd
 }
 
-func (a *app) guestNewCommand() *cobra.Command {
+func guestNewCommand(pr *printer) *cobra.Command {
 	var language string
 	var module bool
 	cmd := &cobra.Command{
@@ -45,8 +45,8 @@ target wasm32-unknown-unknown.`,
 			if err != nil {
 				return err
 			}
-			a.out.Printf("Wrote a %s in %s. Edit it, and then:\n\n", role, filepath.Join(dir, mainFile))
-			a.out.Table(nil, [][]any{
+			pr.out.Printf("Wrote a %s in %s. Edit it, and then:\n\n", role, filepath.Join(dir, mainFile))
+			pr.out.Table(nil, [][]any{
 				{"  ganglion guest test " + dir, "run " + filepath.Join(dir, guests.ScenarioFile)},
 				{"  ganglion guest build " + dir, "write " + filepath.Join(dir, guests.WasmFile) + ", to name as wasm under " + table},
 			})
@@ -60,7 +60,7 @@ target wasm32-unknown-unknown.`,
 	return cmd
 }
 
-func (a *app) guestBuildCommand() *cobra.Command {
+func guestBuildCommand(pr *printer) *cobra.Command {
 	return &cobra.Command{
 		Use:   "build [DIR]",
 		Short: "Compile a project into DIR/guest.wasm",
@@ -82,7 +82,7 @@ that watches it never sees a part.`,
 			if err := replaceFile(file, wasm); err != nil {
 				return err
 			}
-			a.out.Printf("%s: %s\n", file, byteSize(len(wasm)))
+			pr.out.Printf("%s: %s\n", file, byteSize(len(wasm)))
 			return nil
 		},
 	}

@@ -42,10 +42,10 @@ type shownTool struct {
 	Description string `json:"description"`
 }
 
-func (a *app) guestInspectCommand() *cobra.Command {
+func guestInspectCommand(pr *printer) *cobra.Command {
 	var settings, entry string
 	var agents []string
-	cmd := a.jsonFlag(&cobra.Command{
+	cmd := pr.jsonFlag(&cobra.Command{
 		Use:   "inspect FILE",
 		Short: "Show a guest's ABI, manifest, imports and size",
 		Long: `Show a guest's ABI, manifest, imports and size. For its manifest it is initialised in the sandbox, with no
@@ -67,12 +67,12 @@ permissions. If that fails, the rest is still shown.`,
 			}
 			in := inspection{
 				File: source.Name, Size: len(source.Wasm), MemoryBytes: info.MemoryBytes,
-				ABI: flatten(info.ABI), Imports: flatten(info.Imports), Exports: flatten(info.Exports),
+				ABI: orEmpty(info.ABI), Imports: orEmpty(info.Imports), Exports: orEmpty(info.Exports),
 			}
 			if in.Manifest, err = readManifest(cmd.Context(), source, agents); err != nil {
 				in.Error = err.Error()
 			}
-			if err := a.report(in, func() { a.showInspection(in) }); err != nil {
+			if err := pr.report(in, func() { showInspection(pr.out, in) }); err != nil {
 				return err
 			}
 			return err
@@ -118,14 +118,14 @@ func readManifest(ctx context.Context, source sandbox.Source, agents []string) (
 	}
 	defer g.Close()
 	m := g.Manifest()
-	shown := &shownManifest{m.Name, m.Version, m.Role.String(), flatten(m.Requires), flatten(m.Handles), []shownTool{}}
+	shown := &shownManifest{m.Name, m.Version, m.Role.String(), orEmpty(m.Requires), orEmpty(m.Handles), []shownTool{}}
 	for _, t := range m.Tools {
 		shown.Tools = append(shown.Tools, shownTool{t.Name, t.Description})
 	}
 	return shown, nil
 }
 
-func (a *app) showInspection(in inspection) {
+func showInspection(out *screen.Screen, in inspection) {
 	var rows [][]any
 	add := func(label string, values ...string) {
 		for _, value := range values {
@@ -153,5 +153,5 @@ func (a *app) showInspection(in inspection) {
 	if add("imports", in.Imports...); len(in.Imports) == 0 {
 		add("imports", list(nil))
 	}
-	a.out.Table(nil, rows)
+	out.Table(nil, rows)
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
 )
 
-func (a *app) guestTestCommand() *cobra.Command {
+func guestTestCommand(pr *printer) *cobra.Command {
 	var wasm, engine, only string
-	cmd := a.jsonFlag(&cobra.Command{
+	cmd := pr.jsonFlag(&cobra.Command{
 		Use:   "test [DIR | SCENARIO-FILE]",
 		Short: "Run a guest's scenarios through the real router and sandbox",
 		Long: `Run DIR/scenarios.toml, and show where the guest does not do what it expects. A project is built afresh, and its
@@ -50,7 +50,7 @@ Rust project is tested by its guest.wasm.`,
 			if err != nil {
 				return err
 			}
-			return a.runScenarios(cmd.Context(), file, source, opts)
+			return runScenarios(cmd.Context(), pr, file, source, opts)
 		},
 	})
 	cmd.Flags().StringVar(&wasm, "wasm", "", "test this `FILE` or builtin:NAME, and build nothing")
@@ -80,18 +80,18 @@ func guestUnderTest(ctx context.Context, dir, file string) (sandbox.Source, erro
 	return sandbox.Source{Name: filepath.Join(dir, guests.WasmFile), Wasm: wasm}, err
 }
 
-func (a *app) runScenarios(ctx context.Context, file *scenario.File, source sandbox.Source, opts sandbox.Options) error {
+func runScenarios(ctx context.Context, pr *printer, file *scenario.File, source sandbox.Source, opts sandbox.Options) error {
 	results, failed := []scenario.Result{}, 0
 	err := scenario.Run(ctx, file, source, opts, func(r scenario.Result) {
 		if results = append(results, r); r.Failure != nil {
 			failed++
 		}
-		if !a.json {
-			a.showResult(r)
+		if !pr.json {
+			showResult(pr.out, r)
 		}
 	})
 	if err == nil {
-		err = a.report(results, func() {})
+		err = pr.report(results, func() {})
 	}
 	if err == nil && failed > 0 {
 		err = fmt.Errorf("%d of %s failed", failed, count(len(results), "scenario", "scenarios"))
@@ -99,30 +99,30 @@ func (a *app) runScenarios(ctx context.Context, file *scenario.File, source sand
 	return err
 }
 
-func (a *app) showResult(r scenario.Result) {
+func showResult(out *screen.Screen, r scenario.Result) {
 	const indent = "        "
 	f := r.Failure
 	if f == nil {
-		a.out.Printf("%s    %s\n", screen.Green.Text("ok"), r.Name)
+		out.Printf("%s    %s\n", screen.Green.Text("ok"), r.Name)
 		return
 	}
-	a.out.Printf("%s  %s\n      step %d, %s (- expected, + happened):\n", screen.Red.Text("FAIL"), r.Name, f.Step, f.What)
+	out.Printf("%s  %s\n      step %d, %s (- expected, + happened):\n", screen.Red.Text("FAIL"), r.Name, f.Step, f.What)
 	for _, line := range f.Diff {
 		style := map[byte]screen.Style{'-': screen.Red, '+': screen.Green}[line[0]]
-		a.out.Printf(indent+"%s\n", screen.Block(line, indent+"  ").In(style))
+		out.Printf(indent+"%s\n", screen.Block(line, indent+"  ").In(style))
 	}
 	if f.Reason != "" {
-		a.out.Printf("      its reason: %s\n", f.Reason)
+		out.Printf("      its reason: %s\n", f.Reason)
 	}
 	if f.Output != "" {
-		a.out.Printf("      it printed:\n"+indent+"%s\n", screen.Block(f.Output, indent))
+		out.Printf("      it printed:\n"+indent+"%s\n", screen.Block(f.Output, indent))
 	}
 	if len(f.Stack) > 0 && !strings.Contains(f.Output, "\ngoroutine ") { // Go's own trace says more
-		a.out.Printf("      it was in:\n"+indent+"%s\n", screen.Block(strings.Join(f.Stack, "\n"), indent))
+		out.Printf("      it was in:\n"+indent+"%s\n", screen.Block(strings.Join(f.Stack, "\n"), indent))
 	}
 }
 
-func (a *app) guestExportCommand() *cobra.Command {
+func guestExportCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var before int
 	var channel string
 	cmd := &cobra.Command{
@@ -136,7 +136,7 @@ The scenario holds what people wrote: read it before you share it.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, err := a.openStore(cmd.Context())
+			store, err := cfg.openStore(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -157,7 +157,7 @@ The scenario holds what people wrote: read it before you share it.`,
 			if err != nil {
 				return fmt.Errorf("message %s: %w", args[0], err)
 			}
-			a.out.Printf("%s\n", screen.Block(strings.TrimSuffix(text, "\n"), ""))
+			pr.out.Printf("%s\n", screen.Block(strings.TrimSuffix(text, "\n"), ""))
 			return nil
 		},
 	}

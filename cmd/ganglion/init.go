@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/discover"
-	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 )
 
@@ -49,7 +48,7 @@ func starter(m starterModel) string {
 }
 
 // hostedModel returns a model of the provider that the environment gives access to, if any.
-func (a *app) hostedModel(ctx context.Context) (starterModel, error) {
+func hostedModel(ctx context.Context, pr *printer) (starterModel, error) {
 	var m starterModel
 	choose := discover.Anthropic
 	switch {
@@ -73,7 +72,7 @@ func (a *app) hostedModel(ctx context.Context) (starterModel, error) {
 			return m, fmt.Errorf("no model of the provider %s can be chosen: %w; check %sBASE_URL and %[3]sAPI_KEY, or name one in %[3]sMODEL",
 				m.provider, err, prefix)
 		} else if err != nil {
-			a.warn("no model could be chosen from the provider's list (%v), so this uses %s; %sMODEL names another", err, m.ID, prefix)
+			pr.warn("no model could be chosen from the provider's list (%v), so this uses %s; %sMODEL names another", err, m.ID, prefix)
 			return m, nil
 		}
 	}
@@ -83,7 +82,7 @@ func (a *app) hostedModel(ctx context.Context) (starterModel, error) {
 	if baseURL != "" {
 		tokens, err := discover.OllamaContext(ctx, baseURL, key, m.ID)
 		if err != nil {
-			a.warn("Ollama: %v", err)
+			pr.warn("Ollama: %v", err)
 		}
 		m.ContextTokens = cmp.Or(tokens, m.ContextTokens)
 	}
@@ -91,11 +90,11 @@ func (a *app) hostedModel(ctx context.Context) (starterModel, error) {
 }
 
 // localModel returns a model of the Ollama on this machine, or of the one that OLLAMA_HOST names, if there is one.
-func (a *app) localModel(ctx context.Context) starterModel {
+func localModel(ctx context.Context, pr *printer) starterModel {
 	host := os.Getenv("OLLAMA_HOST")
 	found, baseURL, err := discover.Ollama(ctx, host)
 	if err != nil && (host != "" || !errors.Is(err, discover.ErrNoServer)) {
-		a.warn("Ollama: %v", err)
+		pr.warn("Ollama: %v", err)
 	}
 	if found.ID == "" {
 		return starterModel{}
@@ -103,11 +102,7 @@ func (a *app) localModel(ctx context.Context) starterModel {
 	return starterModel{found, "openai", fmt.Sprintf("\nbase_url = %q # Ollama", baseURL)}
 }
 
-func (a *app) warn(format string, args ...any) {
-	a.errs.Printf("%s %s\n", screen.Yellow.Text("warning:"), fmt.Sprintf(format, args...))
-}
-
-func (a *app) initCommand() *cobra.Command {
+func initCommand(pr *printer, cfg *configFile) *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Write a short configuration that works",
@@ -118,24 +113,24 @@ and last it takes the echo model. It never replaces a file.`,
   ganglion init --config ~/bot/ganglion.toml`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			exists := fmt.Errorf("%s is already there; edit it, or name another with --config", a.configPath)
-			if _, err := os.Lstat(a.configPath); err == nil {
+			exists := fmt.Errorf("%s is already there; edit it, or name another with --config", cfg.path)
+			if _, err := os.Lstat(cfg.path); err == nil {
 				return exists
 			}
-			m, err := a.hostedModel(cmd.Context())
+			m, err := hostedModel(cmd.Context(), pr)
 			if err != nil {
 				return err
 			}
 			if m.provider == "" {
-				m = a.localModel(cmd.Context())
+				m = localModel(cmd.Context(), pr)
 			}
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
-			if err := os.MkdirAll(filepath.Dir(a.configPath), 0o700); err != nil {
+			if err := os.MkdirAll(filepath.Dir(cfg.path), 0o700); err != nil {
 				return err
 			}
-			file, err := os.OpenFile(a.configPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+			file, err := os.OpenFile(cfg.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 			if errors.Is(err, fs.ErrExist) {
 				return exists
 			} else if err != nil {
@@ -145,8 +140,8 @@ and last it takes the echo model. It never replaces a file.`,
 			if err = errors.Join(err, file.Close()); err != nil {
 				return err
 			}
-			a.out.Printf("Wrote %s, with the model %s.\nTry it with \"ganglion chat\", or connect a bot with \"ganglion add PLATFORM\".\n",
-				a.configPath, cmp.Or(m.ID, "echo"))
+			pr.out.Printf("Wrote %s, with the model %s.\nTry it with \"ganglion chat\", or connect a bot with \"ganglion add PLATFORM\".\n",
+				cfg.path, cmp.Or(m.ID, "echo"))
 			return nil
 		},
 	}

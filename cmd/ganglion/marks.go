@@ -12,29 +12,29 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) marksCommand() *cobra.Command {
+func marksCommand(pr *printer, cfg *configFile) *cobra.Command {
 	listing := func(use string) *cobra.Command {
-		return a.jsonFlag(&cobra.Command{
+		return pr.jsonFlag(&cobra.Command{
 			Use:     use,
 			Short:   "List the requests for awareness marks, and how far each is",
 			Example: "  ganglion marks\n  ganglion marks cancel 3\n  ganglion marks retract all",
 			Args:    arguments(0, 0),
-			RunE: a.onRecords(func(ctx context.Context, r records, _ []string) error {
+			RunE: onRecords(cfg, func(ctx context.Context, r records, _ []string) error {
 				requests, err := r.MarkRequests(ctx)
 				if err != nil {
 					return err
 				}
-				return a.report(requests, func() { a.showMarks(requests) })
+				return pr.report(requests, func() { showMarks(pr.out, requests) })
 			}),
 		})
 	}
 	cmd := listing("marks")
 	cmd.AddCommand(listing("list"))
-	cmd.AddCommand(bounded(a.cancelMarksCommand(), a.retractMarksCommand())...)
+	cmd.AddCommand(withTimeout(cancelMarksCommand(pr, cfg)), withTimeout(retractMarksCommand(pr, cfg)))
 	return cmd
 }
 
-func (a *app) showMarks(requests []record.MarkRequest) {
+func showMarks(out *screen.Screen, requests []record.MarkRequest) {
 	var rows [][]any
 	for _, r := range requests {
 		what, n := fmt.Sprintf("mark %s", r.Scope), r.Reactions
@@ -47,17 +47,17 @@ func (a *app) showMarks(requests []record.MarkRequest) {
 			r.ID, what, screen.State(r.Status), ago(r.Time), r.Messages, n.Queued + n.Sending, n.Present, n.Absent, n.Failed, n.Unknown, r.MayStillLand,
 		})
 	}
-	a.table("No marks have been asked for.",
+	out.List("No marks have been asked for.",
 		[]string{"ID", "REQUEST", "STATE", "MADE", "MESSAGES", "UNSENT", "PRESENT", "ABSENT", "FAILED", "UNKNOWN", "MAY STILL LAND"}, rows)
 }
 
-func (a *app) cancelMarksCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func cancelMarksCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:     "cancel ID",
 		Short:   "Stop what is unsent of a request; no mark is removed",
 		Example: "  ganglion marks cancel 3",
 		Args:    arguments(1, 1),
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
 			id, err := parseID("request", args[0])
 			if err != nil {
 				return err
@@ -66,20 +66,20 @@ func (a *app) cancelMarksCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(done, func() {
-				a.out.Printf("Cancelled %s; %d had been confirmed, and %d may still land.\n", count(done.Cancelled, "call", "calls"), done.Confirmed, done.MayStillLand)
+			return pr.report(done, func() {
+				pr.out.Printf("Cancelled %s; %d had been confirmed, and %d may still land.\n", count(done.Cancelled, "call", "calls"), done.Confirmed, done.MayStillLand)
 			})
 		}),
 	})
 }
 
-func (a *app) retractMarksCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func retractMarksCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:     "retract ID | all",
 		Short:   "Remove the marks of a request, or all marks",
 		Example: "  ganglion marks retract 3",
 		Args:    arguments(1, 1),
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) (err error) {
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) (err error) {
 			id := int64(runtime.AllMarks)
 			if args[0] != "all" {
 				if id, err = parseID("request", args[0]); err != nil {
@@ -90,10 +90,10 @@ func (a *app) retractMarksCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(done, func() {
-				a.out.Printf("Queued %s, as request %d; %d that were unsent will not be added.\n", count(done.Removals, "removal", "removals"), done.Request, done.Superseded)
+			return pr.report(done, func() {
+				pr.out.Printf("Queued %s, as request %d; %d that were unsent will not be added.\n", count(done.Removals, "removal", "removals"), done.Request, done.Superseded)
 				if done.Unresolved > 0 {
-					a.out.Printf("On %s, a mark that was never answered may still land.\n", count(done.Unresolved, "message", "messages"))
+					pr.out.Printf("On %s, a mark that was never answered may still land.\n", count(done.Unresolved, "message", "messages"))
 				}
 			})
 		}),

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,10 +11,10 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) messagesCommand() *cobra.Command {
+func messagesCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var filter record.MessageFilter
 	var since string
-	cmd := pageFlags(a.jsonFlag(&cobra.Command{
+	cmd := pageFlags(pr.jsonFlag(&cobra.Command{
 		Use:   "messages [SERVER[/CHANNEL]]",
 		Short: "List and search messages, the newest first",
 		Long: `List the messages that have come, routed or not, with what became of each. A channel is its id or its label.
@@ -24,20 +23,20 @@ What you give is text and never a pattern, and its case does not matter. "gangli
   ganglion messages --author ann --since 2d
   ganglion messages --outcome unrouted --json`,
 		Args:              arguments(0, 1),
-		ValidArgsFunction: a.completeServer,
-		RunE: a.onRecords(func(ctx context.Context, r records, args []string) (err error) {
+		ValidArgsFunction: completeServer(cfg),
+		RunE: onRecords(cfg, func(ctx context.Context, r records, args []string) (err error) {
 			if filter.Since, err = parseSince(since); err != nil {
 				return err
 			}
-			if filter.Redact = a.redactor.Text; len(args) == 1 {
+			if filter.Redact = cfg.redactor.Text; len(args) == 1 {
 				filter.Channel = args[0]
 			}
-			messages, next, err := a.searchMessages(ctx, r, filter)
+			messages, next, err := searchMessages(ctx, pr.errs, r, filter)
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(next)
-			return a.report(messages, func() { a.showMessages(messages) })
+			defer pr.noteMore(next)
+			return pr.report(messages, func() { showMessages(pr.out, messages) })
 		}),
 	}), &filter.Page)
 	cmd.Flags().StringVar(&filter.Text, "grep", "", "list only those that hold `TEXT`")
@@ -48,30 +47,20 @@ What you give is text and never a pattern, and its case does not matter. "gangli
 }
 
 // searchMessages takes the steps of a search until it has as many messages as the filter's page asks for.
-func (a *app) searchMessages(ctx context.Context, r records, f record.MessageFilter) (messages []record.Message, next int64, err error) {
-	wanted := f.Page.Limit
-	if wanted < 0 || f.Page.Before < 0 {
-		return nil, 0, errors.New("--limit and --before cannot be negative")
-	}
-	messages = []record.Message{}
-	for told := false; ; {
-		if f.Page.Limit = largestPage; wanted > 0 {
-			f.Page.Limit = min(wanted-len(messages), largestPage-1) + 1 // one more shows that there are more
-		}
+func searchMessages(ctx context.Context, errs *screen.Screen, r records, f record.MessageFilter) (messages []record.Message, next int64, err error) {
+	tell := screen.IsTerminal(os.Stderr)
+	return gather(f.Page, func(m record.Message) int64 { return m.Seq }, func(p record.Page) ([]record.Message, int64, error) {
+		f.Page = p
 		found, err := r.Messages(ctx, f)
-		if messages = append(messages, found.Messages...); wanted > 0 && len(messages) > wanted {
-			return messages[:wanted], messages[wanted-1].Seq, nil
-		} else if err != nil || found.Next == 0 {
-			return messages, 0, err
+		if tell && found.Next != 0 && len(found.Messages) < p.Limit {
+			errs.Printf("%s\n", screen.Dim.Text("Searched back to "+timestamp(found.Reached)+", and going on; --since sets a bound."))
+			tell = false
 		}
-		if f.Page.Before = found.Next; !told && len(found.Messages) < f.Page.Limit && screen.IsTerminal(os.Stderr) {
-			a.errs.Printf("%s\n", screen.Dim.Text("Searched back to "+timestamp(found.Reached)+", and going on; --since sets a bound."))
-			told = true
-		}
-	}
+		return found.Messages, found.Next, err
+	})
 }
 
-func (a *app) showMessages(messages []record.Message) {
+func showMessages(out *screen.Screen, messages []record.Message) {
 	var rows [][]any
 	for _, m := range messages {
 		place := channelName(m.Channel)
@@ -83,5 +72,5 @@ func (a *app) showMessages(messages []record.Message) {
 			screen.Clip(cmp.Or(m.AuthorName, m.AuthorID, "-"), 20), screen.State(m.Outcome), screen.Clip(m.Text, 80),
 		})
 	}
-	a.table("No message matches.", []string{"TIME", "MESSAGE", "CHANNEL", "AUTHOR", "OUTCOME", "TEXT"}, rows)
+	out.List("No message matches.", []string{"TIME", "MESSAGE", "CHANNEL", "AUTHOR", "OUTCOME", "TEXT"}, rows)
 }

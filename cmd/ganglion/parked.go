@@ -14,33 +14,31 @@ import (
 )
 
 func readParked(ctx context.Context, r records, page record.Page) (items []record.Parked, next int64, err error) {
-	pages, next, err := gather(page, func(p record.Parked) int64 { return p.ID },
+	return gatherOldestFirst(page, func(p record.Parked) int64 { return p.ID },
 		func(p record.Page) ([]record.Parked, error) { return r.Parked(ctx, p) })
-	slices.Reverse(pages)
-	return flatten(pages...), next, err
 }
 
-func (a *app) parkedCommand() *cobra.Command {
-	cmd := a.parkedListCommand("parked", "List, or discard, what waits for a retry")
+func parkedCommand(pr *printer, cfg *configFile) *cobra.Command {
+	cmd := parkedListCommand(pr, cfg, "parked", "List, or discard, what waits for a retry")
 	cmd.Example += "\n  ganglion parked discard 3 4"
-	cmd.AddCommand(a.parkedListCommand("list", "List what waits for a retry"), a.discardCommand())
+	cmd.AddCommand(parkedListCommand(pr, cfg, "list", "List what waits for a retry"), discardCommand(pr, cfg))
 	return cmd
 }
 
-func (a *app) parkedListCommand(use, short string) *cobra.Command {
+func parkedListCommand(pr *printer, cfg *configFile, use, short string) *cobra.Command {
 	var page record.Page
-	return pageFlags(a.jsonFlag(&cobra.Command{
+	return pageFlags(pr.jsonFlag(&cobra.Command{
 		Use:     use,
 		Short:   short,
 		Example: "  ganglion parked",
 		Args:    arguments(0, 0),
-		RunE: a.onRecords(func(ctx context.Context, r records, _ []string) error {
+		RunE: onRecords(cfg, func(ctx context.Context, r records, _ []string) error {
 			items, next, err := readParked(ctx, r, page)
 			if err != nil {
 				return err
 			}
-			defer a.noteMore(next)
-			return a.report(items, func() {
+			defer pr.noteMore(next)
+			return pr.report(items, func() {
 				var rows [][]any
 				for _, p := range items {
 					rows = append(rows, []any{
@@ -48,13 +46,13 @@ func (a *app) parkedListCommand(use, short string) *cobra.Command {
 						screen.Clip(p.Text, 30), screen.Clip(p.Cause, 160),
 					})
 				}
-				a.table("Nothing is parked.", []string{"ID", "KIND", "PARKED", "CHANNEL", "MESSAGE", "TEXT", "CAUSE"}, rows)
+				pr.out.List("Nothing is parked.", []string{"ID", "KIND", "PARKED", "CHANNEL", "MESSAGE", "TEXT", "CAUSE"}, rows)
 			})
 		}),
 	}), &page)
 }
 
-func (a *app) discardCommand() *cobra.Command {
+func discardCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "discard ID... | --all",
@@ -62,7 +60,7 @@ func (a *app) discardCommand() *cobra.Command {
 		Example: `  ganglion parked discard 3 4
   ganglion parked discard --all`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
 			if all == (len(args) > 0) {
 				return errors.New(`give the ids that "ganglion parked" lists, or --all`)
 			}
@@ -88,7 +86,7 @@ func (a *app) discardCommand() *cobra.Command {
 					return err
 				}
 			}
-			return a.done(nil, "Discarded %s.", count(len(ids), "item", "items"))
+			return pr.done(nil, "Discarded %s.", count(len(ids), "item", "items"))
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "discard everything that is parked")

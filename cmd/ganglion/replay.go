@@ -22,11 +22,11 @@ import (
 // A candidate is how the policy to replay departs from the configured one.
 type candidate struct{ file, settings string }
 
-func (a *app) replayCommand() *cobra.Command {
+func replayCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var c candidate
 	var since string
 	var opts inspect.ReplayOptions
-	cmd := a.jsonFlag(&cobra.Command{
+	cmd := pr.jsonFlag(&cobra.Command{
 		Use:   "replay",
 		Short: "Try a policy on past traffic",
 		Long: `Run the stored journal through a candidate policy, and report what would change. It needs no model and no
@@ -40,11 +40,11 @@ The candidate is the configuration's [policy] as it is now, with the guest or th
 			if opts.Since, err = parseSince(since); err != nil {
 				return err
 			}
-			report, err := a.replay(cmd.Context(), c, opts)
+			report, err := replay(cmd.Context(), pr.errs, cfg, c, opts)
 			if err != nil {
 				return err
 			}
-			return a.report(report, func() { a.showReplay(report) })
+			return pr.report(report, func() { showReplay(pr.out, report) })
 		},
 	})
 	cmd.Flags().StringVar(&c.file, "policy", "", "the candidate's `FILE`, or builtin:policy")
@@ -55,13 +55,13 @@ The candidate is the configuration's [policy] as it is now, with the guest or th
 	return cmd
 }
 
-func (a *app) replay(ctx context.Context, c candidate, opts inspect.ReplayOptions) (inspect.Report, error) {
-	store, err := a.openStore(ctx)
+func replay(ctx context.Context, errs *screen.Screen, cfg *configFile, c candidate, opts inspect.ReplayOptions) (inspect.Report, error) {
+	store, err := cfg.openStore(ctx)
 	if err != nil {
 		return inspect.Report{}, err
 	}
 	defer store.Close()
-	outline, err := bridge.LoadOutline(a.configPath, engines)
+	outline, err := cfg.outline()
 	if err != nil {
 		return inspect.Report{}, err
 	}
@@ -70,7 +70,7 @@ func (a *app) replay(ctx context.Context, c candidate, opts inspect.ReplayOption
 		return inspect.Report{}, err
 	}
 	defer guest.Close()
-	opts.Agents, opts.Progress = outline.Agents, a.replayProgress()
+	opts.Agents, opts.Progress = outline.Agents, replayProgress(errs)
 	return inspect.Replay(ctx, store, guest, opts)
 }
 
@@ -98,7 +98,7 @@ func (c candidate) load(ctx context.Context, outline bridge.Outline) (guest *san
 }
 
 // replayProgress rewrites one line on a terminal, and elsewhere adds one now and then. A quick replay shows none.
-func (a *app) replayProgress() func(done, total int64) {
+func replayProgress(errs *screen.Screen) func(done, total int64) {
 	gap, format := 5*time.Second, "Replayed %d of %d decisions.\n"
 	terminal := screen.IsTerminal(os.Stderr)
 	if terminal {
@@ -107,11 +107,11 @@ func (a *app) replayProgress() func(done, total int64) {
 	last, shown := time.Now(), false
 	return func(done, total int64) {
 		if time.Since(last) >= gap || shown && done == total {
-			a.errs.Printf(format, done, total)
+			errs.Printf(format, done, total)
 			last, shown = time.Now(), true
 		}
 		if terminal && shown && done == total {
-			a.errs.Printf("\n")
+			errs.Printf("\n")
 		}
 	}
 }
@@ -137,33 +137,33 @@ func eventName(e inspect.Example) string {
 	return cmp.Or(e.MessageID, "a message with no id")
 }
 
-func (a *app) showReplay(r inspect.Report) {
+func showReplay(out *screen.Screen, r inspect.Report) {
 	verdict := screen.Green.Text("Nothing would change.")
 	if r.Changed > 0 {
 		verdict = screen.Yellow.Text(count(r.Changed, "decision", "decisions") + " would change.")
 	}
-	a.out.Printf("Replayed %s. %s\n", count(r.Messages, "message", "messages"), verdict)
+	out.Printf("Replayed %s. %s\n", count(r.Messages, "message", "messages"), verdict)
 	if r.Erased > 0 {
-		a.out.Printf("%s erased, and taken as decided then.\n", count(r.Erased, "more was", "more were"))
+		out.Printf("%s erased, and taken as decided then.\n", count(r.Erased, "more was", "more were"))
 	}
-	a.out.Printf("\n")
+	out.Printf("\n")
 	row := func(name string, t inspect.Totals) []any {
 		return []any{name, t.Routed, t.Conversations, t.Stops, t.Wakes, t.Replies, t.Faults}
 	}
-	a.out.Table([]string{"", "ROUTED", "CONVERSATIONS", "STOPS", "WAKES", "REPLIES", "FAULTS"},
+	out.Table([]string{"", "ROUTED", "CONVERSATIONS", "STOPS", "WAKES", "REPLIES", "FAULTS"},
 		[][]any{row("recorded", r.Recorded), row("candidate", r.Candidate)})
 	for _, d := range r.Differences {
-		a.out.Printf("\n%s\n", screen.Bold.Text(fmt.Sprintf("%d %s:", d.Count, cmp.Or(differenceWords[d.Kind], string(d.Kind)))))
+		out.Printf("\n%s\n", screen.Bold.Text(fmt.Sprintf("%d %s:", d.Count, cmp.Or(differenceWords[d.Kind], string(d.Kind)))))
 		for _, e := range d.Examples {
-			a.out.Printf("  %s %s %s %s\n", screen.Dim.Text(timestamp(e.Time)), channelName(record.Channel{Server: e.Server, ID: e.Channel}),
+			out.Printf("  %s %s %s %s\n", screen.Dim.Text(timestamp(e.Time)), channelName(record.Channel{Server: e.Server, ID: e.Channel}),
 				screen.Cyan.Text(eventName(e)), screen.Clip(e.Text, 60))
-			a.out.Table(nil, [][]any{
+			out.Table(nil, [][]any{
 				{"    recorded", e.Recorded.Outcome, screen.Dim.Text(e.Recorded.Reason)},
 				{"    candidate", e.Candidate.Outcome, screen.Dim.Text(e.Candidate.Reason)},
 			})
 		}
 		if more := d.Count - len(d.Examples); more > 0 {
-			a.out.Printf("  and %d more\n", more)
+			out.Printf("  and %d more\n", more)
 		}
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/adminclient"
 )
 
-func (a *app) rollbackCommand() *cobra.Command {
+func rollbackCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var yes bool
-	cmd := a.jsonFlag(&cobra.Command{
+	cmd := pr.jsonFlag(&cobra.Command{
 		Use:   "rollback SERVER [FEATURE-SET CHECKPOINT]",
 		Short: "List a server's checkpoints, or return it to one",
 		Long: `With only a server, list its checkpoints. With a feature set and a checkpoint, ask the server to return to it.
@@ -19,30 +19,30 @@ A chat server may delete the messages that it has posted since. The host never d
 		Example: `  ganglion rollback discord
   ganglion rollback discord discord.messaging chk_7`,
 		Args:              arguments(1, 3),
-		ValidArgsFunction: a.completeServer,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
+		ValidArgsFunction: completeServer(cfg),
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
 			switch len(args) {
 			case 1:
-				return a.listCheckpoints(ctx, host, args[0])
+				return listCheckpoints(ctx, pr, host, args[0])
 			case 2:
 				return errors.New("name a checkpoint after the feature set")
 			}
-			if err := a.confirm(ctx, yes, args[0]+" may delete what it has posted since "+args[2]); err != nil {
+			if err := pr.confirm(ctx, yes, args[0]+" may delete what it has posted since "+args[2]); err != nil {
 				return err
 			}
-			return a.done(host.Rollback(ctx, args[0], args[1], args[2]), "Rolled %s back to %s.", args[1], args[2])
+			return pr.done(host.Rollback(ctx, args[0], args[1], args[2]), "Rolled %s back to %s.", args[1], args[2])
 		}),
 	})
 	yesFlag(cmd, &yes)
 	return cmd
 }
 
-func (a *app) listCheckpoints(ctx context.Context, host *adminclient.Client, server string) error {
+func listCheckpoints(ctx context.Context, pr *printer, host *adminclient.Client, server string) error {
 	checkpoints, err := host.Checkpoints(ctx, server)
 	if err != nil {
 		return err
 	}
-	return a.report(checkpoints, func() {
+	return pr.report(checkpoints, func() {
 		var rows [][]any
 		for _, c := range checkpoints {
 			row := []any{c.FeatureSet, c.ID, c.Parent}
@@ -51,6 +51,6 @@ func (a *app) listCheckpoints(ctx context.Context, host *adminclient.Client, ser
 			}
 			rows = append(rows, row)
 		}
-		a.table(server+" has no checkpoints.", []string{"FEATURE SET", "CHECKPOINT", "PARENT"}, rows)
+		pr.out.List(server+" has no checkpoints.", []string{"FEATURE SET", "CHECKPOINT", "PARENT"}, rows)
 	})
 }

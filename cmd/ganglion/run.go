@@ -14,7 +14,7 @@ import (
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 )
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var watch bool
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -27,10 +27,10 @@ func (a *app) runCommand() *cobra.Command {
 			// Neither a hangup during the load nor a log reader that goes away may end the process. Ignoring the
 			// signals would do that too, but servers would inherit it.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
-			log := logging.New(a.errs, screen.IsTerminal(os.Stderr))
-			opts := host.Options{Load: a.load, Log: log, Redactor: a.redactor}
+			log := logging.New(pr.errs, screen.IsTerminal(os.Stderr))
+			opts := host.Options{Load: cfg.load, Log: log, Redactor: cfg.redactor}
 			if watch {
-				opts.Watch = a.loader.Sources
+				opts.Watch = cfg.loader.Sources
 			}
 			h, err := host.New(opts)
 			if err != nil {

@@ -35,7 +35,7 @@ func platformNames() (names []string) {
 	return names
 }
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand() *cobra.Command {
 	var state string
 	var shared bool
 	cmd := &cobra.Command{

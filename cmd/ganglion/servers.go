@@ -12,21 +12,20 @@ import (
 
 	"github.com/ganglion-rt/ganglion/cmd/ganglion/internal/screen"
 	"github.com/ganglion-rt/ganglion/internal/adminclient"
-	"github.com/ganglion-rt/ganglion/internal/bridge"
 	"github.com/ganglion-rt/ganglion/mcpl"
 )
 
-func (a *app) serversCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func serversCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:   "servers [SERVER]",
 		Short: "Show each server's state, grant, tools, last error and stderr",
 		Long:  "Show each server, or one with all that is kept of its stderr. With no host running, list those that are configured.",
 		Example: `  ganglion servers
   ganglion servers discord`,
 		Args:              arguments(0, 1),
-		ValidArgsFunction: a.completeServer,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
-			servers, err := a.allServers(ctx, host)
+		ValidArgsFunction: completeServer(cfg),
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
+			servers, err := allServers(ctx, pr.errs, cfg, host)
 			if err != nil {
 				return err
 			}
@@ -37,10 +36,10 @@ func (a *app) serversCommand() *cobra.Command {
 				}
 				stderrLines = len(servers[0].Stderr)
 			}
-			return a.report(servers, func() {
-				a.showServers(servers)
+			return pr.report(servers, func() {
+				showServers(pr.out, servers)
 				for _, s := range servers {
-					a.showServer(s, stderrLines)
+					showServer(pr.out, s, stderrLines)
 				}
 			})
 		}),
@@ -48,12 +47,12 @@ func (a *app) serversCommand() *cobra.Command {
 }
 
 // allServers adds the configured servers that the host does not have: those closed for good, or with no host all.
-func (a *app) allServers(ctx context.Context, host *adminclient.Client) ([]mcpl.Status, error) {
+func allServers(ctx context.Context, errs *screen.Screen, cfg *configFile, host *adminclient.Client) ([]mcpl.Status, error) {
 	status, err := askStatus(ctx, host)
-	outline, outlineErr := bridge.LoadOutline(a.configPath, engines)
+	outline, outlineErr := cfg.outline()
 	absent := mcpl.Status{State: "closed", LastError: `closed for good, or new; "ganglion reload" connects it`}
 	if errors.Is(err, adminclient.ErrNoHost) && outlineErr == nil {
-		a.errs.Printf("No host is running.\n")
+		errs.Printf("No host is running.\n")
 		absent = mcpl.Status{State: "stopped"}
 	} else if err != nil {
 		return nil, err
@@ -71,7 +70,7 @@ func (a *app) allServers(ctx context.Context, host *adminclient.Client) ([]mcpl.
 	return status.Servers, nil
 }
 
-func (a *app) showServers(servers []mcpl.Status) {
+func showServers(out *screen.Screen, servers []mcpl.Status) {
 	var rows [][]any
 	for _, s := range servers {
 		pid, protocol, problem := "-", "-", ""
@@ -91,10 +90,10 @@ func (a *app) showServers(servers []mcpl.Status) {
 		}
 		rows = append(rows, []any{s.ID, screen.State(s.State), pid, protocol, len(s.Tools), s.Channels, screen.Clip(problem, 200)})
 	}
-	a.table("No servers.", []string{"SERVER", "STATE", "PID", "PROTOCOL", "TOOLS", "CHANNELS", "PROBLEM"}, rows)
+	out.List("No servers.", []string{"SERVER", "STATE", "PID", "PROTOCOL", "TOOLS", "CHANNELS", "PROBLEM"}, rows)
 }
 
-func (a *app) showServer(s mcpl.Status, stderrLines int) {
+func showServer(out *screen.Screen, s mcpl.Status, stderrLines int) {
 	var rows [][]any
 	add := func(label string, text string) {
 		if text != "" && text != "-" {
@@ -123,7 +122,7 @@ func (a *app) showServer(s mcpl.Status, stderrLines int) {
 		add("stderr", line)
 	}
 	if len(rows) > 0 {
-		a.out.Printf("\n%s\n", screen.Bold.Text(s.ID))
-		a.out.Table(nil, rows)
+		out.Printf("\n%s\n", screen.Bold.Text(s.ID))
+		out.Table(nil, rows)
 	}
 }

@@ -23,28 +23,28 @@ func askStatus(ctx context.Context, host *adminclient.Client) (runtime.Status, e
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the host did not answer within %s", statusTimeout)
 	}
-	status.Servers = flatten(status.Servers)
+	status.Servers = orEmpty(status.Servers)
 	return status, err
 }
 
-func (a *app) statusCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func statusCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:   "status",
 		Short: "Show the running host at a glance",
 		Example: `  ganglion status
   ganglion status --json | jq .parked`,
 		Args: arguments(0, 0),
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, _ []string) error {
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, _ []string) error {
 			s, err := askStatus(ctx, host)
 			if err != nil {
 				return err
 			}
-			return a.report(s, func() { a.showStatus(s) })
+			return pr.report(s, func() { showStatus(pr.out, s) })
 		}),
 	})
 }
 
-func (a *app) showStatus(s runtime.Status) {
+func showStatus(out *screen.Screen, s runtime.Status) {
 	parked, tokens := screen.Plain.Text("0"), screen.Plain.Text(fmt.Sprint(s.TokensToday))
 	if s.Parked > 0 {
 		parked = screen.Red.Text(fmt.Sprintf(`%d (see "ganglion parked")`, s.Parked))
@@ -56,7 +56,7 @@ func (a *app) showStatus(s runtime.Status) {
 	switch {
 	case s.Store == runtime.StoreOK || s.Store == "":
 	case s.Started.IsZero(): // a node that has no leader's status to show
-		a.out.Table(nil, slices.Concat(rows, [][]any{{"store", screen.Red.Text(s.Store)}}, nodeRows(s), warningRows(s)))
+		out.Table(nil, slices.Concat(rows, [][]any{{"store", screen.Red.Text(s.Store)}}, nodeRows(s), warningRows(s)))
 		return
 	default:
 		rows = append(rows, []any{"store", screen.Red.Text("writes fail, so messages are refused; is the disk full? " + s.Store)})
@@ -87,9 +87,9 @@ func (a *app) showStatus(s runtime.Status) {
 	if s.CostToday != nil {
 		rows = append(rows, []any{"cost today", money(s.CostToday)})
 	}
-	a.out.Table(nil, append(rows, warningRows(s)...))
-	a.out.Printf("\n")
-	a.showServers(s.Servers)
+	out.Table(nil, append(rows, warningRows(s)...))
+	out.Printf("\n")
+	showServers(out, s.Servers)
 }
 
 func nodeRows(s runtime.Status) (rows [][]any) {

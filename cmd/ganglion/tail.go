@@ -19,20 +19,20 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-func (a *app) tailCommand() *cobra.Command {
+func tailCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var kinds, known []string
 	for _, kind := range trace.Kinds() {
 		known = append(known, string(kind))
 	}
-	cmd := a.jsonFlag(&cobra.Command{
+	cmd := pr.jsonFlag(&cobra.Command{
 		Use:   "tail [SERVER[/CHANNEL]]",
 		Short: "Follow events as they happen",
 		Long:  "Follow events as they happen, until interrupted or the host stops. With --json, each is one line.",
 		Example: `  ganglion tail
   ganglion tail --kind routed,unrouted,parked slack/C042`,
 		Args:              arguments(0, 1),
-		ValidArgsFunction: a.completeServer,
-		RunE: a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) error {
+		ValidArgsFunction: completeServer(cfg),
+		RunE: onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) error {
 			server, channel, _ := strings.Cut(strings.Join(args, ""), "/")
 			var wanted []trace.Kind
 			for _, kind := range kinds {
@@ -46,24 +46,24 @@ func (a *app) tailCommand() *cobra.Command {
 				return err
 			}
 			defer stream.Close()
-			a.errs.Printf("%s\n", screen.Dim.Text("Following events; Ctrl-C ends it."))
+			pr.errs.Printf("%s\n", screen.Dim.Text("Following events; Ctrl-C ends it."))
 			for {
 				e, err := stream.Next()
 				switch {
 				case ctx.Err() != nil:
 					return nil
 				case errors.Is(err, io.EOF):
-					a.errs.Printf("The host has stopped.\n")
+					pr.errs.Printf("The host has stopped.\n")
 					return nil
 				case err != nil:
 					return fmt.Errorf("the host went away: %w", err)
 				case e.Kind != adminwire.EventsDropped && (cmp.Or(server, e.Server) != e.Server || cmp.Or(channel, e.Channel) != e.Channel):
-				case a.json:
-					if err := a.out.JSONLine(e); err != nil {
+				case pr.json:
+					if err := pr.out.JSONLine(e); err != nil {
 						return err
 					}
 				default:
-					a.showEvent(e)
+					showEvent(pr.out, e)
 				}
 			}
 		}),
@@ -73,7 +73,7 @@ func (a *app) tailCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showEvent(e trace.Event) {
+func showEvent(out *screen.Screen, e trace.Event) {
 	format := "%s %s"
 	style := screen.Cyan
 	if e.Error != "" || e.Kind == trace.Parked || e.Kind == adminwire.EventsDropped {
@@ -100,5 +100,5 @@ func (a *app) showEvent(e trace.Event) {
 	add("reason: ", e.Reason, 200)
 	add("error: ", e.Error, 400)
 	add("text: ", e.Text, 80)
-	a.out.Printf(format+"\n", args...)
+	out.Printf(format+"\n", args...)
 }

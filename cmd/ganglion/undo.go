@@ -16,9 +16,9 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (a *app) undoCommand() *cobra.Command {
+func undoCommand(pr *printer, cfg *configFile) *cobra.Command {
 	move := adminwire.Move{Turns: new(int)}
-	cmd := a.moveCommand(record.MoveUndo, &move, nil, &cobra.Command{
+	cmd := moveCommand(pr, cfg, record.MoveUndo, &move, nil, &cobra.Command{
 		Use:   "undo CONVERSATION | SERVER/CHANNEL",
 		Short: "Take back a conversation's last turns",
 		Long:  "Take back a conversation's last turns, on a new branch. Nothing is erased, and what its tools did stays done.",
@@ -30,8 +30,8 @@ func (a *app) undoCommand() *cobra.Command {
 	return markFlags(cmd, &move)
 }
 
-func (a *app) redoCommand() *cobra.Command {
-	return a.moveCommand(record.MoveRedo, new(adminwire.Move), nil, &cobra.Command{
+func redoCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return moveCommand(pr, cfg, record.MoveRedo, new(adminwire.Move), nil, &cobra.Command{
 		Use:     "redo CONVERSATION | SERVER/CHANNEL",
 		Short:   "Return to the branch that the last undo left",
 		Example: "  ganglion redo slack/C042",
@@ -39,14 +39,14 @@ func (a *app) redoCommand() *cobra.Command {
 	})
 }
 
-func (a *app) checkoutCommand() *cobra.Command {
+func checkoutCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var move adminwire.Move
 	readBranch := func(args []string) error {
 		branch, err := parseID("branch", args[1])
 		move.Branch = int(branch)
 		return err
 	}
-	return a.moveCommand(record.MoveCheckout, &move, readBranch, &cobra.Command{
+	return moveCommand(pr, cfg, record.MoveCheckout, &move, readBranch, &cobra.Command{
 		Use:     "checkout CONVERSATION | SERVER/CHANNEL BRANCH",
 		Short:   "Go to another of a conversation's branches",
 		Example: "  ganglion checkout slack/C042 1",
@@ -54,7 +54,7 @@ func (a *app) checkoutCommand() *cobra.Command {
 	})
 }
 
-func (a *app) hideCommand() *cobra.Command {
+func hideCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var move adminwire.Move
 	cmd := &cobra.Command{
 		Use:   "hide MESSAGE-ID [SERVER/CHANNEL]",
@@ -67,7 +67,7 @@ quotes and the answers of the turns that read it. Nothing is erased, but no comm
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().StringVar(&move.To, "to", "", "hide all from there to `MESSAGE-ID`, in either order")
-	return markFlags(a.moveCommand(record.MoveHide, &move, func(args []string) error {
+	return markFlags(moveCommand(pr, cfg, record.MoveHide, &move, func(args []string) error {
 		if move.Message = args[0]; move.To == "" && cmd.Flags().Changed("to") { // as from a variable that is not set
 			return errors.New("--to is empty")
 		} else if len(args) == 1 {
@@ -87,11 +87,11 @@ func markFlags(cmd *cobra.Command, move *adminwire.Move) *cobra.Command {
 }
 
 // moveCommand makes a command of a move. But for a hide, its first argument is a conversation. read takes the others.
-func (a *app) moveCommand(kind record.MoveKind, move *adminwire.Move, read func(args []string) error, cmd *cobra.Command) *cobra.Command {
+func moveCommand(pr *printer, cfg *configFile, kind record.MoveKind, move *adminwire.Move, read func(args []string) error, cmd *cobra.Command) *cobra.Command {
 	if kind != record.MoveHide {
-		cmd.ValidArgsFunction = a.completeConversation
+		cmd.ValidArgsFunction = completeConversation(cfg)
 	}
-	cmd.RunE = a.onHost(func(ctx context.Context, host *adminclient.Client, args []string) (err error) {
+	cmd.RunE = onHost(cfg, func(ctx context.Context, host *adminclient.Client, args []string) (err error) {
 		if read != nil {
 			if err := read(args); err != nil {
 				return usageError(cmd, err)
@@ -107,34 +107,34 @@ func (a *app) moveCommand(kind record.MoveKind, move *adminwire.Move, read func(
 		if err != nil {
 			return err
 		}
-		return a.report(done, func() { a.showMove(done) })
+		return pr.report(done, func() { showMove(pr.out, done) })
 	})
-	return a.jsonFlag(cmd)
+	return pr.jsonFlag(cmd)
 }
 
-func (a *app) showMove(m record.Move) {
+func showMove(out *screen.Screen, m record.Move) {
 	turns, messages := count(m.Turns, "turn", "turns"), count(len(m.Messages), "message", "messages")
 	switch {
 	case m.Preview:
-		a.out.Printf("This would take %s, of %s, out of conversation %d, and mark %d. Nothing was changed.\n", messages, turns, m.Conversation, m.Marks)
-		a.showScopes(m.Messages)
+		out.Printf("This would take %s, of %s, out of conversation %d, and mark %d. Nothing was changed.\n", messages, turns, m.Conversation, m.Marks)
+		showScopes(out, m.Messages)
 	case m.Kind == record.MoveHide:
-		a.out.Printf("Hid %s in conversation %d, and the answers of %s.\n", messages, m.Conversation, turns)
+		out.Printf("Hid %s in conversation %d, and the answers of %s.\n", messages, m.Conversation, turns)
 	case m.Kind == record.MoveUndo:
-		a.out.Printf("Undid %s. Conversation %d is on branch %d; \"ganglion redo %[2]d\" returns to branch %[4]d.\n", turns, m.Conversation, m.Branch, m.From)
+		out.Printf("Undid %s. Conversation %d is on branch %d; \"ganglion redo %[2]d\" returns to branch %[4]d.\n", turns, m.Conversation, m.Branch, m.From)
 	default:
-		a.out.Printf("Conversation %d is on branch %d: %s came back, and %d left.\n", m.Conversation, m.Branch, count(m.Returned, "turn", "turns"), m.Turns)
+		out.Printf("Conversation %d is on branch %d: %s came back, and %d left.\n", m.Conversation, m.Branch, count(m.Returned, "turn", "turns"), m.Turns)
 	}
 	if len(m.Tools) > 0 {
-		a.out.Printf("What these tools did stays done: %s\n", list(m.Tools))
+		out.Printf("What these tools did stays done: %s\n", list(m.Tools))
 	}
 	if m.Batch != 0 {
-		a.out.Printf("Queued %s, as request %d; \"ganglion marks\" shows how far that is.\n", count(m.Marks, "mark", "marks"), m.Batch)
+		out.Printf("Queued %s, as request %d; \"ganglion marks\" shows how far that is.\n", count(m.Marks, "mark", "marks"), m.Batch)
 	}
 }
 
 // showScopes counts, by channel, the messages that each scope would mark.
-func (a *app) showScopes(messages []record.MessageRef) {
+func showScopes(out *screen.Screen, messages []record.MessageRef) {
 	addressed, ids := map[string]int{}, map[string][]string{}
 	for _, m := range messages {
 		channel := m.Server + "/" + m.Channel
@@ -146,17 +146,17 @@ func (a *app) showScopes(messages []record.MessageRef) {
 	for _, channel := range slices.Sorted(maps.Keys(ids)) {
 		rows = append(rows, []any{channel, addressed[channel], len(ids[channel]), screen.Clip(list(ids[channel]), 200)})
 	}
-	a.table("None of them could be marked.", []string{"CHANNEL", "ADDRESSED", "ALL", "MESSAGES"}, rows)
+	out.List("None of them could be marked.", []string{"CHANNEL", "ADDRESSED", "ALL", "MESSAGES"}, rows)
 }
 
-func (a *app) branchesCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func branchesCommand(pr *printer, cfg *configFile) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:               "branches CONVERSATION | SERVER/CHANNEL",
 		Short:             "List a conversation's branches",
 		Example:           "  ganglion branches slack/C042",
 		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeConversation,
-		RunE: a.onRecords(func(ctx context.Context, r records, args []string) error {
+		ValidArgsFunction: completeConversation(cfg),
+		RunE: onRecords(cfg, func(ctx context.Context, r records, args []string) error {
 			id, err := findConversation(ctx, r, args[0])
 			if err != nil {
 				return err
@@ -165,7 +165,7 @@ func (a *app) branchesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(branches, func() {
+			return pr.report(branches, func() {
 				var rows [][]any
 				for _, b := range branches {
 					number, from := strconv.Itoa(b.Number), "-"
@@ -177,7 +177,7 @@ func (a *app) branchesCommand() *cobra.Command {
 					}
 					rows = append(rows, []any{number, from, ago(b.Created), screen.Clip(b.Last, 80)})
 				}
-				a.out.Table([]string{"BRANCH", "FROM", "MADE", "ENDS WITH"}, rows)
+				pr.out.Table([]string{"BRANCH", "FROM", "MADE", "ENDS WITH"}, rows)
 			})
 		}),
 	})

@@ -30,16 +30,16 @@ func parseSince(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("--since takes a duration such as 12h, 7d or 2w, or a date such as 2026-01-31, and not %q", text)
 }
 
-func (a *app) usageCommand() *cobra.Command {
+func usageCommand(pr *printer, cfg *configFile) *cobra.Command {
 	var since, by string
-	cmd := a.jsonFlag(&cobra.Command{
+	cmd := pr.jsonFlag(&cobra.Command{
 		Use:   "usage",
 		Short: "Show the tokens used and their cost, by day (UTC), agent and model",
 		Example: `  ganglion usage
   ganglion usage --by author
   ganglion usage --since 2026-01-01 --json`,
 		Args: arguments(0, 0),
-		RunE: a.onRecords(func(ctx context.Context, r records, _ []string) error {
+		RunE: onRecords(cfg, func(ctx context.Context, r records, _ []string) error {
 			start, err := parseSince(since)
 			if err != nil {
 				return err
@@ -53,7 +53,7 @@ func (a *app) usageCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(flatten(days), func() { a.showUsage(days, by) })
+			return pr.report(orEmpty(days), func() { showUsage(pr.out, days, by) })
 		}),
 	})
 	cmd.Flags().StringVar(&since, "since", "30d", "start at this date, or this long ago")
@@ -61,7 +61,7 @@ func (a *app) usageCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showUsage(list []record.Usage, by string) {
+func showUsage(out *screen.Screen, list []record.Usage, by string) {
 	var total record.Usage
 	for _, u := range list {
 		total.Requests, total.Usage = total.Requests+u.Requests, total.Add(u.Usage)
@@ -93,7 +93,7 @@ func (a *app) showUsage(list []record.Usage, by string) {
 	if len(list) > 1 {
 		add(screen.Bold.Text("total"), total)
 	}
-	a.table("No model was asked in that time.", head, rows)
+	out.List("No model was asked in that time.", head, rows)
 }
 
 // money has four decimals, since a turn often costs less than a hundredth.

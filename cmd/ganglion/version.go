@@ -20,8 +20,8 @@ func programVersion() string {
 	return cmp.Or(version, "(devel)")
 }
 
-func (a *app) versionCommand() *cobra.Command {
-	return a.jsonFlag(&cobra.Command{
+func versionCommand(pr *printer) *cobra.Command {
+	return pr.jsonFlag(&cobra.Command{
 		Use:     "version",
 		Short:   "Print the version, the guest ABI and the engines",
 		Example: "  ganglion version --json",
@@ -37,8 +37,8 @@ func (a *app) versionCommand() *cobra.Command {
 			if _, err := newWasmtime(); err == nil {
 				info.Engines = append(info.Engines, "wasmtime")
 			}
-			return a.report(info, func() {
-				a.out.Printf("ganglion %s (ABI %d; %s; %s %s)\n", info.Version, info.ABI, list(info.Engines), info.Go, info.Platform)
+			return pr.report(info, func() {
+				pr.out.Printf("ganglion %s (ABI %d; %s; %s %s)\n", info.Version, info.ABI, list(info.Engines), info.Go, info.Platform)
 			})
 		},
 	})

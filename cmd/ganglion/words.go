@@ -68,14 +68,8 @@ func policyName(p record.Policy) string {
 	return fmt.Sprintf("%s (%s, %.8s)", strings.TrimSpace(p.Name+" "+p.Version), p.File, p.Hash)
 }
 
-// flatten joins pages. It never returns nil, which JSON would print as null.
-func flatten[T any](pages ...[]T) []T {
-	items := []T{}
-	for _, page := range pages {
-		items = append(items, page...)
-	}
-	return items
-}
+// orEmpty never returns nil, which JSON would print as null.
+func orEmpty[T any](items []T) []T { return append([]T{}, items...) }
 
 // operator names whoever runs a command, for the record.
 func operator() string {

@@ -130,6 +130,15 @@ func (s *Screen) Table(header []string, rows [][]any) {
 	_, _ = io.WriteString(s.w, b.String())
 }
 
+// List prints a table, or the sentence empty where it has no rows.
+func (s *Screen) List(empty string, header []string, rows [][]any) {
+	if len(rows) == 0 {
+		s.Printf("%s\n", empty)
+		return
+	}
+	s.Table(header, rows)
+}
+
 func asText(cell any) Text {
 	if text, ok := cell.(Text); ok {
 		return text
