@@ -59,7 +59,7 @@ var addressing = regexp.MustCompile(`(?i)addressed|mention|reply|dm$`)
 
 func rejectForeign(t *table) {
 	for _, key := range t.unread() {
-		t.fail(key, "this gate lacks %q, and ignoring it could let more through%s", key, suggest(key, t.knownKeys))
+		t.fail(key, "this gate lacks %q, and ignoring it could let more through%s", key, suggest(key, t.known.first))
 	}
 }
 

@@ -41,7 +41,7 @@ func (t *table) parseJSON(key string) *jsonFile {
 		return nil
 	}
 	d := t.newDocument(file)
-	d.foreign = true
+	d.foreign, d.variables.workspace = true, d.dir
 	text, ok := d.decode(data)
 	if !ok || !d.passes(textfile.CheckJSON(text)) {
 		return nil

@@ -23,6 +23,7 @@ var editorFolders = []string{".cursor", ".vscode", ".roo", ".gemini"}
 func readServersFile(file *table, taken map[string]bool) []mcpl.Server {
 	if slices.Contains(editorFolders, filepath.Base(file.dir)) {
 		file.dir = filepath.Dir(file.dir)
+		file.variables.workspace = file.dir
 	}
 	root, sections := serverSections(file)
 	off := map[string]bool{}
@@ -63,9 +64,10 @@ func serverSections(root *table) (*table, []string) {
 	if !root.has("servers") {
 		root.fail("", "the file has none of mcpServers, mcplServers and servers")
 	}
-	root.inputs = map[string]*table{}
-	for _, input := range root.rows("inputs") {
-		root.inputs[input.text("id")] = input
+	root.variables.inputs = map[string]input{}
+	for _, row := range root.rows("inputs") {
+		fallback, hasFallback := row.values["default"].(string)
+		root.variables.inputs[row.text("id")] = input{fallback, hasFallback, row.values["password"] == true}
 	}
 	return root, []string{"servers"}
 }
@@ -212,10 +214,10 @@ var (
 
 // passOver names a key that cannot be honoured. It is a mistake when it may hold a limit, which would be lost.
 func passOver(t *table, key string) {
-	near := spelling.Nearest(key, t.knownKeys)
+	near := spelling.Nearest(key, t.known.first)
 	var guess suggestion
 	if near != "" {
-		guess = suggest(key, t.knownKeys)
+		guess = suggest(key, t.known.first)
 	}
 	if !slices.Contains(harmlessKeys, key) && (limitingKey.MatchString(key) || limitingKey.MatchString(near)) {
 		t.fail(key, "this key is not supported, and ignoring it could allow more than it means to%s", guess)

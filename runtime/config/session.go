@@ -80,7 +80,7 @@ func (t *table) bring(key string, bytes int) bool {
 func (s *session) rejectUnknownKeys() {
 	for _, t := range s.tables {
 		for _, key := range t.unread() {
-			t.fail(key, "unknown key%s", suggest(key, t.knownKeys))
+			t.fail(key, "unknown key%s", suggest(key, t.known.first))
 		}
 	}
 }
@@ -88,11 +88,11 @@ func (s *session) rejectUnknownKeys() {
 // A document is one parsed file.
 type document struct {
 	*session
-	file    string // as the user would name it
-	dir     string // absolute; relative paths start here
-	foreign bool   // JSON written for another host
-	lines   *textfile.Lines
-	inputs  map[string]*table // what an editor would ask its user for, by id
+	file      string // as the user would name it
+	dir       string // absolute; relative paths start here
+	foreign   bool   // JSON written for another host
+	lines     *textfile.Lines
+	variables variables
 }
 
 func (s *session) newDocument(file string) *document {
@@ -101,7 +101,7 @@ func (s *session) newDocument(file string) *document {
 		absolute = file
 	}
 	s.sources = append(s.sources, absolute)
-	return &document{session: s, file: file, dir: filepath.Dir(absolute)}
+	return &document{session: s, file: file, dir: filepath.Dir(absolute), variables: variables{lookupEnv: s.lookupEnv, secrets: &s.secrets}}
 }
 
 // failAt reports a mistake that belongs to no key.

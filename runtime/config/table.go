@@ -18,10 +18,28 @@ type table struct {
 	*document
 	at     keyPath
 	values map[string]any // as parsed: their shape is what is being checked
-
-	knownKeys []string        // in the order in which they were asked for
-	known     map[string]bool // those beyond the first maxSuggested
+	known  keySet
 }
+
+// A keySet keeps the order of its first keys, from which a spelling is suggested.
+type keySet struct {
+	first []string
+	rest  map[string]bool // those beyond maxSuggested
+}
+
+func (s *keySet) add(key string) {
+	switch {
+	case s.has(key):
+	case len(s.first) < maxSuggested:
+		s.first = append(s.first, key)
+	case s.rest == nil:
+		s.rest = map[string]bool{key: true}
+	default:
+		s.rest[key] = true
+	}
+}
+
+func (s *keySet) has(key string) bool { return s.rest[key] || slices.Contains(s.first, key) }
 
 func (d *document) newTable(at keyPath, values map[string]any) *table {
 	t := &table{document: d, at: at, values: values}
@@ -66,19 +84,11 @@ func (t *table) warn(key, format string, args ...any) {
 }
 
 func (t *table) has(key string) bool {
-	switch {
-	case len(t.values) == 0, t.knows(key):
-	case len(t.knownKeys) < maxSuggested:
-		t.knownKeys = append(t.knownKeys, key)
-	case t.known == nil:
-		t.known = map[string]bool{key: true}
-	default:
-		t.known[key] = true
+	if len(t.values) > 0 {
+		t.known.add(key)
 	}
 	return t.values[key] != nil
 }
-
-func (t *table) knows(key string) bool { return t.known[key] || slices.Contains(t.knownKeys, key) }
 
 // require reports those of keys that are absent.
 func (t *table) require(keys ...string) {
@@ -92,7 +102,7 @@ func (t *table) require(keys ...string) {
 func (t *table) names() []string { return slices.Sorted(maps.Keys(t.values)) }
 
 func (t *table) unread() []string {
-	return slices.DeleteFunc(t.names(), t.knows)
+	return slices.DeleteFunc(t.names(), t.known.has)
 }
 
 func (t *table) mismatch(key, want string) {
