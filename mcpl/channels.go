@@ -169,7 +169,7 @@ func (ch *channelClient) move(ctx context.Context, channel string) error {
 
 // keepOpen opens the channels that are due. One that fails, but is not refused, is tried again with backoff.
 func (ch *channelClient) keepOpen() {
-	for failures := 0; ch.table.openDue.wait(ch.remote.ctx); {
+	for failures := 0; ch.table.openDue.Wait(ch.remote.ctx); {
 		open, failed := ch.chooseOpen(ch.table.takeUndecided())
 		for _, id := range open {
 			if !ch.remote.alive() || !ch.access.mayOn(id, grant.ChannelLifecycle) {

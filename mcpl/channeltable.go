@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 )
 
@@ -24,7 +25,7 @@ func (r *registration) weight() int {
 
 // A channelTable holds the channels that a server has registered on one connection.
 type channelTable struct {
-	openDue signal
+	openDue wakeup.Signal
 	begun   chan struct{} // closed once the first request's channels are in
 	begin   func()        // closes it
 
@@ -37,7 +38,7 @@ type channelTable struct {
 }
 
 func newChannelTable() *channelTable {
-	t := &channelTable{openDue: newSignal(), begun: make(chan struct{}), excluded: map[string]string{}}
+	t := &channelTable{openDue: wakeup.New(), begun: make(chan struct{}), excluded: map[string]string{}}
 	t.begin = sync.OnceFunc(func() { close(t.begun) })
 	return t
 }
@@ -173,7 +174,7 @@ func (t *channelTable) reconsider(ids ...string) {
 			t.undecided[id] = struct{}{}
 		}
 	}
-	t.openDue.raise()
+	t.openDue.Raise()
 }
 
 func (t *channelTable) takeUndecided() []string {

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
@@ -43,9 +44,9 @@ func newConn(e *entry) *conn {
 	a := newAccess(r)
 	c := &conn{entry: e, attempt: e.begun, remote: r, access: a, inbox: newInbox()}
 	c.policy = &negotiator{
-		remote: r, access: a, onGain: c.useGained, report: e.report, policyDue: newSignal(), manifestDue: newSignal(),
+		remote: r, access: a, onGain: c.useGained, report: e.report, policyDue: wakeup.New(), manifestDue: manifestSignal{wakeup.New()},
 	}
-	c.tools = &toolClient{remote: r, access: a, entry: e, states: e.states, listDue: newSignal()}
+	c.tools = &toolClient{remote: r, access: a, entry: e, states: e.states, listDue: wakeup.New()}
 	c.channels = &channelClient{
 		remote: r, access: a, wishes: &e.wishes, wantOpen: handler.WantOpen, findKnown: handler.FindChannels,
 		table: newChannelTable(),
@@ -63,7 +64,7 @@ func newConn(e *entry) *conn {
 // useGained has the parts act on capabilities that the grant has just gained.
 func (c *conn) useGained(gained grant.Set) {
 	if gained.Has(grant.Tools) {
-		c.tools.listDue.raise()
+		c.tools.listDue.Raise()
 	}
 	if gained.Has(grant.ChannelLifecycle) {
 		c.channels.table.reconsider()
@@ -132,7 +133,7 @@ func (c *conn) connect() error {
 	c.remote.log.Debug("the policy exchange is over", zap.Stringer("grant", c.access.grant.Load().Set))
 	c.entry.report(Change{Kind: ChangeConnected})
 	c.inbox.release()
-	c.tools.listDue.raise()
+	c.tools.listDue.Raise()
 	c.workers.Go(c.tools.keepListed)
 	c.workers.Go(c.remote.keepWatch)
 	if c.remote.extended.Load() {

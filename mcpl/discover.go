@@ -43,7 +43,7 @@ func (ad *admitter) discover(items []item) {
 	}
 	if ad.access.orOffered().may(grant.Register) {
 		ad.channels.enrol(descriptors)
-		ad.channels.table.openDue.raise()
+		ad.channels.table.openDue.Raise()
 	}
 }
 

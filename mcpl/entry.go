@@ -9,12 +9,14 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
+
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 )
 
 // errAsked ends a connection that did nothing wrong.
 var errAsked = errors.New("the host ended the connection")
 
-// An entry is a server in the registry. Callers state their wishes under mu and wait for the outcome; only the
+// An entry is a server in the registry. Callers set request flags under mu and wait for the outcome; only the
 // supervising goroutine opens and closes connections.
 type entry struct {
 	id       string
@@ -40,7 +42,7 @@ type entry struct {
 	closing   bool
 	hurry     bool // the next attempt is to begin at once
 	interrupt context.CancelCauseFunc
-	retry     signal // try again to close a transport that would not close
+	retry     wakeup.Signal // try again to close a transport that would not close
 
 	// How far the supervisor has come. Attempts count from 1.
 	begun, launched, ended int
@@ -53,7 +55,7 @@ type entry struct {
 func newEntry(r *Registry, s *settings, trial bool) *entry {
 	e := &entry{
 		id: s.ID, registry: r, log: r.options.Logger.With(zap.String("server", s.ID)),
-		done: make(chan struct{}), changed: make(chan struct{}), retry: newSignal(),
+		done: make(chan struct{}), changed: make(chan struct{}), retry: wakeup.New(),
 		state: StateConnecting, trial: trial, interrupt: func(error) {}, tools: toolList{asked: 1},
 		states: &stateStore{server: s.ID, handler: r.handler},
 	}
@@ -91,7 +93,7 @@ func (e *entry) await(ctx context.Context, holds func() bool) error {
 // entry is locked.
 func (e *entry) afterClose(holds func() bool) func(context.Context) error {
 	failures := e.closeFailures
-	e.retry.raise()
+	e.retry.Raise()
 	return func(ctx context.Context) error {
 		var failure error
 		err := e.await(ctx, func() bool {
@@ -222,25 +224,4 @@ func (e *entry) awaitTrial(ctx context.Context) error {
 		cause = ErrClosed
 	}
 	return cmp.Or(err, cause, errAsked)
-}
-
-// A signal wakes one goroutine. Signals that arrive while it is busy become one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait reports whether the signal came before ctx ended.
-func (s signal) wait(ctx context.Context) bool {
-	select {
-	case <-s:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -137,7 +137,7 @@ func (h *hookClient) call(ctx context.Context, method string, params any) (resul
 	})
 	if failed != nil {
 		h.unanswered.Add(-1)
-		h.remote.probeDue.raise()
+		h.remote.probeDue.Raise()
 		return gjson.Result{}, failed
 	}
 	return result, err

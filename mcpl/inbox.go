@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 )
@@ -34,8 +35,8 @@ func (it item) notified() bool { return it.req.ID == nil }
 // An inbox keeps a connection's requests in order, for one goroutine to take. It begins on hold.
 type inbox struct {
 	released chan struct{} // the hold is over
-	arrived  signal
-	moved    signal
+	arrived  wakeup.Signal
+	moved    wakeup.Signal
 
 	mu      sync.Mutex
 	items   []item
@@ -48,7 +49,7 @@ type inbox struct {
 }
 
 func newInbox() *inbox {
-	return &inbox{released: make(chan struct{}), arrived: newSignal(), moved: newSignal()}
+	return &inbox{released: make(chan struct{}), arrived: wakeup.New(), moved: wakeup.New()}
 }
 
 func (b *inbox) release() { close(b.released) }
@@ -78,7 +79,7 @@ func (b *inbox) put(ctx context.Context, it item) bool {
 			return taken
 		}
 		wait, cancel := context.WithDeadline(ctx, stalled.Add(requestPatience))
-		moved := b.moved.wait(wait)
+		moved := b.moved.Wait(wait)
 		cancel()
 		if !moved {
 			return false
@@ -116,7 +117,7 @@ func (b *inbox) offer(it item) (taken bool, stalled time.Time) {
 	}
 	b.items = append(b.items, it)
 	b.weight += it.weight
-	b.arrived.raise()
+	b.arrived.Raise()
 	return true, time.Time{}
 }
 
@@ -158,7 +159,7 @@ func (b *inbox) free(taken []item) {
 			b.notifications--
 		}
 	}
-	b.moved.raise()
+	b.moved.Raise()
 }
 
 // peek returns the waiting requests that pass a test, and leaves them waiting.
@@ -180,7 +181,7 @@ func (b *inbox) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.closed = true
-	b.arrived.raise()
+	b.arrived.Raise()
 }
 
 func (b *inbox) isClosed() bool {

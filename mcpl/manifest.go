@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
 )
@@ -16,7 +17,7 @@ const manifestPause = time.Second
 
 // keepManifest fetches the manifest when the server announces a change. The announcement itself is never believed.
 func (n *negotiator) keepManifest() {
-	for n.manifestDue.wait(n.remote.ctx) {
+	for n.manifestDue.Wait(n.remote.ctx) {
 		raw, err := n.remote.call(n.remote.ctx, "mcpl/manifest", struct{}{})
 		var next manifest.Manifest
 		if err == nil {
@@ -73,3 +74,8 @@ func impactsOf(before, after *grant.Grant) (impacts []Impact) {
 	}
 	return impacts
 }
+
+// A manifestSignal is raised when a server says that its manifest has changed.
+type manifestSignal struct{ wakeup.Signal }
+
+func (s manifestSignal) raise() { s.Raise() }

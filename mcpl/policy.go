@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
@@ -59,7 +60,8 @@ type negotiator struct {
 	onGain func(grant.Set) // is given what each new grant adds, under mu
 	report func(Change)
 
-	policyDue, manifestDue signal
+	policyDue   wakeup.Signal
+	manifestDue manifestSignal
 
 	mu    sync.Mutex // held whenever the grant or the settings change
 	terms terms
@@ -111,7 +113,7 @@ func (n *negotiator) narrow() {
 	now := n.entitled()
 	n.access.offered.grant.Store(now)
 	n.enforce(agreed.Intersect(now))
-	n.policyDue.raise()
+	n.policyDue.Raise()
 }
 
 // enforce puts a grant in force. The caller holds n.mu.
@@ -136,7 +138,7 @@ func (n *negotiator) firstExchange() error {
 
 // keepPolicy tells the server of every later change to its grant, one exchange at a time.
 func (n *negotiator) keepPolicy() {
-	for n.policyDue.wait(n.remote.ctx) {
+	for n.policyDue.Wait(n.remote.ctx) {
 		if err := n.negotiate(); err != nil && n.remote.alive() {
 			n.remote.warn("it did not take its new grant, so that only the reductions apply: %v", err)
 		}

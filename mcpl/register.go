@@ -35,7 +35,7 @@ func (ch *channelClient) register(req *jsonrpc.Request) {
 			results[i].ID, results[i].Reason)
 	}
 	req.Reply(itemised[registrationResult]{results})
-	ch.table.openDue.raise() // only now: a server that does one thing at a time is waiting for that answer
+	ch.table.openDue.Raise() // only now: a server that does one thing at a time is waiting for that answer
 }
 
 // enrol authorises each descriptor by itself.

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/jsonrpc"
 )
 
@@ -51,7 +52,7 @@ type remote struct {
 	readyAt time.Time     // when the first policy exchange was over
 
 	pausedReading atomic.Bool // the host is why nothing is heard
-	probeDue      signal
+	probeDue      wakeup.Signal
 	skipped       atomic.Int64 // lines that were not JSON-RPC
 
 	mu       sync.Mutex
@@ -59,7 +60,7 @@ type remote struct {
 }
 
 func newRemote(e *entry) *remote {
-	r := &remote{id: e.id, log: e.log, intake: e.registry.intake, probeDue: newSignal()}
+	r := &remote{id: e.id, log: e.log, intake: e.registry.intake, probeDue: wakeup.New()}
 	r.ctx, r.end = context.WithCancelCause(context.Background())
 	r.current.Store(e.settings.Load())
 	return r
@@ -94,7 +95,7 @@ func (r *remote) callWithin(ctx context.Context, timeout time.Duration, method s
 		r.warn("%s: %v", method, err)
 	}
 	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered && !errors.Is(err, context.Canceled) {
-		r.probeDue.raise()
+		r.probeDue.Raise()
 	}
 	return result, err
 }
@@ -102,7 +103,7 @@ func (r *remote) callWithin(ctx context.Context, timeout time.Duration, method s
 // keepWatch ends a connection on which a request failed, and a ping then meets nothing but silence. Any frame is a
 // sign of life: many servers answer a ping with an error.
 func (r *remote) keepWatch() {
-	for r.probeDue.wait(r.ctx) {
+	for r.probeDue.Wait(r.ctx) {
 		heard := r.session.Heard()
 		ctx, cancel := r.bound(r.ctx, max(r.settings().RequestTimeout, shortestSilence))
 		_, err := r.session.Call(ctx, "ping", nil)

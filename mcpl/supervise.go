@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/oauth"
 )
 
@@ -108,10 +109,10 @@ func (e *entry) closeTransport(c *conn) {
 		e.change(func() {
 			e.closeFailures++
 			e.closeErr = err
-			e.retry = newSignal() // this try answers whoever has asked so far
+			e.retry = wakeup.New() // this try answers whoever has asked so far
 		})
 		ctx, cancel := context.WithTimeout(context.Background(), closeRetry)
-		e.retry.wait(ctx)
+		e.retry.Wait(ctx)
 		cancel()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/dialect"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
@@ -132,7 +133,7 @@ type toolClient struct {
 	entry  *entry // holds the list, which outlives the connection
 	states *stateStore
 
-	listDue  signal
+	listDue  wakeup.Signal
 	progress progressTable
 }
 
@@ -140,16 +141,16 @@ func (tc *toolClient) askForList() {
 	tc.entry.change(func() {
 		if tc.entry.state == StateConnected && tc.entry.conn.tools == tc { // before that, the first list is still to come
 			tc.entry.tools.asked++
-			tc.listDue.raise()
+			tc.listDue.Raise()
 		}
 	})
 }
 
 // keepListed lists the tools whenever that is due. If it fails the old list stands, and it tries again with backoff.
 func (tc *toolClient) keepListed() {
-	e, retry := tc.entry, time.AfterFunc(time.Hour, tc.listDue.raise)
+	e, retry := tc.entry, time.AfterFunc(time.Hour, tc.listDue.Raise)
 	defer retry.Stop()
-	for first, failures := true, 0; tc.listDue.wait(tc.remote.ctx); first = false {
+	for first, failures := true, 0; tc.listDue.Wait(tc.remote.ctx); first = false {
 		retry.Stop()
 		var asked int
 		e.change(func() { asked = e.tools.asked })

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 )
 
@@ -18,20 +20,26 @@ const (
 	maxRequest = 64 << 20
 )
 
-// calls are a member's requests that wait for their answers.
-type calls struct {
-	slots chan struct{}
+// A caller sends a member's requests to the leader, and waits for their answers.
+type caller struct {
+	shard   *shard
+	pool    *pgxpool.Pool
+	channel string
+	life    context.Context // the member's
+	slots   chan struct{}
 
 	mu      sync.Mutex
-	waiting map[string]cue // by id
+	waiting map[string]wakeup.Signal // by id
 }
 
-func newCalls() calls { return calls{slots: make(chan struct{}, maxCalls), waiting: map[string]cue{}} }
+func newCaller(life context.Context, s *shard, pool *pgxpool.Pool, channel string) *caller {
+	return &caller{shard: s, pool: pool, channel: channel, life: life, slots: make(chan struct{}, maxCalls), waiting: map[string]wakeup.Signal{}}
+}
 
-func (c *calls) add(id string) (news cue, remove func()) {
+func (c *caller) add(id string) (news wakeup.Signal, remove func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiting[id] = newCue()
+	c.waiting[id] = wakeup.New()
 	return c.waiting[id], func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -39,61 +47,58 @@ func (c *calls) add(id string) (news cue, remove func()) {
 	}
 }
 
-func (c *calls) cue(id string) {
+func (c *caller) wake(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiting[id].raise()
+	c.waiting[id].Raise()
 }
 
-func (c *calls) cueAll() {
+func (c *caller) wakeAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, news := range c.waiting {
-		news.raise()
+		news.Raise()
 	}
 }
 
-// patience is how long a call waits for a leader or the database. It outlasts a failover.
-func (m *member) patience() time.Duration { return 2*m.shard.Lease + 4*time.Second }
-
-func (m *member) Call(ctx context.Context, request []byte) ([]byte, error) {
+func (c *caller) call(ctx context.Context, request []byte) ([]byte, error) {
 	if len(request) > maxRequest {
 		return nil, fmt.Errorf("the call has %d bytes, and a follower passes on at most %d", len(request), maxRequest)
 	}
 	select {
-	case m.calls.slots <- struct{}{}:
-		defer func() { <-m.calls.slots }()
-	case <-time.After(m.patience()):
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-time.After(c.shard.patience()):
 		return nil, fmt.Errorf("this node already has %d calls waiting for the leader", maxCalls)
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	id := rand.Text()
-	news, remove := m.calls.add(id)
+	news, remove := c.add(id)
 	defer remove()
 
 	var answer []byte
-	err := m.post(ctx, id, request)
+	err := c.post(ctx, id, request)
 	if err == nil {
-		answer, err = m.await(ctx, id, news)
+		answer, err = c.await(ctx, id, news)
 	}
 	if err != nil && ctx.Err() != nil {
-		m.withdraw(id)
+		c.withdraw(id)
 		return nil, context.Cause(ctx)
 	}
 	return answer, err
 }
 
-func (m *member) post(ctx context.Context, id string, request []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, m.patience())
+func (c *caller) post(ctx context.Context, id string, request []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, c.shard.patience())
 	defer cancel()
-	conn, err := m.pool.Acquire(ctx)
+	conn, err := c.pool.Acquire(ctx)
 	if err != nil {
 		return away(err)
 	}
 	defer conn.Release()
 	_, err = conn.Exec(ctx, `WITH posted AS (INSERT INTO requests (id, body, expires) VALUES ($1, $2, now() + $3::interval))
-		SELECT pg_notify($4, $5)`, id, request, m.patience(), m.channel, noticeRequest)
+		SELECT pg_notify($4, $5)`, id, request, c.shard.patience(), c.channel, noticeRequest)
 	if err != nil {
 		return fmt.Errorf("%w: %w", cluster.ErrLeaderLost, err)
 	}
@@ -101,18 +106,18 @@ func (m *member) post(ctx context.Context, id string, request []byte) error {
 }
 
 // await looks at a request whenever there is news, and twice in each lease in case a notification was lost.
-func (m *member) await(ctx context.Context, id string, news cue) ([]byte, error) {
+func (c *caller) await(ctx context.Context, id string, news wakeup.Signal) ([]byte, error) {
 	for heard := time.Now(); ; {
 		select {
 		case <-news:
-		case <-time.After(m.shard.Lease / 2):
+		case <-time.After(c.shard.Lease / 2):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		switch r, err := m.collect(ctx, id); {
+		switch r, err := c.collect(ctx, id); {
 		case errors.Is(err, pgx.ErrNoRows): // a restart of the database empties the table
 			return nil, cluster.ErrLeaderLost
-		case err != nil && time.Since(heard) > m.patience():
+		case err != nil && time.Since(heard) > c.shard.patience():
 			return nil, fmt.Errorf("%w: %w", cluster.ErrLeaderLost, err)
 		case err != nil:
 		case !r.over:
@@ -122,7 +127,7 @@ func (m *member) await(ctx context.Context, id string, news cue) ([]byte, error)
 		case r.taken:
 			return nil, cluster.ErrLeaderLost
 		default:
-			return nil, fmt.Errorf("no node took the call within %v, so nothing was done; the status says whether one leads", m.patience())
+			return nil, fmt.Errorf("no node took the call within %v, so nothing was done; the status says whether one leads", c.shard.patience())
 		}
 	}
 }
@@ -134,10 +139,10 @@ type receipt struct {
 }
 
 // collect removes a request that is over: answered, taken by a leader that is gone, or not taken in time.
-func (m *member) collect(ctx context.Context, id string) (r receipt, err error) {
-	ctx, cancel := context.WithTimeout(ctx, m.shard.Lease)
+func (c *caller) collect(ctx context.Context, id string) (r receipt, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.shard.Lease)
 	defer cancel()
-	err = m.pool.QueryRow(ctx, `WITH ended AS (
+	err = c.pool.QueryRow(ctx, `WITH ended AS (
 			DELETE FROM requests r USING lease WHERE id = $1 AND (answer IS NOT NULL OR r.epoch IS NULL AND r.expires <= now()
 				OR r.epoch < lease.epoch OR r.epoch = lease.epoch AND lease.expires <= now())
 			RETURNING id, r.epoch, answer
@@ -148,9 +153,9 @@ func (m *member) collect(ctx context.Context, id string) (r receipt, err error) 
 }
 
 // withdraw removes a request whose caller has given up, and has the leader cancel it.
-func (m *member) withdraw(id string) {
-	ctx, cancel := context.WithTimeout(m.life, partingTimeout)
+func (c *caller) withdraw(id string) {
+	ctx, cancel := context.WithTimeout(c.life, partingTimeout)
 	defer cancel()
-	_, _ = m.pool.Exec(ctx, `WITH removed AS (DELETE FROM requests WHERE id = $1) SELECT pg_notify($2, $3)`,
-		id, m.channel, noticeCancel+" "+id) // or else the leader sweeps it up
+	_, _ = c.pool.Exec(ctx, `WITH removed AS (DELETE FROM requests WHERE id = $1) SELECT pg_notify($2, $3)`,
+		id, c.channel, noticeCancel+" "+id) // or else the leader sweeps it up
 }

@@ -68,6 +68,7 @@ func (s *shard) join(ctx context.Context, self cluster.Self) (*member, error) {
 		hangUp(conn)
 		return nil, err
 	}
+	m.caller = newCaller(m.life, s, m.pool, channel)
 	m.background.Go(func() { m.keepInTouch(conn) })
 	return m, nil
 }

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 )
 
@@ -41,11 +42,11 @@ type member struct {
 	self                    cluster.Self
 	name, instance, channel string
 	pool                    *pgxpool.Pool
-	calls                   calls
+	caller                  *caller
 
 	config atomic.Pointer[cluster.Digests]
 	term   atomic.Pointer[term] // until it is resigned
-	vacant cue
+	vacant wakeup.Signal
 	alone  atomic.Bool // no other node is alive
 
 	life       context.Context
@@ -53,20 +54,8 @@ type member struct {
 	background sync.WaitGroup
 }
 
-// A cue says that there may be something to do. Raising it never blocks.
-type cue chan struct{}
-
-func newCue() cue { return make(cue, 1) }
-
-func (c cue) raise() {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func newMember(s *shard, self cluster.Self, channel string) *member {
-	m := &member{shard: s, self: self, name: s.Node, instance: rand.Text(), channel: channel, vacant: newCue(), calls: newCalls()}
+	m := &member{shard: s, self: self, name: s.Node, instance: rand.Text(), channel: channel, vacant: wakeup.New()}
 	if self.Errand != "" {
 		m.name = fmt.Sprintf("%s (%s %.4s)", s.Node, self.Errand, m.instance)
 	}
@@ -77,10 +66,14 @@ func newMember(s *shard, self cluster.Self, channel string) *member {
 
 func (m *member) Vacant() <-chan struct{} { return m.vacant }
 
+func (m *member) Call(ctx context.Context, request []byte) ([]byte, error) {
+	return m.caller.call(ctx, request)
+}
+
 func (m *member) Configure(config cluster.Digests) { m.config.Store(&config) }
 
 func (m *member) Nodes(ctx context.Context) ([]cluster.Node, error) {
-	ctx, cancel := context.WithTimeout(ctx, m.patience())
+	ctx, cancel := context.WithTimeout(ctx, m.shard.patience())
 	defer cancel()
 	rows, _ := m.pool.Query(ctx, `SELECT name, version, config, seen, instance = holder AND lease.expires > now(), instance = $1
 		FROM nodes, lease WHERE nodes.expires > now() ORDER BY name COLLATE "C"`, m.instance) // the rows hold any error
@@ -149,7 +142,7 @@ func (m *member) keepInTouch(conn *pgx.Conn) {
 		}
 		m.self.Log.Info("the database is back")
 		if t := m.term.Load(); t != nil {
-			t.reconnected.raise()
+			t.reconnected.Raise()
 		}
 	}
 }
@@ -165,14 +158,14 @@ func (m *member) attend(conn *pgx.Conn) error {
 		m.alone.Store(!b.others)
 		if b.epoch != led {
 			led = b.epoch
-			m.calls.cueAll()
+			m.caller.wakeAll()
 		}
 		pause := m.shard.Lease / beatsPerLease
 		switch {
 		case t != nil:
 			t.noteBeat(b, sent)
 		case b.free && b.named:
-			m.vacant.raise()
+			m.vacant.Raise()
 		case !b.free:
 			pause = min(pause, b.left) // so that a lease is taken as soon as it ends
 		}
@@ -235,12 +228,12 @@ func (m *member) hearFor(conn *pgx.Conn, pause time.Duration) error {
 		case kind == noticeJoined:
 			m.alone.Store(false)
 		case kind == noticeAnswer:
-			m.calls.cue(detail)
+			m.caller.wake(detail)
 		case kind == noticeEvents:
 			m.hearEvents(detail)
 		case kind == noticeRequest && t != nil:
 			m.alone.Store(false)
-			t.inbox.due.raise()
+			t.inbox.due.Raise()
 		case kind == noticeCancel && t != nil:
 			t.inbox.cancel(detail)
 		}

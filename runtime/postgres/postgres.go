@@ -102,6 +102,9 @@ func parseDatabase(database string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
+// patience is how long a call waits for a leader or the database. It outlasts a failover.
+func (s *shard) patience() time.Duration { return 2*s.Lease + 4*time.Second }
+
 func (s *shard) Records(ctx context.Context) (*store.Reader, error) {
 	return store.ReadOn(ctx, s.data.Reader())
 }

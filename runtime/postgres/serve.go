@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
 )
 
@@ -18,13 +19,13 @@ const (
 
 // An inbox has the requests that a leader is running, each until its answer is stored.
 type inbox struct {
-	due cue
+	due wakeup.Signal
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc // by id
 }
 
-func newInbox() inbox { return inbox{due: newCue(), running: map[string]context.CancelFunc{}} }
+func newInbox() inbox { return inbox{due: wakeup.New(), running: map[string]context.CancelFunc{}} }
 
 func (in *inbox) add(ctx context.Context, id string) (_ context.Context, remove func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -36,7 +37,7 @@ func (in *inbox) add(ctx context.Context, id string) (_ context.Context, remove 
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		if len(in.running) == maxCalls {
-			in.due.raise()
+			in.due.Raise()
 		}
 		delete(in.running, id)
 	}
@@ -96,7 +97,7 @@ func (t *term) Serve(ctx context.Context, handle func(context.Context, []byte) [
 // claim takes the oldest requests. If it fails, the next heartbeat has it tried again, and it then also finds those that
 // it took without hearing so.
 func (t *term) claim(ctx context.Context) []request {
-	ctx, cancel := context.WithTimeout(ctx, t.member.patience())
+	ctx, cancel := context.WithTimeout(ctx, t.member.shard.patience())
 	defer cancel()
 	running := t.inbox.ids()
 	rows, _ := t.member.pool.Query(ctx, `UPDATE requests SET epoch = $1 WHERE id = ANY (ARRAY (
@@ -112,7 +113,7 @@ func (t *term) claim(ctx context.Context) []request {
 func (t *term) answer(ctx context.Context, id string, answer []byte) {
 	m := t.member
 	for {
-		attempt, cancel := context.WithTimeout(ctx, m.patience())
+		attempt, cancel := context.WithTimeout(ctx, m.shard.patience())
 		_, err := m.pool.Exec(attempt, `WITH answered AS (UPDATE requests SET answer = $2, body = '', expires = now() WHERE id = $1)
 			SELECT pg_notify($3, $4)`, id, answer, m.channel, noticeAnswer+" "+id)
 		if cancel(); err == nil || backoff.Sleep(ctx, retryEvery) != nil {
@@ -127,5 +128,5 @@ func (t *term) sweep(ctx context.Context) {
 	defer cancel()
 	_, _ = t.member.pool.Exec(ctx, `WITH gone AS (DELETE FROM nodes WHERE expires < now() - $2::interval)
 		DELETE FROM requests WHERE expires < now() - $2::interval AND (answer IS NOT NULL OR epoch IS DISTINCT FROM $1)`,
-		t.epoch, t.member.patience()) // the next sweep tries again
+		t.epoch, t.member.shard.patience()) // the next sweep tries again
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -25,7 +26,7 @@ type term struct {
 	epoch       int64
 	inbox       inbox
 	events      chan trace.Event
-	reconnected cue
+	reconnected wakeup.Signal
 
 	life     context.Context
 	end      context.CancelCauseFunc
@@ -86,7 +87,7 @@ func (m *member) evict(ctx context.Context) error {
 }
 
 func (m *member) begin(epoch int64, asked time.Time) *term {
-	t := &term{member: m, epoch: epoch, inbox: newInbox(), events: make(chan trace.Event, eventBuffer), reconnected: newCue()}
+	t := &term{member: m, epoch: epoch, inbox: newInbox(), events: make(chan trace.Event, eventBuffer), reconnected: wakeup.New()}
 	t.life, t.end = context.WithCancelCause(m.life)
 	t.expiry = time.AfterFunc(m.shard.Lease, func() { t.end(errExpired) })
 	t.extend(asked)
@@ -109,7 +110,7 @@ func (t *term) noteBeat(b beat, sent time.Time) {
 		t.extend(sent)
 	}
 	if b.requests {
-		t.inbox.due.raise()
+		t.inbox.due.Raise()
 	}
 }
 

@@ -23,17 +23,20 @@ func (m *mirror) key(row, name string) string { return m.host.state.account + "\
 
 // set stores values by name. An empty one is deleted.
 func (m *mirror) set(row string, values map[string]string) error {
+	return m.setRows(map[string]map[string]string{row: values})
+}
+
+// setRows is set for several kinds of row, in one request.
+func (m *mirror) setRows(rows map[string]map[string]string) (err error) {
 	if m == nil {
 		return nil
 	}
 	keyed := map[string]string{}
-	for name, value := range values {
-		keyed[m.key(row, name)] = value
+	for row, values := range rows {
+		for name, value := range values {
+			keyed[m.key(row, name)] = value
+		}
 	}
-	return m.send(keyed)
-}
-
-func (m *mirror) send(keyed map[string]string) (err error) {
 	if len(keyed) > 0 {
 		_, err = m.host.call(m.life, dialect.CursorsMethod, dialect.CursorRequest{Set: keyed})
 	}
@@ -85,11 +88,5 @@ func (m *mirror) seed() ([]Channel, error) {
 	if err := errors.Join(cursorsErr, channelsErr); err != nil {
 		return nil, err
 	}
-	keyed := map[string]string{}
-	for row, values := range map[string]map[string]string{cursorRow: cursors, channelRow: channelValues(channels)} {
-		for name, value := range values {
-			keyed[m.key(row, name)] = value
-		}
-	}
-	return channels, m.send(keyed)
+	return channels, m.setRows(map[string]map[string]string{cursorRow: cursors, channelRow: channelValues(channels)})
 }

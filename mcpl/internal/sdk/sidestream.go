@@ -15,6 +15,7 @@ import (
 	wire "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/oauth"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/transport"
 )
@@ -37,14 +38,14 @@ type sideStream struct {
 	pool   http.RoundTripper
 	req    *http.Request
 	out    *io.PipeWriter
-	opened chan struct{} // the first try has had its outcome
+	opened wakeup.Signal // the first try has had its outcome
 	lastID string
 	retry  time.Duration // the pause that the server asks for
 }
 
 func (l *httpLink) openSideStream(req *http.Request, release func()) *http.Response {
 	in, out := io.Pipe()
-	s := &sideStream{pool: l.next, req: req, out: out, opened: make(chan struct{}, 1)}
+	s := &sideStream{pool: l.next, req: req, out: out, opened: wakeup.New()}
 	context.AfterFunc(req.Context(), func() { _ = out.CloseWithError(req.Context().Err()) })
 	l.streams.Go(s.keepOpen)
 	select {
@@ -87,10 +88,7 @@ func (s *sideStream) open() (streamed, again bool) {
 	}
 	s.lastID = "" // one that the server does not know must not be sent for ever
 	resp, err := s.pool.RoundTrip(req)
-	select {
-	case s.opened <- struct{}{}:
-	default:
-	}
+	s.opened.Raise()
 	if err != nil {
 		return false, !errors.Is(err, oauth.ErrNeeded)
 	}
