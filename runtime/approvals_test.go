@@ -92,6 +92,22 @@ func TestApprovedCallRunsOnceAsShownAfterARestartAndWakesItsPlace(t *testing.T) 
 	r.checkRequests()
 }
 
+func TestHistoryShowsAnApprovedCallsResultAsTheToolsAndNotTheAskers(t *testing.T) {
+	r, _ := paying(t)
+	id, _ := r.start().ask(message("dm", "pay"))
+	must(t, r.Approve(background, id))
+	r.replyWith("receipt")
+	entries, err := r.records().History(background, 1, record.Page{})
+	must(t, err)
+	var authors []string
+	for _, e := range entries {
+		if e.Kind == record.EntryMessage {
+			authors = append(authors, e.Author)
+		}
+	}
+	same(t, authors, "u1", "pay")
+}
+
 func TestDeniedOrExpiredCallIsReportedAsNotRun(t *testing.T) {
 	r, paid := paying(t)
 	id, sent := r.start().ask(message("dm", "pay"))

@@ -96,7 +96,7 @@ func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.
 		t.exec(`UPDATE bindings SET seen = ? WHERE conversation = ? AND channel = ?`, from.ID, b.conversation, channel)
 	}
 	t.exec(`UPDATE deliveries SET state = 'read', turn = ? WHERE id = ?`, b.turn, s.Entry.Delivery)
-	t.grow(b, &s.Entry, from.ChannelRow, text.Clip(cmp.Or(from.AuthorName, from.AuthorID, from.Module), maxField))
+	t.grow(b, &s.Entry, from.ChannelRow, text.Clip(cmp.Or(from.Module, from.AuthorName, from.AuthorID), maxField))
 	t.noteOrigin(b, s.Entry.ID, from)
 	return s.Entry
 }

@@ -88,7 +88,7 @@ func (c *conn) latestUnread(of int64, limit int) (entries []record.Entry) {
 		e := record.Entry{Kind: record.EntryMessage}
 		var kind conversation.ArrivalKind
 		var cameMS int64
-		c.row(`SELECT d.kind, coalesce(j.id, 0), coalesce(j.accepted_ms, 0), coalesce(j.author_name, j.author_id, j.module),
+		c.row(`SELECT d.kind, coalesce(j.id, 0), coalesce(j.accepted_ms, 0), coalesce(j.module, j.author_name, j.author_id),
 				coalesce(substr(d.text, 1, 65536), `+shownText+`)
 			FROM deliveries d LEFT JOIN journal j ON j.id = d.event WHERE d.id = ?`, id)(&kind, &e.Seq, &cameMS, orEmpty(&e.Author), orEmpty(&e.Text))
 		switch e.Time = timeOf(cameMS); kind {
