@@ -1,6 +1,7 @@
 package test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/ganglion-rt/ganglion/test/internal/harness"
@@ -42,4 +43,14 @@ func TestInspectShowsAGuestsABIManifestAndImports(t *testing.T) {
 	h := newHost(t)
 	holds(t, h.Do("guest", "inspect", "builtin:notes"), "size", "ABI", "1", "notes", "module", "state", "save:", "ganglion_v1.call")
 	holds(t, h.Refuse("guest", "inspect", h.Write("text.wasm", "hello")), "text.wasm", "not a WebAssembly binary")
+}
+
+func TestReplayTriesANewPolicyBesideTheSettingsThatInitWrote(t *testing.T) {
+	h := newHost(t)
+	h.Set("policy.config", object{"commands": "!", "carry_over": true})
+	h.Start()
+	settled(t, h, h.Chat.Say("dm1", "hello"), "replied")
+	candidate := filepath.Join(harness.Root(t), "wasmabi", "internal", "conformance", "testdata", "abi1.wasm") // it takes no settings
+	holds(t, h.Do("replay", "--policy", candidate), "Replayed 1 message")
+	holds(t, h.Refuse("replay", "--policy", candidate, "--settings", `{"commands": "!"}`), "commands is an unknown setting")
 }

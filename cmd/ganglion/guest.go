@@ -50,6 +50,9 @@ target wasm32-unknown-unknown.`,
 				{"  ganglion guest test " + dir, "run " + filepath.Join(dir, guests.ScenarioFile)},
 				{"  ganglion guest build " + dir, "write " + filepath.Join(dir, guests.WasmFile) + ", to name as wasm under " + table},
 			})
+			if !module {
+				pr.out.Printf("\nA policy refuses settings that it does not read, so then remove the bundled policy's from [policy.config].\n")
+			}
 			return nil
 		},
 	}

@@ -65,7 +65,7 @@ func replay(ctx context.Context, errs *screen.Screen, cfg *configFile, c candida
 	if err != nil {
 		return inspect.Report{}, err
 	}
-	guest, err := c.load(ctx, outline)
+	guest, err := c.load(ctx, errs, outline)
 	if err != nil {
 		return inspect.Report{}, err
 	}
@@ -74,7 +74,7 @@ func replay(ctx context.Context, errs *screen.Screen, cfg *configFile, c candida
 	return inspect.Replay(ctx, store, guest, opts)
 }
 
-func (c candidate) load(ctx context.Context, outline bridge.Outline) (guest *sandbox.Guest, err error) {
+func (c candidate) load(ctx context.Context, errs *screen.Screen, outline bridge.Outline) (guest *sandbox.Guest, err error) {
 	source := outline.Policy
 	if c.file == "builtin:policy" || c.file == "" && source.Wasm == nil {
 		source.Name = "builtin:policy"
@@ -88,13 +88,19 @@ func (c candidate) load(ctx context.Context, outline bridge.Outline) (guest *san
 	if c.settings != "" {
 		source.Config = []byte(c.settings)
 	}
-	guest, err = sandbox.Load(ctx, source, sandbox.Options{
-		Engine: outline.Engine, Limits: outline.Limits, Agents: outline.Agents, Role: wasmabi.RolePolicy,
-	})
-	if err != nil && c.file != "" && c.settings == "" && len(source.Config) > 0 {
-		err = fmt.Errorf("%w\nit was given [policy.config]; --settings '{}' gives it none", err)
+	opts := sandbox.Options{Engine: outline.Engine, Limits: outline.Limits, Agents: outline.Agents, Role: wasmabi.RolePolicy}
+	guest, err = sandbox.Load(ctx, source, opts)
+	if err == nil || c.file == "" || c.settings != "" || len(source.Config) == 0 {
+		return guest, err
 	}
-	return guest, err
+	if outline.Policy.Wasm == nil && c.file != "builtin:policy" { // the settings were written for the bundled policy
+		source.Config = nil
+		if guest, bareErr := sandbox.Load(ctx, source, opts); bareErr == nil {
+			errs.Printf("%s does not take the bundled policy's [policy.config], so it is given no settings.\n", c.file)
+			return guest, nil
+		}
+	}
+	return nil, fmt.Errorf("%w\nit was given [policy.config]; --settings '{}' gives it none", err)
 }
 
 // replayProgress rewrites one line on a terminal, and elsewhere adds one now and then. A quick replay shows none.
