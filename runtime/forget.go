@@ -78,5 +78,5 @@ func (t ForgetTarget) forget(ctx context.Context, s *store.Store) ([]record.Remn
 	if server, id, _ := strings.Cut(t.Author, "/"); t.Author != "" && (server == "" || id == "") {
 		return nil, fmt.Errorf("%q is not an author; write it as SERVER/AUTHOR", t.Author)
 	}
-	return s.Forget(ctx, store.Target{Conversation: t.Conversation, Channel: t.Channel, Author: t.Author, Message: t.Message})
+	return s.Eraser.Forget(ctx, store.Target{Conversation: t.Conversation, Channel: t.Channel, Author: t.Author, Message: t.Message})
 }

@@ -37,5 +37,5 @@ func (rt *Runtime) SetPolicyData(ctx context.Context, json []byte) error {
 }
 
 var setPolicyData = newAction("SetPolicyData", func(ctx context.Context, c *core, json []byte) error {
-	return c.store.SetPolicyData(ctx, json)
+	return c.store.Routing.SetPolicyData(ctx, json)
 }).mayRepeat()

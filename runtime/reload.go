@@ -126,7 +126,7 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 		}
 	}
 	if changed := !bytes.Equal(old.Policy.Data, next.Policy.Data); changed || old == next { // they are the same at the start
-		if err = errors.Join(err, c.store.ConfigurePolicyData(context.WithoutCancel(ctx), next.Policy.Data)); changed {
+		if err = errors.Join(err, c.store.Routing.ConfigurePolicyData(context.WithoutCancel(ctx), next.Policy.Data)); changed {
 			d.Changed = append(d.Changed, "policy.data")
 		}
 	}

@@ -69,7 +69,7 @@ var send = newCommand("Send", func(ctx context.Context, c *core, s sending) (int
 		return 0, errors.New("the message has no text and no content")
 	case !slices.Contains([]mcpl.ChannelKind{mcpl.KindNone, mcpl.KindDM, mcpl.KindGroupDM, mcpl.KindChannel}, m.ChannelKind):
 		return 0, fmt.Errorf("there is no kind of channel %q", m.ChannelKind)
-	case c.store.Backlog(server) >= c.Backlog() && c.rt.callbacks.Within(ctx):
+	case c.store.Journal.Backlog(server) >= c.Backlog() && c.rt.callbacks.Within(ctx):
 		return 0, ErrReentrant
 	}
 	if err := checkMetadata(m.Metadata); err != nil {
@@ -79,14 +79,14 @@ var send = newCommand("Send", func(ctx context.Context, c *core, s sending) (int
 	if err != nil {
 		return 0, err
 	}
-	if err := c.store.AwaitRoom(ctx, server, c.Backlog()); err != nil {
+	if err := c.store.Journal.AwaitRoom(ctx, server, c.Backlog()); err != nil {
 		return 0, fmt.Errorf("the backlog of server %s is full: %w", server, err)
 	}
 	event, way := m.event(channel), store.FromOperator
 	if c.fleet.IsLocal(server) {
 		way = store.FromLocal
 	}
-	admission, err := c.store.Submit(ctx, server, way, event)
+	admission, err := c.store.Journal.Submit(ctx, server, way, event)
 	return admission.Event, err
 }).mayRepeat()
 
@@ -119,7 +119,7 @@ func (c *core) describeChannel(ctx context.Context, server string, m Message) (m
 	if stray == nil {
 		return channel, nil
 	}
-	known, err := c.store.Knows(ctx, place)
+	known, err := c.store.Channels.Knows(ctx, place)
 	if known || err != nil {
 		return channel, err
 	}

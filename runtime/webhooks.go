@@ -63,10 +63,10 @@ var storeDelivery = newAction("Webhooks", func(ctx context.Context, c *core, d d
 	if d.Filtered {
 		signal.Unroutable = "its webhook's template made no text of it"
 	}
-	if err := c.store.AwaitRoom(ctx, signal.Queue(), c.Backlog()); err != nil {
+	if err := c.store.Journal.AwaitRoom(ctx, signal.Queue(), c.Backlog()); err != nil {
 		return err
 	}
-	return c.store.Signal(ctx, signal)
+	return c.store.Journal.Signal(ctx, signal)
 }).mayRepeat()
 
 func (s *settings) compileWebhooks() error {

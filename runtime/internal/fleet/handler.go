@@ -16,23 +16,23 @@ func (f *Fleet) handler() mcpl.Handler {
 	host, s := f.opts.Host, f.opts.Store
 	return mcpl.Handler{
 		Admit: f.admitForReceipts, AwaitRoom: f.awaitRoom, Changed: f.changed, Infer: host.Infer, Model: host.Model,
-		WantOpen: s.WantOpen, FindChannels: s.FindChannels, Refused: f.refused, Launching: s.SetEndpoint,
+		WantOpen: s.Channels.WantOpen, FindChannels: s.Channels.Find, Refused: f.refused, Launching: s.SetEndpoint,
 		LoadState: s.ServerState, SaveState: s.SetServerState, Command: host.Command, Cursors: cursors{s.Modules},
 	}
 }
 
 func (f *Fleet) refused(ctx context.Context, server string, refusals []mcpl.Refusal) {
-	if err := f.opts.Store.NoteRefusals(ctx, server, refusals); err != nil {
+	if err := f.opts.Store.Channels.NoteRefusals(ctx, server, refusals); err != nil {
 		f.opts.Log.Debug("refusals were not recorded", zap.String("server", server), zap.Error(err))
 	}
 }
 
 func (f *Fleet) awaitRoom(ctx context.Context, server string) {
-	_ = f.opts.Store.AwaitRoom(ctx, server, f.opts.Host.Backlog()) // a store that has closed says so again at the write
+	_ = f.opts.Store.Journal.AwaitRoom(ctx, server, f.opts.Host.Backlog()) // a store that has closed says so again at the write
 }
 
 func (f *Fleet) admitForReceipts(ctx context.Context, server string, events []mcpl.Event) ([]mcpl.Receipt, error) {
-	admissions, err := f.opts.Store.Admit(ctx, server, events)
+	admissions, err := f.opts.Store.Journal.Admit(ctx, server, events)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (h *host) Commit(ctx context.Context, change modules.Change) error {
 	for _, e := range change.Events {
 		if server := store.ModuleServer(h.slot.name, e.Place); server == "" {
 			return fmt.Errorf("an event for channel %q names no server", e.Place.Channel.ID)
-		} else if h.store.Backlog(server) >= h.slot.opts.Backlog() {
+		} else if h.store.Journal.Backlog(server) >= h.slot.opts.Backlog() {
 			return fmt.Errorf("the backlog of %s is full: %w", server, mcpl.ErrBusy)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
@@ -46,7 +47,7 @@ type engine struct {
 
 func (e engine) String() string { return "schema " + e.shard.schema }
 
-func (e engine) Write(ctx context.Context) (store.Session, error) {
+func (e engine) Write(ctx context.Context) (sqldb.Session, error) {
 	if e.fence == "" {
 		return nil, errors.New("only the leader of a shard may write to it")
 	}
@@ -57,7 +58,7 @@ func (e engine) Write(ctx context.Context) (store.Session, error) {
 	return s, nil
 }
 
-func (e engine) Read(ctx context.Context) (store.Session, error) {
+func (e engine) Read(ctx context.Context) (sqldb.Session, error) {
 	idle, err := e.shard.readers.take(ctx)
 	if err != nil {
 		return nil, err

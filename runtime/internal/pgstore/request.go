@@ -14,7 +14,7 @@ const (
 	maxPageRows = 1 << 14
 )
 
-// A request is one run of a statement, and the page of its answer that has arrived. It implements [store.Result].
+// A request is one run of a statement, and the page of its answer that has arrived. It implements [sqldb.Result].
 type request struct {
 	session *session
 	sql     string

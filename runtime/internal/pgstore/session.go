@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 )
 
@@ -18,7 +19,7 @@ const (
 	maxQueuedBytes = 4 << 20
 )
 
-// A session implements [store.Session].
+// A session implements [sqldb.Session].
 type session struct {
 	shard *Shard
 	ctx   context.Context
@@ -90,7 +91,7 @@ func (s *session) request(t *translation, args []any) *request {
 	return r
 }
 
-func (s *session) Send(query string, args []any, firstPage int) store.Result {
+func (s *session) Send(query string, args []any, firstPage int) sqldb.Result {
 	t := translate(query)
 	r := s.request(t, args)
 	delete(s.lastIDs, t.insertsInto)

@@ -59,9 +59,9 @@ func New(opts Options) *Routing {
 			opts.Spans.Routed(event.Trace, channel.Server, began, fault)
 		}
 	}
-	r.Router = router.New(opts.Store, router.Policy{}, hooks)
+	r.Router = router.New(opts.Store.Routing, router.Policy{}, hooks)
 	r.timers = pump.New(pump.Job{
-		Due: opts.Store.NextTimer, Work: opts.Store.FireTimers, Workers: func() int { return 1 },
+		Due: opts.Store.Routing.NextTimer, Work: opts.Store.Routing.FireTimers, Workers: func() int { return 1 },
 		Failed: func(err error) { opts.Log.Error("the policy's timers did not fire", zap.Error(err)) },
 	})
 	return r
@@ -71,7 +71,7 @@ func New(opts Options) *Routing {
 func (r *Routing) Adopt(ctx context.Context, guest *sandbox.Guest, agents []string) error {
 	manifest := guest.Manifest()
 	policy := record.Policy{Name: manifest.Name, Version: manifest.Version, File: guest.Name(), Hash: guest.Hash()}
-	policy, err := r.opts.Store.Adopt(ctx, policy, agents, r.guest != nil)
+	policy, err := r.opts.Store.Routing.Adopt(ctx, policy, agents, r.guest != nil)
 	if err != nil {
 		return errors.Join(err, guest.Close())
 	}
@@ -93,7 +93,7 @@ func (r *Routing) Policy() record.Policy {
 
 // Recover tells the router of the events that an earlier run left queued.
 func (r *Routing) Recover(ctx context.Context) error {
-	queues, err := r.opts.Store.Queues(ctx)
+	queues, err := r.opts.Store.Routing.Queues(ctx)
 	for _, queue := range queues {
 		r.Notify(queue)
 	}
@@ -131,7 +131,7 @@ func (r *Routing) seed(ctx context.Context, s router.Spawn) (_ []byte, err error
 	if m := s.Cause.Message; m != nil {
 		spawn.Message = modules.Message{ID: m.ID, Place: modules.Place{Thread: m.Thread}, AuthorID: m.AuthorID, AuthorName: m.AuthorName, Text: m.Text}
 		if len(m.Metadata) > 0 && r.opts.HasSeeds() {
-			if spawn.Message.Metadata, err = r.opts.Store.OwnMetadata(ctx, s.Cause.ID); err != nil {
+			if spawn.Message.Metadata, err = r.opts.Store.Routing.OwnMetadata(ctx, s.Cause.ID); err != nil {
 				return nil, err
 			}
 		}

@@ -25,38 +25,38 @@ import (
 const maxAwaiting = 1000
 
 // await stores a call of a turn's answer to wait for approval, unless the same one waits, and asks for that.
-func (t *tx) await(turn *conversation.Turn, answer int64, ask *conversation.ApprovalRequest) {
+func (t approvalTx) await(turn *conversation.Turn, answer int64, ask *conversation.ApprovalRequest) {
 	of, digest := turn.Conversation.ID, t.store.digest(ask.Tool, string(ask.Input))
 	if len(turn.Wake.Metadata) > 0 { // the same arguments may mean another call for another tenant
-		digest = t.store.digest(ask.Tool, string(ask.Input), encode(&t.conn, turn.Wake.Metadata))
+		digest = t.store.digest(ask.Tool, string(ask.Input), encode(t.Conn, turn.Wake.Metadata))
 	}
 	tell := approval.Waits
-	id := t.number(`SELECT id FROM approvals WHERE conversation = ? AND digest = ? AND due_ms IS NOT NULL AND tool = ? AND input = ?`,
+	id := t.Number(`SELECT id FROM approvals WHERE conversation = ? AND digest = ? AND due_ms IS NOT NULL AND tool = ? AND input = ?`,
 		of, digest, ask.Tool, string(ask.Input))
 	if id == 0 {
-		id = t.insert(`INSERT INTO approvals (code, conversation, turn, entry, event, channel, thread, tool, digest, input, state, asked_ms, timeout_ms, due_ms)
+		id = t.Insert(`INSERT INTO approvals (code, conversation, turn, entry, event, channel, thread, tool, digest, input, state, asked_ms, timeout_ms, due_ms)
 			VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 'waiting', ?11, ?12, ?13)`, people.NewCode(), of, turn.ID, answer,
 			turn.Wake.Event, turn.Wake.ChannelRow, turn.Wake.Thread, ask.Tool, digest, string(ask.Input), t.nowMS,
 			ask.Timeout.Milliseconds(), t.nowMS+ask.Timeout.Milliseconds())
-		if a := t.approval(id); a != nil {
-			tell = t.requestApproval(a, ask)
+		if a := readApproval(t.Conn, id); a != nil {
+			tell = t.request(a, ask)
 		}
 	}
-	t.exec(`UPDATE calls SET approval = ? WHERE entry = ? AND position = ?`, id, answer, ask.Call)
+	t.Exec(`UPDATE calls SET approval = ? WHERE entry = ? AND position = ?`, id, answer, ask.Call)
 	t.closeCalls(id)
 	if tell != "" && ask.Tell.Channel.ID != "" {
-		t.postFor(turn, conversation.Post{Place: ask.Tell, Text: tell, Notice: true})
+		turnTx{t.tx}.postFor(turn, conversation.Post{Place: ask.Tell, Text: tell, Notice: true})
 	}
 }
 
-// requestApproval puts a new call to the admins. It returns what the person who asked is still to be told.
-func (t *tx) requestApproval(a *approvalRow, ask *conversation.ApprovalRequest) (tell string) {
+// request puts a new call to the admins. It returns what the person who asked is still to be told.
+func (t approvalTx) request(a *approvalRow, ask *conversation.ApprovalRequest) (tell string) {
 	switch {
-	case t.number(`SELECT live FROM conversations WHERE id = ?`, a.Conversation) == 0:
-		t.cancelApproval(a, cause.Cause{Code: cause.Stopped})
+	case t.Number(`SELECT live FROM conversations WHERE id = ?`, a.Conversation) == 0:
+		t.cancel(a, cause.Cause{Code: cause.Stopped})
 		return approval.CannotWait
-	case t.number(`SELECT count(*) FROM approvals WHERE conversation = ? AND due_ms IS NOT NULL`, a.Conversation) > maxAwaiting:
-		t.cancelApproval(a, cause.TooManyAwait.WithFigure(maxAwaiting))
+	case t.Number(`SELECT count(*) FROM approvals WHERE conversation = ? AND due_ms IS NOT NULL`, a.Conversation) > maxAwaiting:
+		t.cancel(a, cause.TooManyAwait.WithFigure(maxAwaiting))
 		return approval.CannotWait
 	}
 	t.signal(Listener.ApprovalsDue)
@@ -68,7 +68,7 @@ func (t *tx) requestApproval(a *approvalRow, ask *conversation.ApprovalRequest) 
 	}
 	channel := t.channel(ask.Show.Channel.Server, mcpl.Channel{ID: ask.Show.Channel.ID})
 	t.post(outgoing{channel: channel.id, thread: ask.Show.Thread, conversation: a.Conversation, text: approval.Request(&a.Approval)})
-	t.exec(`UPDATE approvals SET post = (SELECT max(id) FROM outbox) WHERE id = ?`, a.row)
+	t.Exec(`UPDATE approvals SET post = (SELECT max(id) FROM outbox) WHERE id = ?`, a.row)
 	if ask.Show == ask.Tell {
 		return ""
 	}
@@ -77,32 +77,32 @@ func (t *tx) requestApproval(a *approvalRow, ask *conversation.ApprovalRequest) 
 
 // Decide records a verdict on a call that waits for one.
 func (as Approvals) Decide(ctx context.Context, v approval.Verdict, by string) (refusal error) {
-	if err := as.s.write(ctx, func(t *tx) { _, refusal = t.decide(v, by) }); err != nil {
+	if err := as.s.write(ctx, func(t *tx) { _, refusal = approvalTx{t}.decide(v, by) }); err != nil {
 		return err
 	}
 	return refusal
 }
 
 // decide returns the call, or why the verdict changes nothing.
-func (t *tx) decide(v approval.Verdict, by string) (*approvalRow, error) {
-	a := t.approval(t.number(`SELECT id FROM approvals WHERE code = ?`, v.ID))
+func (t approvalTx) decide(v approval.Verdict, by string) (*approvalRow, error) {
+	a := readApproval(t.Conn, t.Number(`SELECT id FROM approvals WHERE code = ?`, v.ID))
 	if a == nil {
 		return nil, fmt.Errorf("a call with the id %q: %w", text.Clip(v.ID, 100), record.ErrNotFound)
 	}
 	if a.State == record.ApprovalWaiting && a.Expires.UnixMilli() <= t.nowMS {
-		t.endApproval(a, record.ApprovalExpired, nil)
+		t.end(a, record.ApprovalExpired, nil)
 	}
 	if a.State != record.ApprovalWaiting {
 		return a, fmt.Errorf("call %s: %w: %s", a.ID, record.ErrSettled, cause.Approval(&a.Approval))
 	}
 	a.By, a.Why = by, text.Clip(v.Why, maxField)
-	t.exec(`UPDATE approvals SET decided_by = ?, decided_ms = ?, why = ? WHERE id = ?`, by, t.nowMS, a.Why, a.row)
+	t.Exec(`UPDATE approvals SET decided_by = ?, decided_ms = ?, why = ? WHERE id = ?`, by, t.nowMS, a.Why, a.row)
 	if !v.Approve {
-		t.endApproval(a, record.ApprovalDenied, nil)
+		t.end(a, record.ApprovalDenied, nil)
 		return a, nil
 	}
 	a.State = record.ApprovalApproved
-	t.exec(`UPDATE approvals SET state = 'approved', due_ms = ? WHERE id = ?`, t.nowMS, a.row)
+	t.Exec(`UPDATE approvals SET state = 'approved', due_ms = ? WHERE id = ?`, t.nowMS, a.row)
 	t.emit(a.about(trace.ApprovalSettled))
 	t.signal(Listener.ApprovalsDue)
 	return a, nil
@@ -117,7 +117,7 @@ func (d *door) takeVerdict(e *entrant) string {
 	if !found {
 		return ""
 	}
-	a, refusal := d.decide(v, d.server+"/"+e.AuthorID)
+	a, refusal := approvalTx{d.tx}.decide(v, d.server+"/"+e.AuthorID)
 	var answer string
 	switch {
 	case a == nil && v.Why != "": // it only begins like a verdict
@@ -134,9 +134,9 @@ func (d *door) takeVerdict(e *entrant) string {
 }
 
 // forgetApproval deletes a call, with its request and its result.
-func (t *tx) forgetApproval(id int64) {
+func (t eraseTx) forgetApproval(id int64) {
 	var post, report int64
-	if t.row(`DELETE FROM approvals WHERE id = ? RETURNING post, report`, id)(&post, &report) {
+	if t.Row(`DELETE FROM approvals WHERE id = ? RETURNING post, report`, id)(&post, &report) {
 		t.forgetReply(post)
 		if report != 0 {
 			t.forgetEvent(report)

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"sync"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // A backlog counts each server's unrouted events. It is rebuilt from the queue at each start.
@@ -12,9 +14,9 @@ type backlog struct {
 	shrunk chan struct{} // closed when a count next falls
 }
 
-func (b *backlog) load(c *conn) {
+func (b *backlog) load(c *sqldb.Conn) {
 	b.counts, b.shrunk = map[string]int{}, make(chan struct{})
-	for row := range c.rows(`SELECT c.server, count(*) FROM queue q CROSS JOIN channels c ON c.id = q.channel GROUP BY 1`) {
+	for row := range c.Rows(`SELECT c.server, count(*) FROM queue q CROSS JOIN channels c ON c.id = q.channel GROUP BY 1`) {
 		var server string
 		var count int
 		row(&server, &count)
@@ -54,19 +56,19 @@ func (b *backlog) total() (n int) {
 }
 
 // Backlog counts a server's unrouted events.
-func (s *Store) Backlog(server string) int {
-	count, _ := s.backlog.of(server)
+func (j Journal) Backlog(server string) int {
+	count, _ := j.s.backlog.of(server)
 	return count
 }
 
 // AwaitRoom waits until a server has fewer than limit unrouted events.
-func (s *Store) AwaitRoom(ctx context.Context, server string, limit int) error {
-	for count, shrunk := s.backlog.of(server); count >= limit; count, shrunk = s.backlog.of(server) {
+func (j Journal) AwaitRoom(ctx context.Context, server string, limit int) error {
+	for count, shrunk := j.s.backlog.of(server); count >= limit; count, shrunk = j.s.backlog.of(server) {
 		select {
 		case <-shrunk:
-		case <-s.Lost():
-			return s.Err()
-		case <-s.closing:
+		case <-j.s.Lost():
+			return j.s.Err()
+		case <-j.s.writer.closing:
 			return ErrClosed
 		case <-ctx.Done():
 			return context.Cause(ctx)

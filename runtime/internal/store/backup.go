@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // Backup writes a consistent copy of the store to a new SQLite file. The file has its name only once it is whole.
@@ -58,4 +60,12 @@ func checkAbsent(file string) error {
 		return fs.ErrExist
 	}
 	return err
+}
+
+// copyInto copies the store into an empty file, on a connection of its own, since that may take long.
+func (r *Reader) copyInto(ctx context.Context, file string) error {
+	var c sqldb.Conn
+	c.Fail(c.Connect(r.db))
+	c.ScriptContext(ctx, `VACUUM INTO ?`, file)
+	return errors.Join(c.Err(), c.Close())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -24,44 +25,44 @@ const format1MoveViews = `
 
 // Redo returns to the branch that the last undo left, unless a turn has been taken since.
 func (ms Moves) Redo(ctx context.Context, id int64, o Order) (record.Move, error) {
-	return ms.move(ctx, o, func(c *conn) (headMove, error) {
-		head, err := c.movable(id)
+	return ms.move(ctx, o, func(c *sqldb.Conn) (headMove, error) {
+		head, err := movable(c, id)
 		if err != nil {
 			return headMove{}, err
 		}
 		var source int
 		var base int64
-		if c.row(`SELECT source, base FROM branches WHERE conversation = ? AND present`, id)(&source, &base); source == 0 {
+		if c.Row(`SELECT source, base FROM branches WHERE conversation = ? AND present`, id)(&source, &base); source == 0 {
 			return headMove{}, fmt.Errorf("conversation %d has nothing to redo", id)
 		} else if base != head {
 			return headMove{}, fmt.Errorf("conversation %d has nothing to redo, since it has had a turn after its undo; check out branch %d to leave that", id, source)
 		}
-		return c.planSwitch(record.MoveRedo, id, head, source)
+		return planSwitch(c, record.MoveRedo, id, head, source)
 	})
 }
 
 // Checkout goes to any of a conversation's other branches.
 func (ms Moves) Checkout(ctx context.Context, id int64, branch int, o Order) (record.Move, error) {
-	return ms.move(ctx, o, func(c *conn) (headMove, error) {
-		head, err := c.movable(id)
+	return ms.move(ctx, o, func(c *sqldb.Conn) (headMove, error) {
+		head, err := movable(c, id)
 		if err != nil {
 			return headMove{}, err
 		}
-		if branch == c.presentBranch(id) {
+		if branch == presentBranch(c, id) {
 			return headMove{}, fmt.Errorf("conversation %d is on branch %d already", id, branch)
 		}
-		return c.planSwitch(record.MoveCheckout, id, head, branch)
+		return planSwitch(c, record.MoveCheckout, id, head, branch)
 	})
 }
 
 // planSwitch walks back from both heads until they meet, or until the rest has expired.
-func (c *conn) planSwitch(kind record.MoveKind, id, head int64, branch int) (headMove, error) {
+func planSwitch(c *sqldb.Conn, kind record.MoveKind, id, head int64, branch int) (headMove, error) {
 	p := headMove{kind: kind, conversation: id, from: head, branch: branch}
-	if !c.row(`SELECT head FROM branches WHERE conversation = ? AND number = ?`, id, branch)(&p.to) {
+	if !c.Row(`SELECT head FROM branches WHERE conversation = ? AND number = ?`, id, branch)(&p.to) {
 		return p, fmt.Errorf("branch %d of conversation %d: %w", branch, id, record.ErrNotFound)
 	}
 	for from, to := p.from, p.to; from != to; {
-		n, found := c.node(max(from, to))
+		n, found := readNode(c, max(from, to))
 		switch {
 		case !found:
 			return p, nil
@@ -74,24 +75,24 @@ func (c *conn) planSwitch(kind record.MoveKind, id, head int64, branch int) (hea
 	return p, nil
 }
 
-func (c *conn) presentBranch(of int64) int {
-	return int(max(c.number(`SELECT number FROM branches WHERE conversation = ? AND present`, of), 1))
+func presentBranch(c *sqldb.Conn, of int64) int {
+	return int(max(c.Number(`SELECT number FROM branches WHERE conversation = ? AND present`, of), 1))
 }
 
 // leaveBranch keeps the head of the present branch, and returns its number.
-func (t *tx) leaveBranch(of, head int64) int {
-	number := t.presentBranch(of)
-	t.exec(`INSERT INTO branches SELECT id, ?2, false, ?3, 0, 0, created_ms FROM conversations WHERE id = ?1
+func (t moveTx) leaveBranch(of, head int64) int {
+	number := presentBranch(t.Conn, of)
+	t.Exec(`INSERT INTO branches SELECT id, ?2, false, ?3, 0, 0, created_ms FROM conversations WHERE id = ?1
 		ON CONFLICT (conversation, number) DO UPDATE SET present = 0, head = ?3`, of, number, head)
 	return number
 }
 
 // branchAt returns a branch of source that ends with head. One that an earlier undo made, and that has not grown, serves again.
-func (t *tx) branchAt(of int64, source int, head int64) int {
-	number := t.number(`SELECT number FROM branches INDEXED BY branches_source WHERE conversation = ?1 AND source = ?2 AND base = ?3 AND head = ?3`, of, source, head)
+func (t moveTx) branchAt(of int64, source int, head int64) int {
+	number := t.Number(`SELECT number FROM branches INDEXED BY branches_source WHERE conversation = ?1 AND source = ?2 AND base = ?3 AND head = ?3`, of, source, head)
 	if number == 0 {
-		number = t.number(`SELECT max(number) + 1 FROM branches WHERE conversation = ?`, of)
-		t.exec(`INSERT INTO branches VALUES (?1, ?2, false, ?3, ?4, ?3, ?5)`, of, number, head, source, t.nowMS)
+		number = t.Number(`SELECT max(number) + 1 FROM branches WHERE conversation = ?`, of)
+		t.Exec(`INSERT INTO branches VALUES (?1, ?2, false, ?3, ?4, ?3, ?5)`, of, number, head, source, t.nowMS)
 	}
 	return int(number)
 }
@@ -99,31 +100,31 @@ func (t *tx) branchAt(of int64, source int, head int64) int {
 // Branches implements [record.Reader].
 func (r *Reader) Branches(ctx context.Context, conversation int64) ([]record.Branch, error) {
 	list := []record.Branch{}
-	err := r.read(ctx, func(c *conn) {
-		c.mustHaveConversation(conversation)
-		for row := range c.rows(`SELECT number, present, source, created_ms, head FROM branches WHERE conversation = ?1
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		mustHaveConversation(c, conversation)
+		for row := range c.Rows(`SELECT number, present, source, created_ms, head FROM branches WHERE conversation = ?1
 			AND (present OR number > (SELECT max(number) FROM branches WHERE conversation = ?1) - ?2) ORDER BY number`, conversation, maxBranchesListed) {
 			var b record.Branch
 			var createdMS, head int64
 			if row(&b.Number, &b.Present, &b.From, &createdMS, &head); b.Present {
-				head = c.number(`SELECT head FROM conversations WHERE id = ?`, conversation)
+				head = c.Number(`SELECT head FROM conversations WHERE id = ?`, conversation)
 			}
-			b.Created, b.Last = timeOf(createdMS), c.preview(c.lastSaid(conversation, head).id).Text
+			b.Created, b.Last = timeOf(createdMS), preview(c, lastSaid(c, conversation, head).id).Text
 			list = append(list, b)
 		}
 		if len(list) == 0 { // this much can be read of format 1 too
-			last := c.number(`SELECT id FROM history WHERE conversation = ? AND kind IN ('message', 'assistant') AND hidden = 0 ORDER BY id DESC LIMIT 1`, conversation)
-			created := timeOf(c.number(`SELECT created_ms FROM conversations WHERE id = ?`, conversation))
-			list = append(list, record.Branch{Number: 1, Present: true, Created: created, Last: c.preview(last).Text})
+			last := c.Number(`SELECT id FROM history WHERE conversation = ? AND kind IN ('message', 'assistant') AND hidden = 0 ORDER BY id DESC LIMIT 1`, conversation)
+			created := timeOf(c.Number(`SELECT created_ms FROM conversations WHERE id = ?`, conversation))
+			list = append(list, record.Branch{Number: 1, Present: true, Created: created, Last: preview(c, last).Text})
 		}
 	})
 	return list, err
 }
 
 // lastSaid returns a conversation's last message or answer up to an entry, or the zero node.
-func (c *conn) lastSaid(of, head int64) node {
-	for n, found := c.node(head); found && n.conversation == of; n, found = c.node(n.parent) {
-		if c.isSaid(n) {
+func lastSaid(c *sqldb.Conn, of, head int64) node {
+	for n, found := readNode(c, head); found && n.conversation == of; n, found = readNode(c, n.parent) {
+		if isSaid(c, n) {
 			return n
 		}
 	}
@@ -131,24 +132,24 @@ func (c *conn) lastSaid(of, head int64) node {
 }
 
 // isSaid reports whether an entry in the context is a message, or an answer that calls no tool.
-func (c *conn) isSaid(n node) bool {
+func isSaid(c *sqldb.Conn, n node) bool {
 	return n.hidden == 0 && (n.kind == record.EntryMessage ||
-		n.kind == record.EntryAssistant && len(c.callsOf(n.id)) == 0)
+		n.kind == record.EntryAssistant && len(callsOf(c, n.id)) == 0)
 }
 
 // callsOf returns the tool calls of an entry. They are read here, since PostgreSQL's JSON functions refuse a NUL.
-func (c *conn) callsOf(entry int64) []gjson.Result {
+func callsOf(c *sqldb.Conn, entry int64) []gjson.Result {
 	var message string
-	c.row(`SELECT message FROM history WHERE id = ?`, entry)(&message)
+	c.Row(`SELECT message FROM history WHERE id = ?`, entry)(&message)
 	return gjson.Get(message, "calls").Array()
 }
 
 // preview returns an entry with only the start of its text, or the zero Entry for 0.
-func (c *conn) preview(id int64) record.Entry {
+func preview(c *sqldb.Conn, id int64) record.Entry {
 	if id == 0 {
 		return record.Entry{}
 	}
-	e := c.entry(id)
+	e := readEntry(c, id)
 	e.Text = fmt.Sprintf("%.*s", previewLength, e.Text)
 	return e
 }

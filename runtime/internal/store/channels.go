@@ -6,9 +6,13 @@ import (
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
+
+// Channels is the part of a store that knows the channels which have had a message or a reply.
+type Channels struct{ s *Store }
 
 const maxCachedChannels = 4096
 
@@ -34,13 +38,13 @@ func (r *channelRow) fields() []any {
 	return []any{&r.id, &r.description, &r.Server, &r.ID, &r.Kind, &r.Label, &r.Platform}
 }
 
-func (c *conn) channelByID(id int64) (row channelRow) {
-	c.row(selectChannel+`WHERE c.id = ?`, id)(row.fields()...)
+func channelByID(c *sqldb.Conn, id int64) (row channelRow) {
+	c.Row(selectChannel+`WHERE c.id = ?`, id)(row.fields()...)
 	return row
 }
 
-func (c *conn) channelByName(server, name string) (row channelRow, found bool) {
-	found = c.row(selectChannel+`WHERE c.server = ? AND c.name = ?`, server, name)(row.fields()...)
+func channelByName(c *sqldb.Conn, server, name string) (row channelRow, found bool) {
+	found = c.Row(selectChannel+`WHERE c.server = ? AND c.name = ?`, server, name)(row.fields()...)
 	return row, found
 }
 
@@ -49,11 +53,11 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 	key := channelKey{server, said.ID}
 	row, found := t.channels[key]
 	if !found {
-		if row, found = t.channelByName(server, said.ID); !found {
+		if row, found = channelByName(t.Conn, server, said.ID); !found {
 			row.Channel = wasmabi.Channel{Server: server, ID: said.ID}
-			row.id = t.insert(`INSERT INTO channels (server, name) VALUES (?, ?)`, server, said.ID)
+			row.id = t.Insert(`INSERT INTO channels (server, name) VALUES (?, ?)`, server, said.ID)
 		} else {
-			t.row(`SELECT peer FROM channels WHERE id = ?`, row.id)(&row.peer)
+			t.Row(`SELECT peer FROM channels WHERE id = ?`, row.id)(&row.peer)
 		}
 	}
 	now := row.Channel
@@ -64,34 +68,34 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 	}
 	if !found || now != row.Channel {
 		row.Channel = now
-		row.description = t.number(`INSERT INTO descriptions (channel, kind, label, platform) VALUES (?, ?, ?, ?)
+		row.description = t.Number(`INSERT INTO descriptions (channel, kind, label, platform) VALUES (?, ?, ?, ?)
 			ON CONFLICT (channel, kind, label, platform) DO UPDATE SET kind = excluded.kind RETURNING id`, row.id, int64(now.Kind), now.Label, now.Platform)
-		t.exec(`UPDATE channels SET description = ? WHERE id = ?`, row.description, row.id)
+		t.Exec(`UPDATE channels SET description = ? WHERE id = ?`, row.description, row.id)
 	}
 	if said.RawID != "" && said.RawID != row.rawID {
 		row.rawID = said.RawID
-		t.exec(`UPDATE channels SET raw_id = ?1 WHERE id = ?2 AND raw_id IS DISTINCT FROM ?1`, said.RawID, row.id)
+		t.Exec(`UPDATE channels SET raw_id = ?1 WHERE id = ?2 AND raw_id IS DISTINCT FROM ?1`, said.RawID, row.id)
 	}
 	t.channels[key] = row
 	return row
 }
 
 // Knows reports whether a channel has had an event or a reply.
-func (s *Store) Knows(ctx context.Context, channel modules.Channel) (known bool, err error) {
-	err = s.read(ctx, func(c *conn) { _, known = c.channelByName(channel.Server, channel.ID) })
+func (c Channels) Knows(ctx context.Context, channel modules.Channel) (known bool, err error) {
+	err = c.s.read(ctx, func(c *sqldb.Conn) { _, known = channelByName(c, channel.Server, channel.ID) })
 	return known, err
 }
 
-// FindChannels returns, by name, the channels of a server that have one of the names as their id or their raw id. Of
+// Find returns, by name, the channels of a server that have one of the names as their id or their raw id. Of
 // those that share a raw id, as threads may with their parent, the oldest has it.
-func (s *Store) FindChannels(ctx context.Context, server string, names []string) (found map[string]mcpl.Channel, err error) {
-	err = s.read(ctx, func(c *conn) {
+func (c Channels) Find(ctx context.Context, server string, names []string) (found map[string]mcpl.Channel, err error) {
+	err = c.s.read(ctx, func(c *sqldb.Conn) {
 		found = map[string]mcpl.Channel{}
-		for row := range c.rows(`SELECT j.value, c.name, coalesce(c.raw_id, ''), d.kind, d.label, d.platform
+		for row := range c.Rows(`SELECT j.value, c.name, coalesce(c.raw_id, ''), d.kind, d.label, d.platform
 			FROM json_each(?2 /* texts */) j CROSS JOIN channels c ON c.id = coalesce(
 				(SELECT min(id) FROM channels WHERE server = ?1 AND raw_id = j.value),
 				(SELECT id FROM channels WHERE server = ?1 AND name = j.value))
-			CROSS JOIN descriptions d ON d.id = c.description`, server, c.texts(names)) {
+			CROSS JOIN descriptions d ON d.id = c.description`, server, c.Texts(names)) {
 			var name string
 			var channel mcpl.Channel
 			var stored wasmabi.ChannelKind
@@ -108,8 +112,8 @@ func (s *Store) FindChannels(ctx context.Context, server string, names []string)
 }
 
 // ServersBound returns the servers on whose channel of this id a conversation is bound, or was until it stopped.
-func (s *Store) ServersBound(ctx context.Context, conversation int64, channel string) (servers []string, err error) {
-	err = s.read(ctx, func(c *conn) {
+func (c Channels) ServersBound(ctx context.Context, conversation int64, channel string) (servers []string, err error) {
+	err = c.s.read(ctx, func(c *sqldb.Conn) {
 		// It steps from server to server, since both the channels and one conversation's bindings may be many.
 		servers = column[string](c, `WITH RECURSIVE known (server) AS (
 				SELECT min(server) FROM channels
@@ -121,30 +125,30 @@ func (s *Store) ServersBound(ctx context.Context, conversation int64, channel st
 }
 
 // WantOpen returns those of a server's channels that have a conversation, or that an agent has opened.
-func (s *Store) WantOpen(ctx context.Context, server string, channels []string) (open []string, err error) {
-	err = s.read(ctx, func(c *conn) {
+func (c Channels) WantOpen(ctx context.Context, server string, channels []string) (open []string, err error) {
+	err = c.s.read(ctx, func(c *sqldb.Conn) {
 		open = column[string](c, `SELECT c.name FROM json_each(? /* texts */) j CROSS JOIN channels c
-			ON c.server = ? AND c.name = j.value WHERE c.open <> ''`, c.texts(channels), server)
+			ON c.server = ? AND c.name = j.value WHERE c.open <> ''`, c.Texts(channels), server)
 	})
 	return open, err
 }
 
 // SetOpen remembers that an agent has opened or closed a channel.
-func (s *Store) SetOpen(ctx context.Context, channel modules.Channel, open bool) error {
-	return s.write(ctx, func(t *tx) {
+func (c Channels) SetOpen(ctx context.Context, channel modules.Channel, open bool) error {
+	return c.s.write(ctx, func(t *tx) {
 		row := t.channel(channel.Server, mcpl.Channel{ID: channel.ID})
-		t.exec(`UPDATE channels SET open = iif(?, 'asked', ''), opening = 0 WHERE id = ?`, open, row.id)
+		t.Exec(`UPDATE channels SET open = iif(?, 'asked', ''), opening = 0 WHERE id = ?`, open, row.id)
 	})
 }
 
-// ChannelsOf returns the channels that a conversation is bound on, or was until it stopped.
-func (s *Store) ChannelsOf(ctx context.Context, conversation int64) (channels []wasmabi.Channel, err error) {
-	err = s.read(ctx, func(c *conn) { channels = c.channelsOf(conversation, 10_000) })
+// Of returns the channels that a conversation is bound on, or was until it stopped.
+func (c Channels) Of(ctx context.Context, conversation int64) (channels []wasmabi.Channel, err error) {
+	err = c.s.read(ctx, func(c *sqldb.Conn) { channels = channelsOf(c, conversation, 10_000) })
 	return channels, err
 }
 
-func (c *conn) channelsOf(conversation int64, limit int) (channels []wasmabi.Channel) {
-	for row := range c.rows(selectChannel+`WHERE c.id IN (SELECT channel FROM bindings WHERE conversation = ? LIMIT ?)`,
+func channelsOf(c *sqldb.Conn, conversation int64, limit int) (channels []wasmabi.Channel) {
+	for row := range c.Rows(selectChannel+`WHERE c.id IN (SELECT channel FROM bindings WHERE conversation = ? LIMIT ?)`,
 		conversation, limit) {
 		var r channelRow
 		row(r.fields()...)

@@ -1,6 +1,10 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
+)
 
 const (
 	// A file is on disk twice until the write-ahead log is emptied, so the log is emptied after so many bytes of them.
@@ -12,28 +16,28 @@ const (
 
 // trimLog empties the write-ahead log if files have been written to it. Commits without files leave the log to SQLite's
 // own checkpoints, which are rarer.
-func (t *tx) trimLog() {
-	if t.remote != nil || t.fileBytes < trimAfterBytes {
+func (w *writer) trimLog() {
+	t := &w.tx
+	if t.IsRemote() || t.fileBytes < trimAfterBytes {
 		return
 	}
-	if t.trimsTried++; t.truncateLog(trimWaitMS) || t.trimsTried == trimTries {
-		t.fileBytes, t.trimsTried = 0, 0
+	if w.trimsTried++; truncateLog(t.Conn, trimWaitMS) || w.trimsTried == trimTries {
+		t.fileBytes, w.trimsTried = 0, 0
 	}
-	t.err = nil // a checkpoint that fails loses nothing, and the next commit reports a fault of the disk
+	_ = t.TakeErr() // a checkpoint that fails loses nothing, and the next commit reports a fault of the disk
 }
 
 // truncateLog moves the write-ahead log into the file and empties it, unless readers still use it after waitMS.
-func (t *tx) truncateLog(waitMS int) (emptied bool) {
-	usualWait := t.number(`PRAGMA busy_timeout`)
-	if t.err != nil {
+func truncateLog(c *sqldb.Conn, waitMS int) (emptied bool) {
+	usualWait := c.Number(`PRAGMA busy_timeout`)
+	if c.Err() != nil {
 		return false
 	}
-	t.script(fmt.Sprint(`PRAGMA busy_timeout = `, waitMS))
+	c.Script(fmt.Sprint(`PRAGMA busy_timeout = `, waitMS))
 	var busy, logged, moved int
-	t.row(`PRAGMA wal_checkpoint(TRUNCATE)`)(&busy, &logged, &moved)
-	err := t.err
-	t.err = nil
-	t.script(fmt.Sprint(`PRAGMA busy_timeout = `, usualWait))
-	t.fail(err)
+	c.Row(`PRAGMA wal_checkpoint(TRUNCATE)`)(&busy, &logged, &moved)
+	err := c.TakeErr()
+	c.Script(fmt.Sprint(`PRAGMA busy_timeout = `, usualWait))
+	c.Fail(err)
 	return busy == 0 && err == nil
 }

@@ -19,14 +19,14 @@ const (
 )
 
 // loadClock finds the latest time that the store has seen.
-func (t *tx) loadClock() {
-	t.row(`SELECT clock_ms, set_back_from_ms FROM meta`)(&t.notedMS, &t.setBackFromMS)
-	t.queueMS = t.number(`SELECT max(?, coalesce((SELECT max(now_ms) FROM queue), 0), coalesce((
+func loadClock(t *tx) {
+	t.Row(`SELECT clock_ms, set_back_from_ms FROM meta`)(&t.notedMS, &t.setBackFromMS)
+	t.queueMS = t.Number(`SELECT max(?, coalesce((SELECT max(now_ms) FROM queue), 0), coalesce((
 		SELECT max(now_ms, at_ms) FROM decisions WHERE seq > (SELECT set_back_at FROM meta) ORDER BY seq DESC LIMIT 1), 0))`, t.notedMS)
-	t.publishClock()
+	publishClock(t)
 }
 
-func (t *tx) publishClock() {
+func publishClock(t *tx) {
 	t.store.latestMS.Store(t.queueMS)
 	t.store.setBackFromMS.Store(t.setBackFromMS)
 }
@@ -44,25 +44,25 @@ func (s *Store) checkClock(ctx context.Context) error {
 }
 
 // readClock gives a change its time.
-func (t *tx) readClock() {
+func readClock(t *tx) {
 	t.nowMS = time.Now().UnixMilli()
 	switch back, caughtUp := clockMoves(t.nowMS, t.queueMS, t.setBackFromMS); {
 	case back:
-		t.setBack(t.queueMS - t.nowMS)
+		setBack(t, t.queueMS-t.nowMS)
 	case caughtUp:
-		t.catchUp()
+		catchUp(t)
 	}
 	if t.queueMS = max(t.queueMS, t.nowMS); t.queueMS > t.notedMS+clockSlackMS {
 		t.notedMS = t.queueMS
-		t.exec(`UPDATE meta SET clock_ms = ?`, t.notedMS)
+		t.Exec(`UPDATE meta SET clock_ms = ?`, t.notedMS)
 	}
 }
 
 // setBack keeps for each timer and debounce the wait that it had left. What waits to be tried again is tried now. A
 // module's timer that was set before the new time was set by a clock that agrees with it, and so stays.
-func (t *tx) setBack(byMS int64) {
+func setBack(t *tx, byMS int64) {
 	t.setBackFromMS, t.queueMS, t.notedMS = max(t.setBackFromMS, t.queueMS), t.nowMS, t.nowMS
-	t.exec(`UPDATE meta SET clock_ms = ?, set_back_from_ms = ?, set_back_at = coalesce((SELECT max(seq) FROM decisions), 0)`,
+	t.Exec(`UPDATE meta SET clock_ms = ?, set_back_from_ms = ?, set_back_at = coalesce((SELECT max(seq) FROM decisions), 0)`,
 		t.nowMS, t.setBackFromMS)
 	for _, statement := range []string{
 		`UPDATE queue SET now_ms = ?1 WHERE now_ms > ?1`,
@@ -78,38 +78,38 @@ func (t *tx) setBack(byMS int64) {
 		`UPDATE conversations SET last_delivery_ms = min(last_delivery_ms, ?1), last_wake_ms = min(last_wake_ms, ?1),
 			last_turn_ms = min(last_turn_ms, ?1) WHERE max(last_delivery_ms, last_wake_ms, last_turn_ms) > ?1`,
 	} {
-		t.exec(statement, t.nowMS, byMS, string(cause.RuleDebounce))
+		t.Exec(statement, t.nowMS, byMS, string(cause.RuleDebounce))
 	}
-	for _, id := range column[int64](&t.conn, `SELECT id FROM turns WHERE outcome = 'running'`) {
+	for _, id := range column[int64](t.Conn, `SELECT id FROM turns WHERE outcome = 'running'`) {
 		var encoded []byte
 		var progress conversation.Progress
-		t.row(`SELECT progress FROM turns WHERE id = ?`, id)(&encoded)
-		decode(&t.conn, encoded, &progress)
+		t.Row(`SELECT progress FROM turns WHERE id = ?`, id)(&encoded)
+		decode(t.Conn, encoded, &progress)
 		progress.Active, progress.ToolsBy = time.Time{}, time.Time{}
-		t.exec(`UPDATE turns SET progress = ? WHERE id = ?`, encode(&t.conn, progress), id)
+		t.Exec(`UPDATE turns SET progress = ? WHERE id = ?`, encode(t.Conn, progress), id)
 	}
-	for _, id := range column[int64](&t.conn, `SELECT id FROM conversations WHERE wake_ms > ?`, t.nowMS) {
+	for _, id := range column[int64](t.Conn, `SELECT id FROM conversations WHERE wake_ms > ?`, t.nowMS) {
 		t.scheduleTurn(id)
 	}
-	for _, id := range column[int64](&t.conn, `SELECT id FROM channels WHERE send_ms > ?`, t.nowMS) {
+	for _, id := range column[int64](t.Conn, `SELECT id FROM channels WHERE send_ms > ?`, t.nowMS) {
 		t.scheduleSend(id)
 	}
-	t.signalTimers()
+	signalTimers(t)
 }
 
 // catchUp gives timers their own times again once the clock is back where it was, for it may have been right then.
-func (t *tx) catchUp() {
+func catchUp(t *tx) {
 	t.setBackFromMS = 0
-	t.exec(`UPDATE meta SET set_back_from_ms = 0`)
-	t.exec(`UPDATE timers SET due_ms = at_ms WHERE due_ms < at_ms`)
-	t.exec(`UPDATE module_timers SET due_ms = at_ms WHERE due_ms < at_ms`)
-	t.signalTimers()
+	t.Exec(`UPDATE meta SET set_back_from_ms = 0`)
+	t.Exec(`UPDATE timers SET due_ms = at_ms WHERE due_ms < at_ms`)
+	t.Exec(`UPDATE module_timers SET due_ms = at_ms WHERE due_ms < at_ms`)
+	signalTimers(t)
 }
 
-func (t *tx) signalTimers() {
+func signalTimers(t *tx) {
 	t.signal(Listener.TimersChanged)
 	t.signal(Listener.ApprovalsDue)
-	for _, module := range column[string](&t.conn, `SELECT module FROM module_sizes WHERE timers > 0`) {
+	for _, module := range column[string](t.Conn, `SELECT module FROM module_sizes WHERE timers > 0`) {
 		t.signal(func(l Listener) { l.ModuleTimersChanged(module) })
 	}
 }

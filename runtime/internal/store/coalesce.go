@@ -10,6 +10,9 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 )
 
+// A versionTx keeps the versions of a coalesced subject, of which only the latest is to be read.
+type versionTx struct{ *tx }
+
 // maxNotices is how many of a deferred batch's notices its render is given.
 const maxNotices = 256
 
@@ -23,11 +26,11 @@ type occupant struct {
 }
 
 // coalesce picks a version's outcome, and supersedes the versions that it replaces or retracts.
-func (t *tx) coalesce(server, name string, e *entrant) mcpl.Receipt {
+func (t versionTx) coalesce(server, name string, e *entrant) mcpl.Receipt {
 	c, event := e.Coalesce, e.id
 	var subject int64
 	var history, seenEventID string
-	t.row(`INSERT INTO subjects (server, name, history) VALUES (?, ?, iif(?, 'none', 'unknown'))
+	t.Row(`INSERT INTO subjects (server, name, history) VALUES (?, ?, iif(?, 'none', 'unknown'))
 		ON CONFLICT (server, name) DO UPDATE SET history = subjects.history RETURNING id, history, seen_event_id`,
 		server, name, c.Initial)(&subject, &history, &seenEventID)
 
@@ -52,7 +55,7 @@ func (t *tx) coalesce(server, name string, e *entrant) mcpl.Receipt {
 	} else if c.Deferred {
 		batch = cmp.Or(prior.batch, event)
 	}
-	t.exec(`INSERT INTO versions (event, subject, state, outcome, event_id, prior_event_id, replaces, batch, key, scope, data)
+	t.Exec(`INSERT INTO versions (event, subject, state, outcome, event_id, prior_event_id, replaces, batch, key, scope, data)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, event, subject, state, string(receipt.Outcome), cmp.Or(e.EventID, e.ID),
 		receipt.PriorEventID, replaces, batch, c.Key, c.ChannelID, orNull(string(c.Data)))
 	return receipt
@@ -83,8 +86,8 @@ func outcome(e *mcpl.Event, occupied bool, history string) mcpl.CoalesceOutcome 
 	return mcpl.OutcomeAppended
 }
 
-func (t *tx) occupants(subject int64) (occupants []occupant) {
-	for row := range t.rows(`SELECT event, batch, v.event_id, state = 'pending', j.held, instr(coalesce(j.tags, ''), ?) > 0
+func (t versionTx) occupants(subject int64) (occupants []occupant) {
+	for row := range t.Rows(`SELECT event, batch, v.event_id, state = 'pending', j.held, instr(coalesce(j.tags, ''), ?) > 0
 		FROM versions v INDEXED BY versions_open CROSS JOIN journal j ON j.id = v.event
 		WHERE subject = ? AND state <> 'closed' ORDER BY event`, tag.ContextOnly, subject) {
 		var o occupant
@@ -95,23 +98,23 @@ func (t *tx) occupants(subject int64) (occupants []occupant) {
 }
 
 // supersede makes sure that a version is never sealed, whether or not it has been routed yet.
-func (t *tx) supersede(event int64) {
-	t.exec(`UPDATE versions SET state = 'closed', superseded = 1 WHERE event = ?`, event)
-	t.exec(`UPDATE deliveries SET state = 'superseded' WHERE event = ? AND state = 'unread'`, event)
+func (t versionTx) supersede(event int64) {
+	t.Exec(`UPDATE versions SET state = 'closed', superseded = 1 WHERE event = ?`, event)
+	t.Exec(`UPDATE deliveries SET state = 'superseded' WHERE event = ? AND state = 'unread'`, event)
 }
 
 // consume records that a model is about to see an event, which from then on is never rewritten in any conversation.
-func (t *tx) consume(event int64) {
-	t.exec(`UPDATE versions SET state = 'closed' WHERE event = ?`, event)
-	t.exec(`UPDATE subjects SET history = 'some', seen_event_id = (SELECT event_id FROM versions WHERE event = ?1)
+func (t versionTx) consume(event int64) {
+	t.Exec(`UPDATE versions SET state = 'closed' WHERE event = ?`, event)
+	t.Exec(`UPDATE subjects SET history = 'some', seen_event_id = (SELECT event_id FROM versions WHERE event = ?1)
 		WHERE id = (SELECT subject FROM versions WHERE event = ?1)`, event)
 }
 
-// versionState returns the state in which a delivery of an event begins. A replacement reaches only conversations that
+// deliveryState returns the state in which a delivery of an event begins. A replacement reaches only conversations that
 // the version before it reached, unless that one is parked and so has no audience yet.
-func (t *tx) versionState(event, conversation int64) string {
+func (t versionTx) deliveryState(event, conversation int64) string {
 	state := "unread"
-	t.row(`SELECT CASE
+	t.Row(`SELECT CASE
 			WHEN EXISTS (SELECT 1 FROM decisions WHERE event = v.replaces AND fault IS NULL) AND NOT EXISTS (
 				SELECT 1 FROM deliveries WHERE event = v.replaces AND conversation = ? AND state <> 'withheld') THEN 'withheld'
 			WHEN v.superseded THEN 'superseded' ELSE 'unread' END
@@ -120,14 +123,14 @@ func (t *tx) versionState(event, conversation int64) string {
 }
 
 // replacedWake returns when the version that an event replaces was to wake a conversation, or 0.
-func (t *tx) replacedWake(event, conversation int64) int64 {
-	return t.number(`SELECT coalesce(min(`+dueWithBurst+`), 0) FROM versions v JOIN deliveries d ON d.event = v.replaces
+func (t versionTx) replacedWake(event, conversation int64) int64 {
+	return t.Number(`SELECT coalesce(min(`+dueWithBurst+`), 0) FROM versions v JOIN deliveries d ON d.event = v.replaces
 		WHERE v.event = ? AND v.replaces <> 0 AND d.conversation = ?`, event, conversation)
 }
 
 // closeIfUnheard empties the subject of a replacement that reached no one, so that the next version starts afresh.
-func (t *tx) closeIfUnheard(event int64) {
-	t.exec(`UPDATE versions SET state = 'closed' WHERE event = ?1 AND replaces <> 0
+func (t versionTx) closeIfUnheard(event int64) {
+	t.Exec(`UPDATE versions SET state = 'closed' WHERE event = ?1 AND replaces <> 0
 		AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event = ?1 AND state <> 'withheld')`, event)
 }
 
@@ -137,17 +140,17 @@ func (t *tx) closeIfUnheard(event int64) {
 func (ts Turns) BeginRender(ctx context.Context, event int64) (req *mcpl.RenderRequest, err error) {
 	err = ts.s.write(ctx, func(t *tx) {
 		req = nil
-		t.exec(`UPDATE versions SET state = 'rendered' WHERE event = ? AND state = 'rendering'`, event)
+		t.Exec(`UPDATE versions SET state = 'rendered' WHERE event = ? AND state = 'rendering'`, event)
 		var r mcpl.RenderRequest
 		var batch int64
-		if !t.row(`UPDATE versions SET state = 'rendering' WHERE event = ? AND state = 'pending'
+		if !t.Row(`UPDATE versions SET state = 'rendering' WHERE event = ? AND state = 'pending'
 			RETURNING batch, key, scope, event_id, (SELECT feature_set FROM journal WHERE id = event)`,
 			event)(&batch, &r.Key, &r.ChannelID, &r.EventID, orEmpty(&r.FeatureSet)) {
 			return
 		}
-		total := int(t.number(`SELECT count(*) FROM versions WHERE batch = ? AND batch <> 0`, batch))
+		total := int(t.Number(`SELECT count(*) FROM versions WHERE batch = ? AND batch <> 0`, batch))
 		r.Dropped = max(0, total-maxNotices)
-		for row := range t.rows(`SELECT v.event_id, coalesce(j.sent_ms, j.accepted_ms), v.data
+		for row := range t.Rows(`SELECT v.event_id, coalesce(j.sent_ms, j.accepted_ms), v.data
 			FROM versions v JOIN journal j ON j.id = v.event WHERE v.batch = ? AND v.batch <> 0
 			ORDER BY v.event LIMIT ? OFFSET ?`, batch, maxNotices, r.Dropped) {
 			var n mcpl.Notice
@@ -168,15 +171,15 @@ func (ts Turns) EndRender(ctx context.Context, event int64, blocks []content.Blo
 		var rendered string
 		var attached files
 		if !fallback {
-			rendered = encode(&t.conn, attached.takeFrom(blocks))
+			rendered = encode(t.Conn, attached.takeFrom(blocks))
 		}
-		frozen := t.changed(`UPDATE versions SET state = 'rendered', rendered = ? WHERE event = ? AND state = 'rendering'`,
+		frozen := t.Changed(`UPDATE versions SET state = 'rendered', rendered = ? WHERE event = ? AND state = 'rendering'`,
 			orNull(rendered), event) > 0
 		if frozen {
 			t.keepFiles(inVersions, event, attached)
 		}
 		if frozen && !fallback && len(blocks) == 0 {
-			t.supersede(event)
+			versionTx{t}.supersede(event)
 		}
 	})
 }

@@ -17,11 +17,11 @@ import (
 func (r *routingTx) Control(event *routestore.Event, c routestore.Conversation, a *wasmabi.Action) {
 	var report string
 	if a.Kind == wasmabi.ActionAbort {
-		stopped, cancelled := r.abortFor(r.at.id, c.ID, event.Message)
-		report = cause.AbortReport(stopped, cancelled, column[string](&r.conn, `SELECT DISTINCT tool FROM approvals
+		stopped, cancelled := turnTx{r.tx}.abortFor(r.at.id, c.ID, event.Message)
+		report = cause.AbortReport(stopped, cancelled, column[string](r.Conn, `SELECT DISTINCT tool FROM approvals
 			WHERE conversation = ? AND due_ms IS NOT NULL AND state = 'running' AND channel = ? ORDER BY tool`, c.ID, r.at.id))
 	} else {
-		report = r.undoFor(r.at, c.ID, event.Message, int(max(a.Turns, 1)))
+		report = moveTx{r.tx}.undoFor(r.at, c.ID, event.Message, int(max(a.Turns, 1)))
 	}
 	if a.Report {
 		r.Reply(event, report)
@@ -37,8 +37,8 @@ func isNew(event *routestore.Event) bool {
 // that a replay meets the host's stops in their order.
 func (r *routingTx) startAfresh() {
 	for _, id := range r.afresh {
-		r.abortFor(r.at.id, id, nil)
-		r.dismiss(id, cause.Cause{Code: cause.Afresh})
+		turnTx{r.tx}.abortFor(r.at.id, id, nil)
+		dismiss(r.tx, id, cause.Cause{Code: cause.Afresh})
 	}
 }
 
@@ -47,13 +47,13 @@ func (r *routingTx) startAfresh() {
 func (ts Turns) Abort(ctx context.Context, id int64) (turnID int64, err error) {
 	err = ts.s.write(ctx, func(t *tx) {
 		turnID = 0
-		cancelled := t.cancelApprovals(id, 0, cause.AskedToStop)
-		if turn := t.runningTurn(t.conversation(id)); turn != nil {
+		cancelled := approvalTx{t}.cancelAll(id, 0, cause.AskedToStop)
+		if turn := runningTurn(t.Conn, readConversation(t.Conn, id)); turn != nil {
 			step := conversation.Apply(conversation.State{Turn: *turn}, conversation.Aborting{Note: prompt.AbortNote()})
-			t.commit(turn, &step)
+			turnTx{t}.commit(turn, &step)
 			turnID = turn.ID
 		} else if cancelled == nil {
-			t.fail(fmt.Errorf("a running turn or a waiting call of conversation %d: %w", id, record.ErrNotFound))
+			t.Fail(fmt.Errorf("a running turn or a waiting call of conversation %d: %w", id, record.ErrNotFound))
 		}
 	})
 	return turnID, err
@@ -61,25 +61,25 @@ func (ts Turns) Abort(ctx context.Context, id int64) (turnID int64, err error) {
 
 // abortFor ends what a conversation is doing for a channel. It reports whether that was anything, and the tools of the
 // calls that waited. by may be nil.
-func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, cancelled []string) {
+func (t turnTx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, cancelled []string) {
 	if id == 0 {
 		return false, nil
 	}
-	cancelled = t.cancelApprovals(id, channel, cause.AskedToStop)
+	cancelled = approvalTx{t.tx}.cancelAll(id, channel, cause.AskedToStop)
 	var asker, author string
 	if by != nil {
 		asker = by.AuthorID
 	}
 	author = asker
-	ended := t.changed(`UPDATE handovers AS h SET outcome = 'cancelled' WHERE conversation = ? AND outcome = ''
+	ended := t.Changed(`UPDATE handovers AS h SET outcome = 'cancelled' WHERE conversation = ? AND outcome = ''
 		AND (SELECT channel FROM journal WHERE id = h.event) = ?`, id, channel)
-	if turn := t.runningTurn(t.conversation(id)); turn != nil && turn.Wake.ChannelRow == channel {
+	if turn := runningTurn(t.Conn, readConversation(t.Conn, id)); turn != nil && turn.Wake.ChannelRow == channel {
 		step := conversation.Apply(conversation.State{Turn: *turn}, conversation.Aborting{Note: prompt.StopNote()})
 		t.commit(turn, &step)
 		t.interrupt(id)
 		author, ended = turn.Wake.AuthorID, ended+1
 	}
-	ended += t.changed(`UPDATE deliveries AS d SET due_ms = NULL, code = ?, detail = ''
+	ended += t.Changed(`UPDATE deliveries AS d SET due_ms = NULL, code = ?, detail = ''
 		WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = 'message' AND channel = ?
 		AND (SELECT coalesce(author_id, '') FROM journal WHERE id = d.event) IN (?, ?)`, string(cause.StopAsked), id, channel, asker, author)
 	t.scheduleTurn(id)
@@ -87,7 +87,7 @@ func (t *tx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, can
 }
 
 // undoFor takes back turns, and returns the report of what came of that.
-func (t *tx) undoFor(on channelRow, id int64, by *wasmabi.Message, turns int) string {
+func (t moveTx) undoFor(on channelRow, id int64, by *wasmabi.Message, turns int) string {
 	if id == 0 {
 		return cause.NothingToUndo
 	}

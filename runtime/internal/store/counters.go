@@ -23,7 +23,7 @@ func (of countersOf) Counter(key string, global bool) *wake.Counter {
 	}
 	if of.counters[at] == nil {
 		c := new(wake.Counter)
-		of.row(`SELECT from_ms, until_ms, count FROM counters WHERE conversation = ? AND key = ?`, at.conversation, key)(&c.FromMS, &c.UntilMS, &c.Count)
+		of.Row(`SELECT from_ms, until_ms, count FROM counters WHERE conversation = ? AND key = ?`, at.conversation, key)(&c.FromMS, &c.UntilMS, &c.Count)
 		of.counters[at] = c
 	}
 	return of.counters[at]
@@ -35,10 +35,10 @@ func (r *routingTx) flushCounters() {
 		return
 	}
 	for at, c := range r.counters {
-		r.exec(`INSERT INTO counters VALUES (?, ?, ?, ?, ?) ON CONFLICT (conversation, key)
+		r.Exec(`INSERT INTO counters VALUES (?, ?, ?, ?, ?) ON CONFLICT (conversation, key)
 			DO UPDATE SET from_ms = excluded.from_ms, until_ms = excluded.until_ms, count = excluded.count`,
 			at.conversation, at.key, c.FromMS, c.UntilMS, c.Count)
 	}
-	r.exec(`DELETE FROM counters WHERE (conversation, key) IN (SELECT conversation, key FROM counters WHERE until_ms <= ? LIMIT ?)`,
+	r.Exec(`DELETE FROM counters WHERE (conversation, key) IN (SELECT conversation, key FROM counters WHERE until_ms <= ? LIMIT ?)`,
 		r.nowMS, 2*len(r.counters))
 }

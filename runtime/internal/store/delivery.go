@@ -5,10 +5,11 @@ import (
 	"github.com/ganglion-rt/ganglion/internal/tag"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-var deliveriesTable = newTable("deliveries", "conversation, kind, channel, thread, text, state, code, detail", "event, asked, due_ms", "")
+var deliveriesTable = sqldb.NewTable("deliveries", "conversation, kind, channel, thread, text, state, code, detail", "event, asked, due_ms", "")
 
 // A tally is what a batch has delivered to one conversation.
 type tally struct {
@@ -44,9 +45,9 @@ func (r *routingTx) Deliver(event *routestore.Event, c routestore.Conversation, 
 	}
 	var dueMS, inheritedMS int64
 	if event.ID <= r.lastVersion {
-		state, inheritedMS = r.versionState(event.ID, c.ID), r.replacedWake(event.ID, c.ID)
+		state, inheritedMS = versionTx{r.tx}.deliveryState(event.ID, c.ID), versionTx{r.tx}.replacedWake(event.ID, c.ID)
 	}
-	if event.Message != nil && (event.ID <= r.lastVersion || tag.Any(event.Message.Tags, tag.Edited, tag.ContextOnly)) && r.wasHidden(event.ID) {
+	if event.Message != nil && (event.ID <= r.lastVersion || tag.Any(event.Message.Tags, tag.Edited, tag.ContextOnly)) && wasHidden(r.Conn, event.ID) {
 		state = "hidden" // an edit would bring back the words of its message
 	}
 	var rule cause.Cause
@@ -63,13 +64,13 @@ func (r *routingTx) Deliver(event *routestore.Event, c routestore.Conversation, 
 	if a.HasText {
 		text = &a.Text
 	}
-	r.insertLater(deliveriesTable, c.ID, "message", r.at.id, thread, text, state, string(rule.Code), orNull(rule.Detail),
+	r.InsertLater(deliveriesTable, c.ID, "message", r.at.id, thread, text, state, string(rule.Code), orNull(rule.Detail),
 		event.ID, a.Wake, orNull(dueMS))
 }
 
 func (r *routingTx) flushTallies() {
 	for id, sum := range r.delivered {
-		r.exec(`UPDATE conversations SET deliveries = deliveries + ?, last_delivery_ms = max(last_delivery_ms, ?),
+		r.Exec(`UPDATE conversations SET deliveries = deliveries + ?, last_delivery_ms = max(last_delivery_ms, ?),
 			last_wake_ms = max(last_wake_ms, ?), bot_turns = iif(?, 0, bot_turns) WHERE id = ?`,
 			sum.count, sum.deliveryMS, sum.wakeMS, sum.human, id)
 		if sum.woken {
@@ -79,8 +80,8 @@ func (r *routingTx) flushTallies() {
 }
 
 // notify leaves a notice about a reply for its conversation's next turn, and does not wake it.
-func (t *tx) notify(kind conversation.ArrivalKind, reply int64, why cause.Cause) {
-	t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, reply, code, detail)
+func notify(t *tx, kind conversation.ArrivalKind, reply int64, why cause.Cause) {
+	t.Exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, text, state, asked, reply, code, detail)
 		SELECT c.id, ?, 0, o.channel, '', substr(o.text, 1, 40), 'unread', false, o.id, ?, ?
 		FROM outbox o JOIN conversations c ON c.id = o.conversation WHERE o.id = ?`, string(kind), string(why.Code), why.Detail, reply)
 }

@@ -48,10 +48,10 @@ type entrant struct {
 	firstMention bool // it is an edit that adds one
 }
 
-func (t *tx) door(server, module string, way Way) *door {
+func newDoor(t *tx, server, module string, way Way) *door {
 	return &door{
 		tx: t, server: server, module: module, way: way, rules: t.store.people.Load(),
-		since: sync.OnceValue(t.row(`SELECT since FROM endpoints WHERE server = ?`, server).number), standings: map[string]func() people.Standing{},
+		since: sync.OnceValue(t.Row(`SELECT since FROM endpoints WHERE server = ?`, server).Number), standings: map[string]func() people.Standing{},
 	}
 }
 
@@ -68,8 +68,8 @@ func (d *door) askStanding(author string) {
 	}
 	byRules := d.rules.Standing(d.server, author)
 	if d.standings[author] = func() people.Standing { return byRules }; author != "" && d.way != FromLocal {
-		paired := d.row(`SELECT standing FROM people WHERE server = ? AND author = ?`, d.server, author)
-		d.standings[author] = sync.OnceValue(func() people.Standing { return max(byRules, people.Standing(paired.number())) })
+		paired := d.Row(`SELECT standing FROM people WHERE server = ? AND author = ?`, d.server, author)
+		d.standings[author] = sync.OnceValue(func() people.Standing { return max(byRules, people.Standing(paired.Number())) })
 	}
 }
 
@@ -100,7 +100,7 @@ func (d *door) judge(e *entrant) {
 	}
 	if e.channel.Kind == wasmabi.KindDM && e.AuthorID != "" && !own && d.way == FromServer &&
 		(e.channel.peer == "" || tag.IsSpeech(e.Tags) && !wake.FromBot(e.Tags)) {
-		d.setPeer(&e.channel, e.AuthorID)
+		setPeer(d.tx, &e.channel, e.AuthorID)
 	}
 	if contextOnly {
 		e.Tags = withTag(e.Tags, tag.ContextOnly)
@@ -118,11 +118,11 @@ func (d *door) admits(e *entrant) bool {
 	return e.AuthorID == "" && e.channel.Kind == wasmabi.KindDM && e.channel.peer != "" && d.standing(e.channel.peer) != people.Stranger
 }
 
-func (t *tx) setPeer(channel *channelRow, author string) {
+func setPeer(t *tx, channel *channelRow, author string) {
 	if channel.peer != author {
 		channel.peer = author
 		t.channels[channelKey{channel.Server, channel.ID}] = *channel
-		t.exec(`UPDATE channels SET peer = ? WHERE id = ?`, author, channel.id)
+		t.Exec(`UPDATE channels SET peer = ? WHERE id = ?`, author, channel.id)
 	}
 }
 

@@ -70,11 +70,11 @@ func (d *door) compare(e *entrant) edit {
 		e.AuthorID, e.AuthorName = latest.authorID, latest.authorName
 	}
 	ofUnknown := latest.held || latest.erased
-	e.firstMention = addressed && d.number(`SELECT `+latestMention, e.ID, e.channel.id) == 0
+	e.firstMention = addressed && d.Number(`SELECT `+latestMention, e.ID, e.channel.id) == 0
 	switch {
 	case e.firstMention:
 		return edit{ofUnknown: ofUnknown}
-	case e.Coalesce != nil && d.number(`SELECT 1 FROM versions WHERE event = ? AND state <> 'closed'`, latest.id) == 1:
+	case e.Coalesce != nil && d.Number(`SELECT 1 FROM versions WHERE event = ? AND state <> 'closed'`, latest.id) == 1:
 		// It takes the place of that one, unread. A bare edit says nothing of whom the message is for.
 		if edited && !addressed && !slices.Contains(e.Tags, tag.Ambient) {
 			for _, t := range latest.tags {
@@ -91,7 +91,7 @@ func (d *door) compare(e *entrant) edit {
 
 func (d *door) latestVersion(e *entrant) (v version, found bool) {
 	var tags string
-	found = d.row(`SELECT id, thread, author_id, author_name, tags, held, erased FROM journal WHERE id = `+latestVersion, e.ID, e.channel.id)(
+	found = d.Row(`SELECT id, thread, author_id, author_name, tags, held, erased FROM journal WHERE id = `+latestVersion, e.ID, e.channel.id)(
 		&v.id, orEmpty(&v.thread), orEmpty(&v.authorID), orEmpty(&v.authorName), orEmpty(&tags), &v.held, &v.erased)
 	v.tags = splitTags(tags)
 	return v, found
@@ -103,8 +103,8 @@ func (d *door) keepMessageID(e *entrant) {
 		return
 	}
 	var id string
-	if !d.row(`SELECT message_id FROM journal WHERE event_id = ? AND channel = ?`, e.EventID, e.channel.id)(orEmpty(&id)) {
-		d.row(`SELECT iif(j.event_id IS NULL OR j.channel <> ?, NULL, j.message_id) FROM subjects s
+	if !d.Row(`SELECT message_id FROM journal WHERE event_id = ? AND channel = ?`, e.EventID, e.channel.id)(orEmpty(&id)) {
+		d.Row(`SELECT iif(j.event_id IS NULL OR j.channel <> ?, NULL, j.message_id) FROM subjects s
 			JOIN versions v ON v.subject = s.id JOIN journal j ON j.id = v.event
 			WHERE s.server = ? AND s.name = ? ORDER BY v.event DESC LIMIT 1`, e.channel.id, d.server, d.subject(e))(orEmpty(&id))
 	}
@@ -116,7 +116,7 @@ func (d *door) keepMessageID(e *entrant) {
 func (d *door) keepApartFromRetries(e *entrant) {
 	var variant, text, tags string
 	var plain bool
-	if slices.Contains(e.Tags, tag.Edited) && d.row(`SELECT variant, text, tags, blocks IS NULL AND erased = 0 FROM journal
+	if slices.Contains(e.Tags, tag.Edited) && d.Row(`SELECT variant, text, tags, blocks IS NULL AND erased = 0 FROM journal
 		WHERE id = `+latestVersion, e.ID, e.channel.id)(
 		&variant, orEmpty(&text), orEmpty(&tags), &plain) && plain && len(e.Content) == 1 && text == content.JoinText(e.Content) &&
 		slices.Contains(splitTags(tags), tag.Addressed) == slices.Contains(e.Tags, tag.Addressed) {
@@ -125,9 +125,9 @@ func (d *door) keepApartFromRetries(e *entrant) {
 	}
 	var found bool
 	if e.EventID == "" || e.EventID == e.ID {
-		found = d.row(`SELECT variant FROM journal WHERE id = `+latestUnnamed, e.ID, e.channel.id)(&variant)
+		found = d.Row(`SELECT variant FROM journal WHERE id = `+latestUnnamed, e.ID, e.channel.id)(&variant)
 	} else {
-		found = d.row(`SELECT variant FROM journal INDEXED BY journal_event WHERE event_id = ? AND message_id = ? AND channel = ?
+		found = d.Row(`SELECT variant FROM journal INDEXED BY journal_event WHERE event_id = ? AND message_id = ? AND channel = ?
 			AND unroutable IS NULL ORDER BY id DESC LIMIT 1`, e.EventID, e.ID, e.channel.id)(&variant)
 	}
 	if !found {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // An operator may give a server's id to another endpoint, whose keys and ids then mean other things. Since the change
@@ -16,14 +17,14 @@ import (
 func (s *Store) SetEndpoint(ctx context.Context, server, endpoint string) error {
 	digest := s.digest(server, endpoint)
 	var stored int64
-	err := s.read(ctx, func(c *conn) { stored = c.number(`SELECT digest FROM endpoints WHERE server = ?`, server) })
+	err := s.read(ctx, func(c *sqldb.Conn) { stored = c.Number(`SELECT digest FROM endpoints WHERE server = ?`, server) })
 	if err != nil || stored == digest {
 		return err
 	}
 	return s.write(ctx, func(t *tx) {
-		t.exec(`INSERT INTO endpoints VALUES (?, ?, 0) ON CONFLICT (server) DO UPDATE SET digest = excluded.digest, since = ?`, server, digest, t.lastID)
+		t.Exec(`INSERT INTO endpoints VALUES (?, ?, 0) ON CONFLICT (server) DO UPDATE SET digest = excluded.digest, since = ?`, server, digest, t.lastID)
 		if stored != 0 {
-			t.exec(`UPDATE versions INDEXED BY versions_open SET state = 'rendered' WHERE state <> 'closed' AND batch + 0 <> 0
+			t.Exec(`UPDATE versions INDEXED BY versions_open SET state = 'rendered' WHERE state <> 'closed' AND batch + 0 <> 0
 				AND (SELECT server FROM subjects WHERE id = subject) = ?`, server)
 		}
 	})
@@ -39,6 +40,6 @@ func (d *door) subject(e *entrant) string {
 
 // collides reports whether an event only shares its id with one that an earlier endpoint sent.
 func (d *door) collides(e *mcpl.Event, with int64) bool {
-	return with <= d.since() && d.number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS NOT DISTINCT FROM ? AND (erased OR text = ? AND author_id IS NOT DISTINCT FROM ?)`,
+	return with <= d.since() && d.Number(`SELECT 1 FROM journal WHERE id = ? AND sent_ms IS NOT DISTINCT FROM ? AND (erased OR text = ? AND author_id IS NOT DISTINCT FROM ?)`,
 		with, orNull(millis(e.Time)), content.JoinText(e.Content), orNull(e.AuthorID)) == 0
 }

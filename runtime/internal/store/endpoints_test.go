@@ -17,7 +17,7 @@ func TestNewEndpointsMessageIsNoRetryOfAnotherWithItsID(t *testing.T) {
 	}
 	must(t, r.SetEndpoint(ctx, "chat", "old"))
 	r.admit(hello("u1", "same", 1), hello("u1", "author", 1), hello("u1", "time", 1), hello("u1", "forgotten", 1))
-	got(r.Forget(ctx, store.Target{Channel: chat("forgotten")}))
+	got(r.Eraser.Forget(ctx, store.Target{Channel: chat("forgotten")}))
 	must(t, r.SetEndpoint(ctx, "chat", "new"))
 	for _, want := range []string{"[true false false false]", "[true true true true]"} {
 		var duplicates []bool

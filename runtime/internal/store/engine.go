@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 var (
@@ -22,36 +24,13 @@ var (
 // A session ends, with any wait that it is in, when the context that it was made with does.
 type Engine interface {
 	// Read returns a session for one transaction, which sees one moment of the store.
-	Read(context.Context) (Session, error)
+	Read(context.Context) (sqldb.Session, error)
 	// Write returns the store's only session that writes. It never reconnects: once an error of its wraps [ErrLost], all do.
-	Write(context.Context) (Session, error)
+	Write(context.Context) (sqldb.Session, error)
 	// CloseIdle closes the connections that are kept for later reads.
 	CloseIdle()
 	// String names the store in errors.
 	String() string
-}
-
-// A Session gathers statements, and sends them in order when one of their results is needed. After an error it runs
-// nothing until Rollback, and each result has that error, whichever statement caused it. It is for one goroutine.
-type Session interface {
-	Begin()
-	// Migrate creates or upgrades the tables, in a transaction.
-	Migrate() error
-	// Send asks for a statement's first rows. With a page of 1 no more can be read, and with 0 all come at once.
-	Send(query string, args []any, firstPage int) Result
-	// Insert returns the id of the row that a statement adds.
-	Insert(query string, args []any) (int64, error)
-	Commit() error
-	Rollback()
-	Close()
-}
-
-// A Result is the answer to a statement.
-type Result interface {
-	// Next returns nil after the last row. A value is nil, a bool, an int64, a float64, a string or bytes.
-	Next() ([]any, error)
-	Changed() (int64, error)
-	Close()
 }
 
 // An EngineError is a failure of an engine, and not of the change or the read that met it.
@@ -74,7 +53,7 @@ func ReadOn(ctx context.Context, engine Engine) (*Reader, error) {
 
 // Ping returns the error that any read would have.
 func (r *Reader) Ping(ctx context.Context) error {
-	return r.read(ctx, func(c *conn) { c.number(`SELECT 1 FROM meta`) })
+	return r.read(ctx, func(c *sqldb.Conn) { c.Number(`SELECT 1 FROM meta`) })
 }
 
 func readerOn(engine Engine) *Reader {
@@ -90,7 +69,7 @@ func readerOn(engine Engine) *Reader {
 	return r
 }
 
-func (r *Reader) readEngine(ctx context.Context, look func(*conn)) error {
+func (r *Reader) readEngine(ctx context.Context, look func(*sqldb.Conn)) error {
 	r.reading.RLock()
 	defer r.reading.RUnlock()
 	if r.life.Err() != nil {
@@ -106,10 +85,10 @@ func (r *Reader) readEngine(ctx context.Context, look func(*conn)) error {
 		return r.describe(cmp.Or(context.Cause(bounded), err))
 	}
 	defer session.Close()
-	session.Begin()
-	c := conn{remote: session}
-	look(&c)
-	return r.describe(c.err)
+	c := sqldb.On(session)
+	c.Begin(false)
+	look(c)
+	return r.describe(c.Err())
 }
 
 // OpenOn is [Open] for an engine, whose fence takes the place of the directory's lock. ctx bounds only the opening.
@@ -123,17 +102,19 @@ func OpenOn(ctx context.Context, engine Engine, listener Listener) (*Store, erro
 	return s.start(err)
 }
 
-func (s *Store) connectWriter() (err error) {
-	t := &s.writer
-	if t.remote, err = s.engine.Write(s.life); err != nil {
+func (s *Store) connectWriter() error {
+	session, err := s.engine.Write(s.life)
+	if err != nil {
 		return err
 	}
+	t := &s.writer.tx
+	t.Conn = sqldb.On(session)
 	t.begin()
-	t.fail(t.remote.Migrate())
-	t.exec(`INSERT INTO meta (secret) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM meta)`, newSecret())
+	t.Fail(session.Migrate())
+	t.Exec(`INSERT INTO meta (secret) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM meta)`, newSecret())
 	s.load()
-	t.end()
-	return t.err
+	t.Commit()
+	return t.Err()
 }
 
 func newSecret() []byte {
@@ -165,7 +146,7 @@ func (s *Store) Err() error {
 
 // TestWriter has a writer whose connection has died find that out now, and not with the next message.
 func (s *Store) TestWriter(ctx context.Context) {
-	_ = s.write(ctx, func(t *tx) { t.number(`SELECT 1 FROM meta`) }) // Lost tells
+	_ = s.write(ctx, func(t *tx) { t.Number(`SELECT 1 FROM meta`) }) // Lost tells
 }
 
 // Abandon makes the store lost. On an engine it also ends the write and the reads in progress, and fails later reads.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -46,7 +47,7 @@ func (r *eventRow) fields() []any {
 	}
 }
 
-func (r *eventRow) event(c *conn, secret []byte, nowMS int64) routestore.Event {
+func (r *eventRow) event(c *sqldb.Conn, secret []byte, nowMS int64) routestore.Event {
 	event := routestore.Event{ID: r.id, NowMS: nowMS, Seed: routestore.EventSeed(binary.LittleEndian.Uint64(secret), r.id), Trace: r.trace}
 	m := r.message
 	if gate.Kind(r.kind) == gate.KindTimer {
@@ -60,18 +61,18 @@ func (r *eventRow) event(c *conn, secret []byte, nowMS int64) routestore.Event {
 	m.Text = text.Clip(m.Text, wasmabi.MaxText)
 	m.Tags = splitTags(r.tags)
 	m.Metadata = flatten(r.metadata)
-	m.Attachments = c.attachments(r.blocks)
+	m.Attachments = attachmentsOf(c, r.blocks)
 	event.Message = &m
 	if r.kind == "handover" {
 		event.Handover = new(wasmabi.Handover)
-		c.row(`SELECT key, to_agent, outcome IN ('lapsed', 'cancelled') FROM handovers WHERE event = ?`, r.id)(
+		c.Row(`SELECT key, to_agent, outcome IN ('lapsed', 'cancelled') FROM handovers WHERE event = ?`, r.id)(
 			&event.Handover.Key, &event.Handover.Agent, &event.Lapsed)
 	}
 	return event
 }
 
-// attachments lists the blocks that are not text. Format 1 has their bytes in the row, and format 2 a digest.
-func (c *conn) attachments(blocks string) (all []wasmabi.Attachment) {
+// attachmentsOf lists the blocks that are not text. Format 1 has their bytes in the row, and format 2 a digest.
+func attachmentsOf(c *sqldb.Conn, blocks string) (all []wasmabi.Attachment) {
 	gjson.Parse(blocks).ForEach(func(_, block gjson.Result) bool {
 		a := wasmabi.Attachment{Type: strings.Clone(block.Get("type").Str)}
 		if a.Type == "text" {
@@ -83,7 +84,7 @@ func (c *conn) attachments(blocks string) (all []wasmabi.Attachment) {
 			a.Size = int64(len(block.Get("text").Str))
 		} else if a.Size == sha256.Size {
 			digest, _ := base64.StdEncoding.DecodeString(data) // anything else names no file
-			c.row(`SELECT length(data) FROM files WHERE digest = ?`, digest)(&a.Size)
+			c.Row(`SELECT length(data) FROM files WHERE digest = ?`, digest)(&a.Size)
 		}
 		all = append(all, a)
 		return len(all) < wasmabi.MaxAttachments

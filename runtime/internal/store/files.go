@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 )
 
@@ -48,29 +49,29 @@ func (f *files) takeFromMessage(m model.Message) model.Message {
 }
 
 // keepFiles stores the files of a row, unless the store has them.
-func (c *conn) keepFiles(by holder, id int64, f files) {
+func (t *tx) keepFiles(by holder, id int64, f files) {
 	for digest, data := range f {
-		if c.number(`SELECT 1 FROM files WHERE digest = ?`, digest[:]) == 0 {
-			c.exec(`INSERT INTO files (digest, data) VALUES (?, ?)`, digest[:], data)
-			c.fileBytes += len(data)
+		if t.Number(`SELECT 1 FROM files WHERE digest = ?`, digest[:]) == 0 {
+			t.Exec(`INSERT INTO files (digest, data) VALUES (?, ?)`, digest[:], data)
+			t.fileBytes += len(data)
 		}
-		c.exec(`INSERT INTO file_uses (holder, id, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, string(by), id, digest[:])
+		t.Exec(`INSERT INTO file_uses (holder, id, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, string(by), id, digest[:])
 	}
 }
 
 // releaseFiles lets go of the files of the rows whose ids a query gives, and deletes those that nothing else uses.
-func (c *conn) releaseFiles(by holder, ids string, args ...any) {
+func releaseFiles(c *sqldb.Conn, by holder, ids string, args ...any) {
 	for _, digest := range column[[]byte](c, `DELETE FROM file_uses WHERE holder = '`+string(by)+`' AND id IN (`+ids+`) RETURNING digest`, args...) {
-		c.exec(`DELETE FROM files WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM file_uses WHERE digest = ?1)`, digest)
+		c.Exec(`DELETE FROM files WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM file_uses WHERE digest = ?1)`, digest)
 	}
 }
 
 // loadFiles puts the bytes back into the blocks of a row, and returns how many those are.
-func (c *conn) loadFiles(blocks []content.Block) (size int) {
+func loadFiles(c *sqldb.Conn, blocks []content.Block) (size int) {
 	for i := range blocks {
 		if b := &blocks[i]; len(b.Data) > 0 {
-			if !c.row(`SELECT data FROM files WHERE digest = ?`, b.Data)(&b.Data) {
-				c.fail(fmt.Errorf("%w: a file is missing", errDamaged))
+			if !c.Row(`SELECT data FROM files WHERE digest = ?`, b.Data)(&b.Data) {
+				c.Fail(fmt.Errorf("%w: a file is missing", sqldb.ErrDamaged))
 			}
 			size += len(b.Data)
 		}

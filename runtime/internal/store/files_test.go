@@ -33,7 +33,7 @@ func TestFileOutlivesAllButItsLastUse(t *testing.T) {
 	r.route(withPicture("a", "one", "pixels\x00\xff"))
 	r.route(withPicture("b", "two", "pixels\x00\xff"))
 	r.answer(1)
-	got(r.Forget(ctx, store.Target{Conversation: 1}))
+	got(r.Eraser.Forget(ctx, store.Target{Conversation: 1}))
 	shows(t, string(r.inbox(2).Waking[0].Content[1].Data), "pixels\x00\xff")
 
 	step := conversation.Step{Entries: []conversation.Entry{resultWith("other pixels")}, End: ended}
@@ -48,7 +48,7 @@ func TestFileOutlivesAllButItsLastUse(t *testing.T) {
 // A backup is the one way to see all that a store holds.
 func TestFileGoesWithItsLastUseAndARetryDoesNotBringItBack(t *testing.T) {
 	for name, erase := range map[string]func(*rig){
-		"its conversation is forgotten": func(r *rig) { got(r.Forget(ctx, store.Target{Conversation: 1})) },
+		"its conversation is forgotten": func(r *rig) { got(r.Eraser.Forget(ctx, store.Target{Conversation: 1})) },
 		"its channel is forgotten":      func(r *rig) { r.forget("a") },
 		"it expires":                    func(r *rig) { r.route(event("a", "stop")); r.expireAll() },
 	} {

@@ -40,7 +40,7 @@ func TestForgottenMessageTakesItsEditsAndItsAnswerAndNothingElse(t *testing.T) {
 		r.route(e)
 		r.answer(1, said(record.EntryAssistant, "re: "+e.Content[0].Text))
 	}
-	remnants := ofStore(t, got(r.Forget(ctx, store.Target{Message: "m"})))
+	remnants := ofStore(t, got(r.Eraser.Forget(ctx, store.Target{Message: "m"})))
 	shows(t, r.context(1), "before, re: before, after, re: after")
 	shows(t, []any{len(remnants), remnants[0].Kind, remnants[0].Conversation}, "[1 answers 1]")
 	shows(t, r.admit(edit)[0].Duplicate, "true")
@@ -49,14 +49,14 @@ func TestForgottenMessageTakesItsEditsAndItsAnswerAndNothingElse(t *testing.T) {
 func TestMessageIDOfSeveralChannelsNeedsItsChannel(t *testing.T) {
 	r := open(t)
 	r.route(by("u", "a", "7", "first"), by("u", "b", "7", "second"))
-	if _, err := r.Forget(ctx, store.Target{Message: "7"}); err == nil || !strings.Contains(err.Error(), "chat/a, chat/b") {
+	if _, err := r.Eraser.Forget(ctx, store.Target{Message: "7"}); err == nil || !strings.Contains(err.Error(), "chat/a, chat/b") {
 		t.Fatal(err)
 	}
-	got(r.Forget(ctx, store.Target{Message: "7", Channel: chat("b")}))
+	got(r.Eraser.Forget(ctx, store.Target{Message: "7", Channel: chat("b")}))
 	stories := got(r.Explain(ctx, "7"))
 	shows(t, []string{stories[0].Text, stories[1].Text}, "[first ]")
 	for _, target := range []store.Target{{Message: "8"}, {Author: "chat/nobody"}, {Author: "mail/u"}, {Channel: chat("c")}, {Conversation: 9}} {
-		_, err := r.Forget(ctx, target)
+		_, err := r.Eraser.Forget(ctx, target)
 		shows(t, errors.Is(err, record.ErrNotFound), "true")
 	}
 }
@@ -66,7 +66,7 @@ func TestDirectMessageInWhichAnotherWroteOutlivesAnAuthor(t *testing.T) {
 	first := by("u", "a", "1", "mine")
 	first.Channel.Kind = mcpl.KindDM
 	r.route(first, by("v", "a", "2", "theirs"))
-	got(r.Forget(ctx, store.Target{Author: "chat/u"}))
+	got(r.Eraser.Forget(ctx, store.Target{Author: "chat/u"}))
 	shows(t, textsOf(r.inbox(1).Waking), "[theirs]")
 }
 
@@ -80,7 +80,7 @@ func TestForgettingReachesSummariesOfTheTrunkAndOfForksAfterExpiry(t *testing.T)
 		r.route(by("v", "", "o", "later"))
 		r.answer(1, summary("summary of the SECRET", r.history(1)[0].ID))
 		r.expireAll()
-		got(r.Forget(ctx, target))
+		got(r.Eraser.Forget(ctx, target))
 		shows(t, r.context(2), "own")
 		shows(t, r.copiesOf("SECRET"), "[0]")
 	}
@@ -90,7 +90,7 @@ func TestForgettingEndsTheTurnThatReadItAndLeavesTheOtherMessagesToTheNext(t *te
 	r := open(t)
 	r.route(by("u", "a", "m", "SECRET"), by("v", "a", "n", "question"))
 	turn := r.begin(r.inbox(1))
-	got(r.Forget(ctx, store.Target{Author: "chat/u"}))
+	got(r.Eraser.Forget(ctx, store.Target{Author: "chat/u"}))
 	late := conversation.Step{Entries: []conversation.Entry{said(record.EntryAssistant, "re: SECRET")}, End: ended}
 	shows(t, r.Turns.Commit(ctx, turn, &late), store.ErrGone.Error())
 	_, err := r.Turns.KeepResult(ctx, turn.ID, "result for the SECRET")
@@ -105,7 +105,7 @@ func TestSummaryOfAForkThatWasMadeBeforeTheForgettingDoesNotCommitAfterIt(t *tes
 	r.answer(1)
 	r.route(by("v", "a", "n", "own"))
 	turn := r.begin(r.inbox(2))
-	got(r.Forget(ctx, store.Target{Message: "m"}))
+	got(r.Eraser.Forget(ctx, store.Target{Message: "m"}))
 	late := adding(summary("summary of the SECRET", 1))
 	shows(t, r.Turns.Commit(ctx, turn, &late), store.ErrGone.Error())
 }
@@ -129,7 +129,7 @@ func TestQuoteGoesWithItsMessageWhetherOrNotItIsSealedYet(t *testing.T) {
 			begin()
 			begin = func() { r.answer(1) }
 		}
-		got(r.Forget(ctx, store.Target{Author: "chat/u"}))
+		got(r.Eraser.Forget(ctx, store.Target{Author: "chat/u"}))
 		begin()
 		shows(t, r.context(1), map[bool]string{false: "question", true: "reply to m"}[sealed])
 		shows(t, r.copiesOf("SECRET"), "[0]")
@@ -144,7 +144,7 @@ func TestPostOnAnotherChannelGoesWithTheMessageThatItAnswered(t *testing.T) {
 	r.route(by("v", "b", "n", "question"))
 	r.answer(1)
 	shows(t, r.context(1), "passing on the SECRET, chatter, question")
-	got(r.Forget(ctx, store.Target{Message: "m"}))
+	got(r.Eraser.Forget(ctx, store.Target{Message: "m"}))
 	shows(t, r.context(1), "chatter, question")
 	shows(t, r.copiesOf("SECRET"), "[0]")
 }
@@ -156,7 +156,7 @@ func TestForgettingNamesWhatItCannotReach(t *testing.T) {
 	r.route(by("the-person", "a", "m", "hello"), by("v", "a", "n", "hello"))
 	must(t, r.Modules.Commit(ctx, "memo", modules.Change{Writes: []modules.Write{{Scope: chat("a"), Key: "k"}, {Key: "k"}}}))
 	kinds := func(target store.Target) (kinds []record.RemnantKind) {
-		for _, remnant := range ofStore(t, got(r.Forget(ctx, target))) {
+		for _, remnant := range ofStore(t, got(r.Eraser.Forget(ctx, target))) {
 			kinds = append(kinds, remnant.Kind)
 		}
 		return kinds
@@ -181,7 +181,7 @@ func BenchmarkForgetBesideWrites(b *testing.B) {
 		}
 		b.StartTimer()
 		done := make(chan []record.Remnant, 1)
-		go func() { done <- got(r.Forget(ctx, store.Target{Channel: chat("a")})) }()
+		go func() { done <- got(r.Eraser.Forget(ctx, store.Target{Channel: chat("a")})) }()
 		for i := 0; len(done) == 0 && i < 1e6; i++ {
 			start := time.Now()
 			r.admit(by("v", "b", fmt.Sprint(i), "hello"))
@@ -196,7 +196,7 @@ func TestInboxThatWasReadBeforeAForgettingSealsNothingInPlaceOfTheNextMessage(t 
 	r := open(t)
 	r.route(by("leaver", "a", "m", "wake WORDS"))
 	stale := r.inbox(1)
-	got(r.Forget(ctx, store.Target{Author: "chat/leaver"}))
+	got(r.Eraser.Forget(ctx, store.Target{Author: "chat/leaver"}))
 	r.route(by("other", "a", "n", "wake KEPT"))
 	shows(t, r.begin(stale) == nil, "true")
 	r.answer(1)
@@ -215,7 +215,7 @@ func TestAConversationThatIsHalfErasedTakesNoStep(t *testing.T) {
 	shows(t, errors.Is(err, store.ErrGone), "true")
 	shows(t, r.dueNow(), "[2]")
 
-	must(t, r.FinishForgetting(ctx))
+	must(t, r.Eraser.FinishForgetting(ctx))
 	shows(t, r.dueNow(), "[1 2]")
 	shows(t, r.context(1), "wake three")
 }

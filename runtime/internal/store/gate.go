@@ -23,9 +23,9 @@ func (r *routingTx) passRules(event *routestore.Event, c routestore.Conversation
 	}
 	req := wake.Request{Channel: r.at.ID, Message: cmp.Or(event.Message, &wasmabi.Message{Text: a.Text})}
 	req.Source = cmp.Or(req.Message.Module, r.at.Server)
-	r.row(`SELECT kind FROM journal WHERE id = ?`, event.ID)(&req.Kind)
+	r.Row(`SELECT kind FROM journal WHERE id = ?`, event.ID)(&req.Kind)
 	v := g.Pass(req, r.nowMS, countersOf{r, c.ID})
-	r.reportVerdict(r.about(trace.WakeRefused, event, c.ID, c.Agent), v)
+	reportVerdict(r.tx, r.about(trace.WakeRefused, event, c.ID, c.Agent), v)
 	return v
 }
 
@@ -35,24 +35,24 @@ const dueWithBurst = `max(d.due_ms, coalesce((SELECT until_ms FROM counters WHER
 	AND key = d.detail || char(10) || 'debounce' || char(10) AND from_ms < d.due_ms), 0))`
 
 // extendBursts writes down when a conversation's debounced wakes are due.
-func (t *tx) extendBursts(conversation int64) {
-	t.exec(`UPDATE deliveries AS d SET due_ms = `+dueWithBurst+`
+func extendBursts(t *tx, conversation int64) {
+	t.Exec(`UPDATE deliveries AS d SET due_ms = `+dueWithBurst+`
 		WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND due_ms < `+dueWithBurst, conversation)
 }
 
 // passLimits reports whether a turn may begin for wakes, and whether it counts as one for bots.
-func (t *tx) passLimits(of conversation.Conversation, wakes []*conversation.Arrival, notice string) (begins, forBots bool) {
-	t.exec(`UPDATE conversations SET bot_turns = 0 WHERE id = ? AND bot_turns > 0 AND abs(? - last_turn_ms) >= ?`, of.ID, t.nowMS, botQuietMS)
-	botAnswers := t.row(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + iif(abs(? - bot_reply_ms) < ?, bot_replies, 0)
+func (t turnTx) passLimits(of conversation.Conversation, wakes []*conversation.Arrival, notice string) (begins, forBots bool) {
+	t.Exec(`UPDATE conversations SET bot_turns = 0 WHERE id = ? AND bot_turns > 0 AND abs(? - last_turn_ms) >= ?`, of.ID, t.nowMS, botQuietMS)
+	botAnswers := t.Row(`SELECT (SELECT bot_turns FROM conversations WHERE id = ?) + iif(abs(? - bot_reply_ms) < ?, bot_replies, 0)
 		FROM channels WHERE id = ?`, of.ID, t.nowMS, botQuietMS, wakes[0].ChannelRow)
 	g, spent := t.store.gate.Load(), wake.Spending{}
 	if g.HasBudget() {
-		spent, _ = t.spentToday()
+		spent, _ = spentToday(t.Conn)
 	}
-	admission := g.Admit(wakes, spent, int(botAnswers.number()), t.nowMS)
+	admission := g.Admit(wakes, spent, int(botAnswers.Number()), t.nowMS)
 	for _, held := range admission.Held {
 		t.setWake(held.Wake.ID, held.DueMS, held.Why)
-		t.reportVerdict(held.Wake.About(trace.WakeRefused, of), held.Verdict)
+		reportVerdict(t.tx, held.Wake.About(trace.WakeRefused, of), held.Verdict)
 		if held.Wake.FromPerson() && notice != "" {
 			t.tell(of.ID, held.Wake, notice)
 		}
@@ -61,7 +61,7 @@ func (t *tx) passLimits(of conversation.Conversation, wakes []*conversation.Arri
 }
 
 // reportVerdict emits the event of a wake that was refused, or that of one that was delayed.
-func (t *tx) reportVerdict(refused trace.Event, v wake.Verdict) {
+func reportVerdict(t *tx, refused trace.Event, v wake.Verdict) {
 	e := refused
 	if e.Reason = v.Why.String(); v.DueMS != 0 {
 		e.Kind, e.Duration = trace.WakeDelayed, time.Duration(v.DueMS-t.nowMS)*time.Millisecond

@@ -18,7 +18,7 @@ const (
 // WriteFailure says why the store takes no writes, as on a full disk, or returns nil. It clears by itself, unless the
 // store is lost.
 func (s *Store) WriteFailure() error {
-	if failure := s.failure.Load(); failure != nil && s.Err() == nil {
+	if failure := s.writer.failure.Load(); failure != nil && s.Err() == nil {
 		return *failure
 	}
 	return s.Err()
@@ -34,15 +34,15 @@ func mayPass(err error) bool {
 }
 
 // noteFailure remembers an error that is the database's, and not its change's own.
-func (s *Store) noteFailure(err error) {
+func (w *writer) noteFailure(err error) {
 	if errors.Is(err, ErrLost) {
-		s.Abandon(err)
+		w.tx.store.Abandon(err)
 	}
 	if failure, ok := errors.AsType[*sqlite.Error](err); !mayPass(err) || ok && !slices.Contains(faultsOfFile, failure.Code()&0xff) {
 		return
 	}
-	if s.failure.Swap(&err) == nil {
-		s.writer.probe = time.After(probeEvery)
+	if w.failure.Swap(&err) == nil {
+		w.nextProbe = time.After(probeEvery)
 	}
 }
 
@@ -52,19 +52,20 @@ var faultsOfFile = []int{
 }
 
 // probe finds out whether the database takes writes again.
-func (s *Store) probe() {
-	t := &s.writer
+func (w *writer) probe() {
+	t := &w.tx
 	t.begin()
-	t.exec(`UPDATE meta SET probe = zeroblob(?)`, probeBytes)
-	t.exec(`UPDATE meta SET probe = NULL`) // its pages are written all the same, since they are zeroed
-	t.end()
-	t.probe = nil
-	if t.abandon() != nil {
-		if t.remote == nil {
-			t.truncateLog(trimWaitMS) // which may itself make room
+	t.Exec(`UPDATE meta SET probe = zeroblob(?)`, probeBytes)
+	t.Exec(`UPDATE meta SET probe = NULL`) // its pages are written all the same, since they are zeroed
+	t.Commit()
+	w.nextProbe = nil
+	if w.abandon() != nil {
+		if !t.IsRemote() {
+			truncateLog(t.Conn, trimWaitMS) // which may itself make room
 		}
-		t.err, t.probe = nil, time.After(probeEvery)
+		_ = t.TakeErr()
+		w.nextProbe = time.After(probeEvery)
 		return
 	}
-	s.failure.Store(nil)
+	w.failure.Store(nil)
 }

@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
 // History reads a conversation's context, as it stood at its mark.
 func (ts Turns) History(ctx context.Context, of conversation.Conversation) (h conversation.History, err error) {
-	err = ts.s.read(ctx, func(c *conn) { h = c.history(of.ID, of.Mark.Head) })
+	err = ts.s.read(ctx, func(c *sqldb.Conn) { h = readHistory(c, of.ID, of.Mark.Head) })
 	return h, err
 }
 
@@ -22,12 +23,12 @@ const withPath = `WITH RECURSIVE path (id, parent, since) AS (
 	SELECT h.id, h.parent, CASE WHEN p.since = 0 THEN h.since ELSE p.since END
 	FROM path p JOIN history h ON h.id = p.parent WHERE p.parent >= p.since AND p.parent > ?2) `
 
-// history reads the path that ends with head. Of the part that is its trunk's, a fork has only what it inherits.
-func (c *conn) history(of, head int64) (h conversation.History) {
+// readHistory reads the path that ends with head. Of the part that is its trunk's, a fork has only what it inherits.
+func readHistory(c *sqldb.Conn, of, head int64) (h conversation.History) {
 	var trunkUpto int64
 	inherits := "[]"
-	c.row(`SELECT parent_upto, inherits FROM conversations WHERE id = ? AND inherits IS NOT NULL`, of)(&trunkUpto, &inherits)
-	for row := range c.rows(withPath+`SELECT id, turn, kind, delivery, woke, withheld, upto, since, message FROM history
+	c.Row(`SELECT parent_upto, inherits FROM conversations WHERE id = ? AND inherits IS NOT NULL`, of)(&trunkUpto, &inherits)
+	for row := range c.Rows(withPath+`SELECT id, turn, kind, delivery, woke, withheld, upto, since, message FROM history
 		WHERE id IN (SELECT id FROM path UNION ALL SELECT value FROM json_each(?3)) AND hidden = 0 ORDER BY id`, head, trunkUpto, inherits) {
 		var e conversation.Entry
 		var message []byte
@@ -36,9 +37,9 @@ func (c *conn) history(of, head int64) (h conversation.History) {
 		h = h.Add(e)
 	}
 	for _, e := range h {
-		c.loadFiles(e.Message.Content)
+		loadFiles(c, e.Message.Content)
 		for _, result := range e.Message.Results {
-			c.loadFiles(result.Content)
+			loadFiles(c, result.Content)
 		}
 	}
 	return h
@@ -53,8 +54,8 @@ type branch struct {
 // grow adds an entry behind a branch's head, and gives it its id. The caller stores the new head.
 func (t *tx) grow(b *branch, e *conversation.Entry, channel int64, author string) {
 	var f files
-	message := encode(&t.conn, f.takeFromMessage(e.Message))
-	e.ID = t.insert(`INSERT INTO history (conversation, parent, turn, kind, delivery, woke, channel, author, at_ms, upto, since, message)
+	message := encode(t.Conn, f.takeFromMessage(e.Message))
+	e.ID = t.Insert(`INSERT INTO history (conversation, parent, turn, kind, delivery, woke, channel, author, at_ms, upto, since, message)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		b.conversation, b.head, b.turn, string(e.Kind), e.Delivery, e.Woke, channel, author, t.nowMS, e.Upto, e.Since, message)
 	e.Turn, b.head = b.turn, e.ID
@@ -62,33 +63,33 @@ func (t *tx) grow(b *branch, e *conversation.Entry, channel int64, author string
 }
 
 // deleteEntries deletes the entries whose ids a query gives. No context may still lead through them.
-func (t *tx) deleteEntries(ids string, args ...any) {
+func (t eraseTx) deleteEntries(ids string, args ...any) {
 	t.releaseEntries(ids, args...)
-	t.exec(`DELETE FROM history WHERE id IN (`+ids+`)`, args...)
+	t.Exec(`DELETE FROM history WHERE id IN (`+ids+`)`, args...)
 }
 
 // eraseEntries empties the entries whose ids a query gives, and keeps their places in the tree.
-func (t *tx) eraseEntries(ids string, args ...any) {
+func (t eraseTx) eraseEntries(ids string, args ...any) {
 	t.releaseEntries(ids, args...)
-	t.exec(`UPDATE history SET kind = 'erased', hidden = 1, withheld = '', author = '', upto = 0, since = 0, message = ''
+	t.Exec(`UPDATE history SET kind = 'erased', hidden = 1, withheld = '', author = '', upto = 0, since = 0, message = ''
 		WHERE id IN (`+ids+`)`, args...)
 }
 
-func (t *tx) releaseEntries(ids string, args ...any) {
-	t.releaseFiles(inHistory, ids, args...)
-	t.exec(`DELETE FROM calls WHERE entry IN (`+ids+`)`, args...)
+func (t eraseTx) releaseEntries(ids string, args ...any) {
+	releaseFiles(t.Conn, inHistory, ids, args...)
+	t.Exec(`DELETE FROM calls WHERE entry IN (`+ids+`)`, args...)
 }
 
 // revise says that histories have changed behind their turns' backs.
-func (t *tx) revise() { t.exec(`UPDATE meta SET revision = revision + 1`) }
+func (t *tx) revise() { t.Exec(`UPDATE meta SET revision = revision + 1`) }
 
 // KeepText stores the whole of an arrival that is too long to show, for one conversation to read.
 func (ts Turns) KeepText(ctx context.Context, of int64, from *conversation.Arrival, text string) (id int64, err error) {
 	err = ts.s.writeUntilStored(ctx, func(t *tx) {
-		id = t.number(`INSERT INTO texts (conversation, channel, at_ms, text, event)
+		id = t.Number(`INSERT INTO texts (conversation, channel, at_ms, text, event)
 			SELECT id, ?, ?, ?, ? FROM conversations WHERE id = ? RETURNING id`, from.ChannelRow, t.nowMS, blob([]byte(text)), from.Event, of)
-		if id == 0 || t.wasErased(from) {
-			t.fail(ErrGone)
+		if id == 0 || wasErased(t.Conn, from) {
+			t.Fail(ErrGone)
 		}
 	})
 	return id, err
@@ -97,10 +98,10 @@ func (ts Turns) KeepText(ctx context.Context, of int64, from *conversation.Arriv
 // KeepResult is KeepText for a result of a running turn.
 func (ts Turns) KeepResult(ctx context.Context, turn int64, text string) (id int64, err error) {
 	err = ts.s.writeUntilStored(ctx, func(t *tx) {
-		id = t.number(`INSERT INTO texts (conversation, channel, at_ms, text, turn)
+		id = t.Number(`INSERT INTO texts (conversation, channel, at_ms, text, turn)
 			SELECT conversation, channel, ?, ?, id FROM turns WHERE id = ? AND outcome = 'running' RETURNING id`, t.nowMS, blob([]byte(text)), turn)
 		if id == 0 {
-			t.fail(ErrGone)
+			t.Fail(ErrGone)
 		}
 	})
 	return id, err
@@ -108,12 +109,12 @@ func (ts Turns) KeepResult(ctx context.Context, turn int64, text string) (id int
 
 // ReadText returns up to limit bytes of a conversation's kept text, and the size of all of it.
 func (ts Turns) ReadText(ctx context.Context, of, id int64, offset, limit int) (part string, size int, err error) {
-	err = ts.s.read(ctx, func(c *conn) {
-		if !c.row(`SELECT substr(text, ?1, ?2), length(text) FROM texts x WHERE id = ?3 AND coalesce(conversation, 0) IN (`+contextSources+`)
+	err = ts.s.read(ctx, func(c *sqldb.Conn) {
+		if !c.Row(`SELECT substr(text, ?1, ?2), length(text) FROM texts x WHERE id = ?3 AND coalesce(conversation, 0) IN (`+contextSources+`)
 			AND NOT EXISTS (SELECT 1 FROM moved WHERE event = x.event AND effect = 'hidden')
 			AND NOT (event = 0 AND EXISTS (SELECT 1 FROM history WHERE turn = x.turn AND kind = 'result' AND hidden = 2))`,
 			min(offset, 1<<30)+1, min(limit, 1<<30-1), id, of)(orEmpty(&part), &size) {
-			c.fail(fmt.Errorf("stored text %d of this conversation: %w", id, record.ErrNotFound))
+			c.Fail(fmt.Errorf("stored text %d of this conversation: %w", id, record.ErrNotFound))
 		}
 	})
 	return part, size, err

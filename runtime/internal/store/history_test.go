@@ -62,7 +62,7 @@ func (r *rig) share() {
 
 func (r *rig) forget(channel string) {
 	r.t.Helper()
-	got(r.Forget(ctx, store.Target{Channel: modules.Channel{Server: "chat", ID: channel}}))
+	got(r.Eraser.Forget(ctx, store.Target{Channel: modules.Channel{Server: "chat", ID: channel}}))
 }
 
 func TestForgettingAChannelKeepsTheRestOfASharedHistory(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -25,18 +26,18 @@ type origin struct {
 }
 
 // fromTrunk returns the origin of a fork that starts from what its agent's trunk has settled.
-func (c *conn) fromTrunk(agent string) (o origin) {
-	if !c.row(`SELECT id, settled FROM conversations WHERE scope = ? AND owner = ? AND live`, int64(wasmabi.ScopeTrunk), agent)(&o.trunk, &o.upto) {
+func fromTrunk(c *sqldb.Conn, agent string) (o origin) {
+	if !c.Row(`SELECT id, settled FROM conversations WHERE scope = ? AND owner = ? AND live`, int64(wasmabi.ScopeTrunk), agent)(&o.trunk, &o.upto) {
 		return o
 	}
-	o.inherits = c.inheritance(o.upto)
+	o.inherits = inheritance(c, o.upto)
 	return o
 }
 
 // inheritance lists, as JSON, what a fork takes of a trunk's context that ends with an entry.
-func (c *conn) inheritance(last int64) string {
+func inheritance(c *sqldb.Conn, last int64) string {
 	var context []conversation.TrunkEntry
-	for row := range c.rows(withPath+`SELECT h.id, h.turn, h.kind, h.woke, h.upto, h.since, coalesce(t.outcome, ''), coalesce(t.code, ''),
+	for row := range c.Rows(withPath+`SELECT h.id, h.turn, h.kind, h.woke, h.upto, h.since, coalesce(t.outcome, ''), coalesce(t.code, ''),
 			octet_length(h.message) + ?3 * (SELECT count(*) FROM file_uses WHERE holder = 'history' AND id = h.id)
 		FROM history h LEFT JOIN turns t ON t.id = h.turn WHERE h.id IN (SELECT id FROM path) AND h.hidden = 0 ORDER BY h.id`,
 		last, 0, fileWeight) {

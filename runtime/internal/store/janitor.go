@@ -71,9 +71,9 @@ func (j *Janitor) work(ctx context.Context, _ int64) error {
 	retention, start := j.retention, time.Now()
 	j.next = time.Time{}
 	j.mu.Unlock()
-	err := j.store.FinishForgetting(ctx)
+	err := j.store.Eraser.FinishForgetting(ctx)
 	if err == nil && retention != 0 {
-		err = j.store.Expire(ctx, start.Add(-retention))
+		err = j.store.Eraser.Expire(ctx, start.Add(-retention))
 	}
 	if rest := janitorRest * time.Since(start); err != nil {
 		j.runIn(max(janitorRetry, min(rest, time.Hour)))

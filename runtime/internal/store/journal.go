@@ -12,8 +12,12 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
+
+// Journal is the part of a store that takes events in.
+type Journal struct{ s *Store }
 
 // An Admission is what became of an event at the journal.
 type Admission struct {
@@ -22,16 +26,16 @@ type Admission struct {
 	Event     int64 // of the first try, for a duplicate
 }
 
-var journalTable = newTable("journal",
+var journalTable = sqldb.NewTable("journal",
 	"channel, description, kind, accepted_ms, variant, unroutable, held, exempt, own_metadata, thread, module, feature_set, blocks, trace",
 	"id, message_id, event_id, sent_ms, author_id, author_name, tags, metadata, text", "ON CONFLICT DO NOTHING")
 
 // Admit journals a server's events, and queues those that are not a stranger's for routing. A retry of one that is
 // there has no effect.
-func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (admissions []Admission, err error) {
-	receipt := s.Spans.Receive(context.Background(), server, events...) // each begins a trace
-	err = s.writeEvents(ctx, len(events), func(t *tx) {
-		d := t.door(server, "", FromServer)
+func (j Journal) Admit(ctx context.Context, server string, events []mcpl.Event) (admissions []Admission, err error) {
+	receipt := j.s.Spans.Receive(context.Background(), server, events...) // each begins a trace
+	err = j.s.writeEvents(ctx, len(events), func(t *tx) {
+		d := newDoor(t, server, "", FromServer)
 		d.traces = receipt.Traces
 		admissions = d.admit(events)
 	})
@@ -40,10 +44,10 @@ func (s *Store) Admit(ctx context.Context, server string, events []mcpl.Event) (
 }
 
 // Submit is Admit for an event of the program's own.
-func (s *Store) Submit(ctx context.Context, server string, way Way, event mcpl.Event) (admission Admission, err error) {
-	receipt := s.Spans.Receive(ctx, server, event)
-	err = s.write(ctx, func(t *tx) {
-		d := t.door(server, "", way)
+func (j Journal) Submit(ctx context.Context, server string, way Way, event mcpl.Event) (admission Admission, err error) {
+	receipt := j.s.Spans.Receive(ctx, server, event)
+	err = j.s.write(ctx, func(t *tx) {
+		d := newDoor(t, server, "", way)
 		d.traces = receipt.Traces
 		admission = d.admit([]mcpl.Event{event})[0]
 	})
@@ -63,13 +67,13 @@ func (d *door) admit(events []mcpl.Event) []Admission {
 	before := d.lastID
 	admissions, entrants := make([]Admission, 0, len(events)), make([]entrant, 0, len(events))
 	settle := func() {
-		allNew := !d.anySkipped()
+		allNew := !d.AnySkipped()
 		for i := len(admissions); i < len(entrants); i++ {
 			admissions = append(admissions, d.settle(&entrants[i], allNew))
 		}
 	}
 	for i := range events {
-		if first := d.retiredTry(d.server, &events[i]); first != 0 && !d.collides(&events[i], first) {
+		if first := retiredTry(d.tx, d.server, &events[i]); first != 0 && !d.collides(&events[i], first) {
 			settle()
 			entrants, admissions = append(entrants, entrant{}), append(admissions, Admission{Duplicate: true, Event: first})
 			continue
@@ -85,15 +89,15 @@ func (d *door) admit(events []mcpl.Event) []Admission {
 		}
 	}
 	settle()
-	d.exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL AND held = 0`, before)
+	d.Exec(`INSERT OR FAIL INTO queue SELECT channel, id, id, accepted_ms FROM journal WHERE id > ? AND unroutable IS NULL AND held = 0`, before)
 	return admissions
 }
 
 // checkLengths refuses ids that PostgreSQL's indexes might not take later, when the event has been acknowledged.
 // A server's ids have this limit on any engine.
 func (d *door) checkLengths(e *mcpl.Event) {
-	if longest := max(len(e.ID), len(e.Channel.ID), len(e.Thread), len(e.AuthorID)); d.remote != nil && longest > maxField && e.Unroutable == "" {
-		d.fail(fmt.Errorf("the id of a message, a channel, a thread or an author has %d bytes, and in a cluster the limit is %d", longest, maxField))
+	if longest := max(len(e.ID), len(e.Channel.ID), len(e.Thread), len(e.AuthorID)); d.IsRemote() && longest > maxField && e.Unroutable == "" {
+		d.Fail(fmt.Errorf("the id of a message, a channel, a thread or an author has %d bytes, and in a cluster the limit is %d", longest, maxField))
 	}
 }
 
@@ -107,12 +111,12 @@ func (d *door) journal(e *entrant) {
 	}
 	var blocks, eventID string
 	if len(e.Content) != 1 || e.Content[0].Type != content.TypeText {
-		blocks = encode(&d.conn, e.attached.takeFrom(e.Content))
+		blocks = encode(d.Conn, e.attached.takeFrom(e.Content))
 	}
 	if e.EventID != e.ID {
 		eventID = e.EventID
 	}
-	d.insertLater(journalTable, e.channel.id, e.channel.description, string(kind), d.queueMS, e.Variant, orNull(e.Unroutable), e.held,
+	d.InsertLater(journalTable, e.channel.id, e.channel.description, string(kind), d.queueMS, e.Variant, orNull(e.Unroutable), e.held,
 		d.way != FromServer, d.way != FromServer && len(e.Metadata) > 0, orNull(e.Thread), orNull(d.module), orNull(e.FeatureSet), orNull(blocks), orNull(e.trace),
 		e.id, orNull(e.ID), orNull(eventID), orNull(millis(e.Time)), orNull(e.AuthorID), orNull(e.AuthorName),
 		orNull(strings.Join(e.Tags, "\n")), orNull(string(e.Metadata)), content.JoinText(e.Content))
@@ -120,14 +124,14 @@ func (d *door) journal(e *entrant) {
 
 // settle finds whether an event was a retry, unless it is known to be new. If not, it coalesces, counts and reports it.
 func (d *door) settle(e *entrant, isNew bool) Admission {
-	if !isNew && e.ID != "" && d.err == nil {
-		if first := d.firstTry(e.channel.id, &e.Event); first.Event != e.id {
+	if !isNew && e.ID != "" && d.Err() == nil {
+		if first := firstTry(d.tx, e.channel.id, &e.Event); first.Event != e.id {
 			if !d.collides(&e.Event, first.Event) {
 				return first
 			}
 			e.Variant += repeatMark + "since " + strconv.FormatInt(d.since(), 10)
 			d.journal(e)
-			d.anySkipped() // which says nothing of the rows that follow
+			d.AnySkipped() // which says nothing of the rows that follow
 			return d.settle(e, false)
 		}
 	}
@@ -135,7 +139,7 @@ func (d *door) settle(e *entrant, isNew bool) Admission {
 	a := Admission{Event: e.id}
 	var taken string // why the host keeps it from the policy
 	if e.Coalesce != nil {
-		a.Receipt = d.coalesce(d.server, d.subject(e), e)
+		a.Receipt = versionTx{d.tx}.coalesce(d.server, d.subject(e), e)
 		if a.Outcome == mcpl.OutcomeRetracted || a.Outcome == mcpl.OutcomeConsumed {
 			taken = cause.Cause{Code: cause.Retraction}.String()
 		}
@@ -143,7 +147,7 @@ func (d *door) settle(e *entrant, isNew bool) Admission {
 	d.dropDeleted(e)
 	if taken = cmp.Or(taken, d.takeVerdict(e)); taken != "" {
 		e.Unroutable = taken
-		d.exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, taken, e.id)
+		d.Exec(`UPDATE journal SET unroutable = ? WHERE id = ?`, taken, e.id)
 	}
 	event := trace.Event{Kind: trace.Admitted, Server: d.server, Channel: e.channel.ID, MessageID: e.ID, Module: d.module}
 	d.emit(event)
@@ -161,9 +165,9 @@ func (d *door) settle(e *entrant, isNew bool) Admission {
 	return a
 }
 
-func (t *tx) firstTry(channel int64, e *mcpl.Event) Admission {
+func firstTry(t *tx, channel int64, e *mcpl.Event) Admission {
 	a := Admission{Duplicate: true}
-	t.row(`SELECT j.id, coalesce(v.outcome, ''), coalesce(v.prior_event_id, '')
+	t.Row(`SELECT j.id, coalesce(v.outcome, ''), coalesce(v.prior_event_id, '')
 		FROM journal j LEFT JOIN versions v ON v.event = j.id WHERE j.message_id = ? AND j.channel = ? AND j.variant = ?`,
 		e.ID, channel, e.Variant)(&a.Event, &a.Outcome, &a.PriorEventID)
 	return a
@@ -175,7 +179,7 @@ func (t *tx) nextID() int64 {
 }
 
 func (t *tx) enqueue(channel channelRow, position, event int64) {
-	t.exec(`INSERT INTO queue VALUES (?, ?, ?, ?)`, channel.id, position, event, t.queueMS)
+	t.Exec(`INSERT INTO queue VALUES (?, ?, ?, ?)`, channel.id, position, event, t.queueMS)
 	t.queued(channel)
 }
 
@@ -189,8 +193,8 @@ func (t *tx) queued(channel channelRow) {
 }
 
 // Queues lists the queues that hold events, the one with the oldest first.
-func (s *Store) Queues(ctx context.Context) (queues []routestore.Queue, err error) {
-	err = s.read(ctx, func(c *conn) {
+func (r Routing) Queues(ctx context.Context) (queues []routestore.Queue, err error) {
+	err = r.s.read(ctx, func(c *sqldb.Conn) {
 		queues = column[routestore.Queue](c, `SELECT channel FROM queue GROUP BY channel ORDER BY min(position)`)
 	})
 	return queues, err

@@ -32,10 +32,10 @@ func TestBatchIsAdmittedAsItsEventsWouldBeOneByOne(t *testing.T) {
 		}
 		counts, err := r.Counts(ctx)
 		must(t, err)
-		queues, err := r.Queues(ctx)
+		queues, err := r.Routing.Queues(ctx)
 		must(t, err)
 		for _, queue := range queues {
-			_, queued, err := r.Next(ctx, queue, len(events))
+			_, queued, err := r.Routing.Next(ctx, queue, len(events))
 			must(t, err)
 			backlog += len(queued)
 		}

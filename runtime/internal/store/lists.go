@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -31,8 +32,8 @@ func (r *Reader) Conversations(ctx context.Context, f record.ConversationFilter)
 	if f.ID != 0 {
 		before = f.ID + 1
 	}
-	err := r.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT id, agent, scope, key, generation, live, created_ms, last_delivery_ms, turns,
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT id, agent, scope, key, generation, live, created_ms, last_delivery_ms, turns,
 				(SELECT count(*) FROM deliveries WHERE conversation = v.id AND state = 'unread' AND due_ms IS NULL) +
 				(SELECT count(*) FROM deliveries WHERE conversation = v.id AND state = 'unread' AND due_ms IS NOT NULL),
 				EXISTS (SELECT 1 FROM turns WHERE conversation = v.id AND outcome = 'running')
@@ -45,7 +46,7 @@ func (r *Reader) Conversations(ctx context.Context, f record.ConversationFilter)
 			var createdMS, deliveryMS int64
 			row(&v.ID, &v.Agent, &scope, &v.Key, &v.Generation, &v.Live, &createdMS, &deliveryMS, &v.Turns, &v.Unread, &v.Busy)
 			v.Scope, v.Created, v.LastDelivery = record.Scope(scope.String()), timeOf(createdMS), timeOf(deliveryMS)
-			for _, channel := range c.channelsOf(v.ID, 100) {
+			for _, channel := range channelsOf(c, v.ID, 100) {
 				v.Channels = append(v.Channels, describeChannel(channel))
 			}
 			list = append(list, v)
@@ -58,10 +59,10 @@ func (r *Reader) Conversations(ctx context.Context, f record.ConversationFilter)
 func (r *Reader) History(ctx context.Context, conversation int64, page record.Page) ([]record.Entry, error) {
 	list := []record.Entry{}
 	before, limit := bounds(page)
-	err := r.read(ctx, func(c *conn) {
-		c.mustHaveConversation(conversation)
-		for _, id := range c.ownEntries(conversation, before, limit) {
-			list = append(list, c.entry(id))
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		mustHaveConversation(c, conversation)
+		for _, id := range ownEntries(c, conversation, before, limit) {
+			list = append(list, readEntry(c, id))
 		}
 	})
 	slices.Reverse(list)
@@ -69,15 +70,15 @@ func (r *Reader) History(ctx context.Context, conversation int64, page record.Pa
 }
 
 // ownEntries lists a page of a conversation's present branch, the newest first.
-func (c *conn) ownEntries(of, before int64, limit int) (ids []int64) {
-	if c.number(`SELECT 1 FROM branches WHERE conversation = ?`, of) == 0 {
+func ownEntries(c *sqldb.Conn, of, before int64, limit int) (ids []int64) {
+	if c.Number(`SELECT 1 FROM branches WHERE conversation = ?`, of) == 0 {
 		return column[int64](c, `SELECT id FROM history WHERE conversation = ? AND id < ? AND kind <> 'erased' ORDER BY id DESC LIMIT ?`, of, before, limit)
 	}
-	at := c.number(`SELECT head FROM conversations WHERE id = ?`, of)
-	if n, found := c.node(before); found && n.conversation == of && before <= at { // the page before ended there
+	at := c.Number(`SELECT head FROM conversations WHERE id = ?`, of)
+	if n, found := readNode(c, before); found && n.conversation == of && before <= at { // the page before ended there
 		at = n.parent
 	}
-	for n, found := c.node(at); found && n.conversation == of && len(ids) < limit; n, found = c.node(n.parent) {
+	for n, found := readNode(c, at); found && n.conversation == of && len(ids) < limit; n, found = readNode(c, n.parent) {
 		if n.id < before && n.kind != "erased" {
 			ids = append(ids, n.id)
 		}
@@ -85,11 +86,11 @@ func (c *conn) ownEntries(of, before int64, limit int) (ids []int64) {
 	return ids
 }
 
-// entry reads an entry as people are shown it.
-func (c *conn) entry(id int64) (e record.Entry) {
+// readEntry reads an entry as people are shown it.
+func readEntry(c *sqldb.Conn, id int64) (e record.Entry) {
 	var atMS int64
 	var message []byte
-	c.row(`SELECT id, turn, kind, at_ms, iif(kind = 'assistant', (SELECT agent FROM conversations WHERE id = h.conversation), author),
+	c.Row(`SELECT id, turn, kind, at_ms, iif(kind = 'assistant', (SELECT agent FROM conversations WHERE id = h.conversation), author),
 		hidden <> 0 OR withheld = 'all', message FROM history h WHERE id = ?`, id)(&e.ID, &e.Turn, &e.Kind, &atMS, orEmpty(&e.Author), &e.Hidden, &message)
 	decode(c, message, &e.Message)
 	if e.Time, e.Text = timeOf(atMS), e.Message.Text(); e.Kind != record.EntryAssistant {
@@ -103,9 +104,9 @@ func (c *conn) entry(id int64) (e record.Entry) {
 	return e
 }
 
-func (c *conn) mustHaveConversation(id int64) {
-	if c.number(`SELECT id FROM conversations WHERE id = ?`, id) == 0 {
-		c.fail(fmt.Errorf("conversation %d: %w", id, record.ErrNotFound))
+func mustHaveConversation(c *sqldb.Conn, id int64) {
+	if c.Number(`SELECT id FROM conversations WHERE id = ?`, id) == 0 {
+		c.Fail(fmt.Errorf("conversation %d: %w", id, record.ErrNotFound))
 	}
 }
 
@@ -119,8 +120,8 @@ func dropBytes(blocks []content.Block) {
 func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked, error) {
 	list := []record.Parked{}
 	before, limit := bounds(page)
-	err := r.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT p.id, p.kind, p.at_ms, p.code, p.detail, p.channel, p.conversation, j.message_id,
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT p.id, p.kind, p.at_ms, p.code, p.detail, p.channel, p.conversation, j.message_id,
 				substr(coalesce(o.text, d.text, j.text), 1, 1000)
 			FROM parked p LEFT JOIN outbox o ON p.kind = 'reply' AND o.id = p.item
 			LEFT JOIN deliveries d ON d.id = iif(p.kind = 'input', p.item, (SELECT cause FROM turns WHERE id = o.turn))
@@ -130,7 +131,7 @@ func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked,
 			var why cause.Cause
 			var atMS, channel int64
 			row(&p.ID, &p.Kind, &atMS, &why.Code, &why.Detail, &channel, &p.Conversation, orEmpty(&p.MessageID), orEmpty(&p.Text))
-			p.Time, p.Cause, p.Channel = timeOf(atMS), why.String(), describeChannel(c.channelByID(channel).Channel)
+			p.Time, p.Cause, p.Channel = timeOf(atMS), why.String(), describeChannel(channelByID(c, channel).Channel)
 			list = append(list, p)
 		}
 	})
@@ -141,9 +142,9 @@ func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked,
 // Policies implements [record.Reader].
 func (r *Reader) Policies(ctx context.Context) ([]record.Policy, error) {
 	list := []record.Policy{}
-	err := r.read(ctx, func(c *conn) {
+	err := r.read(ctx, func(c *sqldb.Conn) {
 		for _, epoch := range column[int64](c, `SELECT epoch FROM policies ORDER BY epoch`) {
-			list = append(list, c.policy(epoch))
+			list = append(list, readPolicy(c, epoch))
 		}
 	})
 	return list, err

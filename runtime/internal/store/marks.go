@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -20,7 +21,7 @@ const (
 type Marks struct{ s *Store }
 
 // chooseMarks returns the messages that an order marks, or says why it is refused.
-func (c *conn) chooseMarks(o Order, refs []ref) ([]ref, error) {
+func chooseMarks(c *sqldb.Conn, o Order, refs []ref) ([]ref, error) {
 	switch o.Marks {
 	case "", record.MarkNone:
 		return nil, nil
@@ -35,22 +36,22 @@ func (c *conn) chooseMarks(o Order, refs []ref) ([]ref, error) {
 	chosen := slices.DeleteFunc(slices.Clone(refs), func(r ref) bool {
 		return o.Marks == record.MarkAddressed && !r.Addressed || o.Only != nil && !only[r.ID]
 	})
-	return chosen, c.roomForMarks(len(chosen))
+	return chosen, roomForMarks(c, len(chosen))
 }
 
-func (c *conn) roomForMarks(n int) error {
-	if unsent := int(c.number(`SELECT count(*) FROM marks WHERE ` + unsentMark)); n > 0 && unsent+n > maxUnsentMarks {
+func roomForMarks(c *sqldb.Conn, n int) error {
+	if unsent := int(c.Number(`SELECT count(*) FROM marks WHERE ` + unsentMark)); n > 0 && unsent+n > maxUnsentMarks {
 		return fmt.Errorf("%d marks and the %d that are unsent would pass the limit of %d; choose fewer, or cancel some", n, unsent, maxUnsentMarks)
 	}
 	return nil
 }
 
 // addBatch stores the marks of a move in the move's own transaction, so neither can be without the other.
-func (t *tx) addBatch(m *record.Move, scope record.MarkScope, chosen []ref) {
+func (t moveTx) addBatch(m *record.Move, scope record.MarkScope, chosen []ref) {
 	if len(chosen) == 0 {
 		return
 	}
-	m.Batch = t.insert(`INSERT INTO mark_requests (kind, scope, agent, at_ms) SELECT 'batch', ?, agent, ? FROM conversations WHERE id = ?`,
+	m.Batch = t.Insert(`INSERT INTO mark_requests (kind, scope, agent, at_ms) SELECT 'batch', ?, agent, ? FROM conversations WHERE id = ?`,
 		string(scope), t.nowMS, m.Conversation)
 	for _, r := range chosen {
 		t.queueMark(m.Batch, r.event, false)
@@ -58,15 +59,15 @@ func (t *tx) addBatch(m *record.Move, scope record.MarkScope, chosen []ref) {
 }
 
 // queueMark queues a call in place of those that are unsent for its message, and returns how many those are.
-func (t *tx) queueMark(request, event int64, remove bool) (superseded int) {
-	superseded = int(t.changed(`UPDATE marks SET state = 'dropped' WHERE event = ? AND `+unsentMark, event))
-	t.exec(`INSERT INTO marks (request, server, channel, event, remove, due_ms)
+func (t moveTx) queueMark(request, event int64, remove bool) (superseded int) {
+	superseded = int(t.Changed(`UPDATE marks SET state = 'dropped' WHERE event = ? AND `+unsentMark, event))
+	t.Exec(`INSERT INTO marks (request, server, channel, event, remove, due_ms)
 		SELECT ?, c.server, c.id, j.id, ?, 0 FROM journal j JOIN channels c ON c.id = j.channel WHERE j.id = ?`, request, remove, event)
 	return superseded
 }
 
-func (c *conn) markRequestKind(id int64, server string) (kind record.MarkRequestKind, err error) {
-	if !c.row(`SELECT kind FROM mark_requests WHERE id = ?1 AND EXISTS (SELECT 1 FROM marks WHERE request = ?1 AND ?2 IN ('', server))`, id, server)(&kind) {
+func markRequestKind(c *sqldb.Conn, id int64, server string) (kind record.MarkRequestKind, err error) {
+	if !c.Row(`SELECT kind FROM mark_requests WHERE id = ?1 AND EXISTS (SELECT 1 FROM marks WHERE request = ?1 AND ?2 IN ('', server))`, id, server)(&kind) {
 		err = fmt.Errorf("request %d for marks: %w", id, record.ErrNotFound)
 	}
 	return kind, err
@@ -76,13 +77,13 @@ func (c *conn) markRequestKind(id int64, server string) (kind record.MarkRequest
 func (ms Marks) Cancel(ctx context.Context, id int64, server string) (done record.Cancellation, err error) {
 	err = ms.s.write(ctx, func(t *tx) {
 		const own = `request = ?1 AND ?2 IN ('', server)`
-		kind, err := t.markRequestKind(id, server)
-		t.fail(err)
+		kind, err := markRequestKind(t.Conn, id, server)
+		t.Fail(err)
 		done = record.Cancellation{Kind: kind}
-		t.row(`SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE `+mayStillLand+`)
+		t.Row(`SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE `+mayStillLand+`)
 			FROM marks WHERE `+own, id, server)(&done.Cancelled, &done.Confirmed, &done.MayStillLand)
-		if t.changed(`UPDATE marks SET state = 'dropped' WHERE `+own+` AND `+unsentMark, id, server) > 0 {
-			t.exec(`UPDATE mark_requests SET cancelled = 1 WHERE id = ?`, id)
+		if t.Changed(`UPDATE marks SET state = 'dropped' WHERE `+own+` AND `+unsentMark, id, server) > 0 {
+			t.Exec(`UPDATE mark_requests SET cancelled = 1 WHERE id = ?`, id)
 		}
 	})
 	return done, err
@@ -92,22 +93,22 @@ func (ms Marks) Cancel(ctx context.Context, id int64, server string) (done recor
 func (ms Marks) Retract(ctx context.Context, batch int64, server string) (done record.Retraction, err error) {
 	err = ms.s.write(ctx, func(t *tx) {
 		if batch != 0 {
-			kind, err := t.markRequestKind(batch, server)
-			if t.fail(err); kind != record.MarkBatch {
-				t.fail(fmt.Errorf("request %d is a retract, and only a batch can be retracted", batch))
+			kind, err := markRequestKind(t.Conn, batch, server)
+			if t.Fail(err); kind != record.MarkBatch {
+				t.Fail(fmt.Errorf("request %d is a retract, and only a batch can be retracted", batch))
 			}
 		}
-		events := column[int64](&t.conn, `SELECT DISTINCT event FROM marks m WHERE ?1 IN (0, request) AND ?2 IN ('', server) AND NOT remove
+		events := column[int64](t.Conn, `SELECT DISTINCT event FROM marks m WHERE ?1 IN (0, request) AND ?2 IN ('', server) AND NOT remove
 			AND NOT (SELECT remove AND state IN ('queued', 'sending', 'done') FROM marks WHERE event = m.event ORDER BY id DESC LIMIT 1)
 			ORDER BY event LIMIT ?3`, batch, server, maxUnsentMarks+1)
 		done = record.Retraction{Removals: len(events)}
-		done.Request = t.insert(`INSERT INTO mark_requests (kind, target, at_ms) VALUES ('retract', ?, ?)`, batch, t.nowMS)
+		done.Request = t.Insert(`INSERT INTO mark_requests (kind, target, at_ms) VALUES ('retract', ?, ?)`, batch, t.nowMS)
 		for _, event := range events {
-			done.Superseded += t.queueMark(done.Request, event, true)
-			done.Unresolved += int(t.number(`SELECT 1 FROM marks WHERE event = ? AND NOT remove AND `+mayStillLand, event))
+			done.Superseded += moveTx{t}.queueMark(done.Request, event, true)
+			done.Unresolved += int(t.Number(`SELECT 1 FROM marks WHERE event = ? AND NOT remove AND `+mayStillLand, event))
 		}
-		if t.number(`SELECT count(*) FROM marks WHERE `+unsentMark) > maxUnsentMarks {
-			t.fail(fmt.Errorf("more than %d marks would be unsent; retract one batch at a time", maxUnsentMarks))
+		if t.Number(`SELECT count(*) FROM marks WHERE `+unsentMark) > maxUnsentMarks {
+			t.Fail(fmt.Errorf("more than %d marks would be unsent; retract one batch at a time", maxUnsentMarks))
 		}
 	})
 	return done, err
@@ -125,16 +126,16 @@ func (ms Marks) List(ctx context.Context, server string) ([]record.MarkRequest, 
 
 func (r *Reader) markRequests(ctx context.Context, server string) ([]record.MarkRequest, error) {
 	list := []record.MarkRequest{}
-	err := r.read(ctx, func(c *conn) {
+	err := r.read(ctx, func(c *sqldb.Conn) {
 		const own = `SELECT 1 FROM marks WHERE request = r.id AND ?1 IN ('', server)`
-		for row := range c.rows(`SELECT id, kind, scope, agent, target, at_ms,
+		for row := range c.Rows(`SELECT id, kind, scope, agent, target, at_ms,
 				CASE WHEN EXISTS (`+own+` AND `+unsentMark+`) THEN 'pending' WHEN cancelled THEN 'cancelled' ELSE 'finished' END
 			FROM mark_requests r WHERE EXISTS (`+own+`) ORDER BY EXISTS (`+own+` AND `+unsentMark+`) DESC, id DESC LIMIT ?2`, server, maxRequestsListed) {
 			var m record.MarkRequest
 			var atMS int64
 			row(&m.ID, &m.Kind, &m.Scope, &m.Agent, &m.Target, &atMS, &m.Status)
 			m.Time = timeOf(atMS)
-			c.countReactions(&m, server)
+			countReactions(c, &m, server)
 			list = append(list, m)
 		}
 	})
@@ -143,13 +144,13 @@ func (r *Reader) markRequests(ctx context.Context, server string) ([]record.Mark
 }
 
 // countReactions goes by each message's latest call, but for those that were dropped before they had any effect.
-func (c *conn) countReactions(m *record.MarkRequest, server string) {
+func countReactions(c *sqldb.Conn, m *record.MarkRequest, server string) {
 	n := &m.Reactions
 	counters := map[string]*int{
 		"queued": &n.Queued, "sending": &n.Sending, "present": &n.Present, "absent": &n.Absent,
 		"unknown": &n.Unknown, "failed": &n.Failed, "untouched": &n.Untouched,
 	}
-	for row := range c.rows(`SELECT coalesce((
+	for row := range c.Rows(`SELECT coalesce((
 				SELECT CASE state WHEN 'done' THEN iif(remove, 'absent', 'present') WHEN 'dropped' THEN 'unknown' ELSE state END
 				FROM marks WHERE event = m.event AND (state <> 'dropped' OR unanswered > 0) ORDER BY id DESC LIMIT 1), 'untouched'),
 			count(*), count(*) FILTER (WHERE `+mayStillLand+`)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -35,8 +36,8 @@ const (
 // Due says when each server that has unsent marks is next to be sent one.
 func (ms Marks) Due(ctx context.Context) (due map[string]int64, err error) {
 	due = map[string]int64{}
-	err = ms.s.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT server, min(due_ms) FROM marks WHERE ` + unsentMark + ` GROUP BY server`) {
+	err = ms.s.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT server, min(due_ms) FROM marks WHERE ` + unsentMark + ` GROUP BY server`) {
 			var server string
 			var atMS int64
 			row(&server, &atMS)
@@ -52,7 +53,7 @@ func (ms Marks) Begin(ctx context.Context, server string) (next *Mark, err error
 	err = ms.s.write(ctx, func(t *tx) {
 		for next = nil; next == nil; {
 			m := Mark{Server: server}
-			if !t.row(`SELECT m.id, m.attempts, m.remove, iif(c.digest IS NULL, c.name, NULL), j.message_id
+			if !t.Row(`SELECT m.id, m.attempts, m.remove, iif(c.digest IS NULL, c.name, NULL), j.message_id
 				FROM marks m JOIN channels c ON c.id = m.channel LEFT JOIN journal j ON j.id = m.event
 				WHERE m.server = ? AND m.`+unsentMark+` AND m.due_ms <= ? ORDER BY m.due_ms, m.id LIMIT 1`, server, t.nowMS)(
 				&m.id, &m.attempts, &m.Remove, orEmpty(&m.Channel), orEmpty(&m.Message)) {
@@ -60,11 +61,11 @@ func (ms Marks) Begin(ctx context.Context, server string) (next *Mark, err error
 			}
 			switch {
 			case m.Channel == "" || m.Message == "": // it has been forgotten, or has expired
-				t.exec(`DELETE FROM marks WHERE id = ?`, m.id)
+				t.Exec(`DELETE FROM marks WHERE id = ?`, m.id)
 			case m.attempts >= maxMarkAttempts:
-				t.giveUpMark(&m, "unknown", "the host stopped before its last attempt was answered")
+				giveUpMark(t, &m, "unknown", "the host stopped before its last attempt was answered")
 			default:
-				t.exec(`UPDATE marks SET state = 'sending', attempts = attempts + 1, unanswered = unanswered + 1 WHERE id = ?`, m.id)
+				t.Exec(`UPDATE marks SET state = 'sending', attempts = attempts + 1, unanswered = unanswered + 1 WHERE id = ?`, m.id)
 				m.attempts, next = m.attempts+1, &m
 			}
 		}
@@ -76,25 +77,25 @@ func (ms Marks) Begin(ctx context.Context, server string) (next *Mark, err error
 func (ms Marks) End(ctx context.Context, m *Mark, result MarkResult, why string) error {
 	return ms.s.writeUntilStored(ctx, func(t *tx) {
 		var state string
-		t.row(`UPDATE marks SET unanswered = unanswered - ?, attempts = attempts - ? WHERE id = ? RETURNING state`,
+		t.Row(`UPDATE marks SET unanswered = unanswered - ?, attempts = attempts - ? WHERE id = ? RETURNING state`,
 			result != MarkUnanswered, result == MarkNotSent, m.id)(&state)
 		switch {
 		case result == MarkConfirmed:
-			t.exec(`UPDATE marks SET state = 'done' WHERE id = ?`, m.id)
+			t.Exec(`UPDATE marks SET state = 'done' WHERE id = ?`, m.id)
 		case state != "sending":
 		case result == MarkNotSent:
-			t.exec(`UPDATE marks SET state = 'queued' WHERE id = ?`, m.id)
+			t.Exec(`UPDATE marks SET state = 'queued' WHERE id = ?`, m.id)
 		case result == MarkRefused:
-			t.giveUpMark(m, "failed", why)
+			giveUpMark(t, m, "failed", why)
 		case m.attempts >= maxMarkAttempts:
-			t.giveUpMark(m, "unknown", why)
+			giveUpMark(t, m, "unknown", why)
 		default:
-			t.exec(`UPDATE marks SET state = 'queued', due_ms = ? WHERE id = ?`, t.nowMS+int64(m.attempts)*markRetryWait.Milliseconds(), m.id)
+			t.Exec(`UPDATE marks SET state = 'queued', due_ms = ? WHERE id = ?`, t.nowMS+int64(m.attempts)*markRetryWait.Milliseconds(), m.id)
 		}
 	})
 }
 
-func (t *tx) giveUpMark(m *Mark, state, why string) {
-	t.exec(`UPDATE marks SET state = ? WHERE id = ?`, state, m.id)
+func giveUpMark(t *tx, m *Mark, state, why string) {
+	t.Exec(`UPDATE marks SET state = ? WHERE id = ?`, state, m.id)
 	t.emit(trace.Event{Kind: trace.MarkFailed, Server: m.Server, Channel: m.Channel, MessageID: m.Message, Outcome: state, Error: text.Clip(why, maxField)})
 }

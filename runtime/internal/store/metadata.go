@@ -8,15 +8,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
 // OwnMetadata returns the metadata that the program gave an event. A server's is not that.
-func (s *Store) OwnMetadata(ctx context.Context, event int64) (metadata map[string]string, err error) {
-	err = s.read(ctx, func(c *conn) {
+func (r Routing) OwnMetadata(ctx context.Context, event int64) (metadata map[string]string, err error) {
+	err = r.s.read(ctx, func(c *sqldb.Conn) {
 		var encoded []byte
-		c.row(`SELECT metadata FROM journal WHERE id = ? AND own_metadata`, event)(&encoded)
+		c.Row(`SELECT metadata FROM journal WHERE id = ? AND own_metadata`, event)(&encoded)
 		decode(c, encoded, &metadata)
 	})
 	return metadata, err

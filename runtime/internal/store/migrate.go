@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // applicationID marks a SQLite file as a Ganglion store. It spells "Gngl".
@@ -47,27 +49,27 @@ type formatError string
 func (e formatError) Error() string { return string(e) }
 
 // checkFormat returns the store's format, which is 0 for an empty file. It writes nothing.
-func checkFormat(c *conn) int {
-	format := int(c.number(`PRAGMA user_version`))
-	empty := c.number(`SELECT count(*) FROM sqlite_schema`) == 0
+func checkFormat(c *sqldb.Conn) int {
+	format := int(c.Number(`PRAGMA user_version`))
+	empty := c.Number(`SELECT count(*) FROM sqlite_schema`) == 0
 	switch {
 	case empty && format == 0:
-	case c.number(`PRAGMA application_id`) != applicationID || format < 1:
-		c.fail(formatError("it is not a Ganglion store"))
+	case c.Number(`PRAGMA application_id`) != applicationID || format < 1:
+		c.Fail(formatError("it is not a Ganglion store"))
 	case format > len(migrations):
-		c.fail(formatError(fmt.Sprintf("its format is %d, from a newer release, and this one knows formats up to %d; "+
+		c.Fail(formatError(fmt.Sprintf("its format is %d, from a newer release, and this one knows formats up to %d; "+
 			"upgrade Ganglion", format, len(migrations))))
 	}
 	return format
 }
 
 // adaptToFormat lets one transaction read the store in whichever format it has now. Its views go with its rollback.
-func adaptToFormat(c *conn) {
+func adaptToFormat(c *sqldb.Conn) {
 	switch format := checkFormat(c); {
 	case format == 0:
-		c.fail(formatError("it is empty; run the host once"))
+		c.Fail(formatError("it is empty; run the host once"))
 	case format < len(migrations):
-		c.script(migrations[format].views)
+		c.Script(migrations[format].views)
 	}
 }
 
@@ -77,20 +79,20 @@ func migrate(ctx context.Context, t *tx, format int, progress func(done, total i
 		return
 	}
 	t.nowMS = time.Now().UnixMilli()
-	t.script("PRAGMA temp_store = FILE; BEGIN IMMEDIATE") // building an index may sort more than memory holds
+	t.Script("PRAGMA temp_store = FILE; BEGIN IMMEDIATE") // building an index may sort more than memory holds
 	for _, m := range migrations[format:] {
 		if format == 0 {
-			t.script(m.schema)
+			t.Script(m.schema)
 		} else {
 			m.rows(&upgrade{tx: t, ctx: ctx, schema: m.schema, progress: progress})
 		}
 	}
 	if format == 0 {
-		t.exec(`INSERT INTO meta (secret) VALUES (?)`, newSecret())
+		t.Exec(`INSERT INTO meta (secret) VALUES (?)`, newSecret())
 	}
-	t.script(markFormat() + "; COMMIT")
+	t.Script(markFormat() + "; COMMIT")
 	if format > 0 {
-		t.script("PRAGMA wal_checkpoint(TRUNCATE)") // the log is now as large as the store
+		t.Script("PRAGMA wal_checkpoint(TRUNCATE)") // the log is now as large as the store
 	}
 }
 

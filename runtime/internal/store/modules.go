@@ -10,6 +10,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 const (
@@ -37,8 +38,8 @@ func (m Modules) Secret(module string) []byte {
 
 // Value returns the value of a module's key.
 func (m Modules) Value(ctx context.Context, module string, scope modules.Channel, key string) (value []byte, found bool, err error) {
-	err = m.s.read(ctx, func(c *conn) {
-		found = c.row(`SELECT value FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = ?`,
+	err = m.s.read(ctx, func(c *sqldb.Conn) {
+		found = c.Row(`SELECT value FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = ?`,
 			module, scope.Server, scope.ID, blob([]byte(key)))(&value)
 	})
 	return value, found, err
@@ -51,8 +52,8 @@ func (m Modules) Entries(ctx context.Context, module string, scope modules.Chann
 	if after != "" {
 		from = max(prefix, after+"\x00")
 	}
-	err = m.s.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT key, value FROM module_state WHERE module = ? AND server = ? AND channel = ?
+	err = m.s.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT key, value FROM module_state WHERE module = ? AND server = ? AND channel = ?
 			AND key >= ? ORDER BY key LIMIT ?`, module, scope.Server, scope.ID, blob([]byte(from)), max(limit, 0)) {
 			var e modules.Entry
 			if !row(&e.Key, &e.Value) || len(e.Key) < len(prefix) || e.Key[:len(prefix)] != prefix {
@@ -68,26 +69,26 @@ func (m Modules) Entries(ctx context.Context, module string, scope modules.Chann
 func (m Modules) Commit(ctx context.Context, module string, change modules.Change) error {
 	return m.s.write(ctx, func(t *tx) {
 		var bytesBefore, timersBefore, bytes, timers int64
-		t.row(`INSERT INTO module_sizes (module) VALUES (?) ON CONFLICT (module) DO UPDATE SET bytes = module_sizes.bytes RETURNING bytes, timers`,
+		t.Row(`INSERT INTO module_sizes (module) VALUES (?) ON CONFLICT (module) DO UPDATE SET bytes = module_sizes.bytes RETURNING bytes, timers`,
 			module)(&bytesBefore, &timersBefore)
 		for _, w := range change.Writes {
-			t.writeModuleState(module, w)
+			writeModuleState(t, module, w)
 		}
 		for _, timer := range change.Timers {
-			t.setModuleTimer(module, timer)
+			setModuleTimer(t, module, timer)
 		}
-		t.row(`SELECT bytes, timers FROM module_sizes WHERE module = ?`, module)(&bytes, &timers)
+		t.Row(`SELECT bytes, timers FROM module_sizes WHERE module = ?`, module)(&bytes, &timers)
 		if change.Quota > 0 && bytes > max(change.Quota, bytesBefore) {
-			t.fail(fmt.Errorf("%w: the module would hold %d bytes, and may hold %d", modules.ErrQuota, bytes, change.Quota))
+			t.Fail(fmt.Errorf("%w: the module would hold %d bytes, and may hold %d", modules.ErrQuota, bytes, change.Quota))
 		}
 		if timers > max(maxModuleTimers, timersBefore) {
-			t.fail(fmt.Errorf("%w: a module may have %d timers", modules.ErrQuota, maxModuleTimers))
+			t.Fail(fmt.Errorf("%w: a module may have %d timers", modules.ErrQuota, maxModuleTimers))
 		}
 		if change.PolicyData != nil {
-			t.setPolicyData(*change.PolicyData, false)
+			setPolicyData(t, *change.PolicyData, false)
 		}
 		for _, e := range change.Events {
-			t.door(ModuleServer(module, e.Place), module, fromModule).admit([]mcpl.Event{{
+			newDoor(t, ModuleServer(module, e.Place), module, fromModule).admit([]mcpl.Event{{
 				ID: e.ID, Variant: "module/" + module, Channel: mcpl.Channel{ID: e.Place.Channel.ID}, Thread: e.Place.Thread,
 				Content: e.Content, Tags: mcpl.ExpandTags(e.Tags),
 			}})
@@ -96,24 +97,24 @@ func (m Modules) Commit(ctx context.Context, module string, change modules.Chang
 }
 
 // Rows are deleted and inserted, never replaced, because only that fires the triggers that keep the sizes.
-func (t *tx) writeModuleState(module string, w modules.Write) {
+func writeModuleState(t *tx, module string, w modules.Write) {
 	key := blob([]byte(w.Key))
-	t.exec(`DELETE FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = ?`,
+	t.Exec(`DELETE FROM module_state WHERE module = ? AND server = ? AND channel = ? AND key = ?`,
 		module, w.Scope.Server, w.Scope.ID, key)
 	if !w.Delete {
-		t.exec(`INSERT INTO module_state VALUES (?, ?, ?, ?, ?)`, module, w.Scope.Server, w.Scope.ID, key, blob(w.Value))
+		t.Exec(`INSERT INTO module_state VALUES (?, ?, ?, ?, ?)`, module, w.Scope.Server, w.Scope.ID, key, blob(w.Value))
 	}
 }
 
-func (t *tx) setModuleTimer(module string, timer modules.Timer) {
+func setModuleTimer(t *tx, module string, timer modules.Timer) {
 	name := blob([]byte(timer.Name))
-	t.exec(`DELETE FROM module_timers WHERE module = ? AND server = ? AND channel = ? AND name = ?`,
+	t.Exec(`DELETE FROM module_timers WHERE module = ? AND server = ? AND channel = ? AND name = ?`,
 		module, timer.Scope.Server, timer.Scope.ID, name)
 	if timer.At.IsZero() {
 		return
 	}
 	atMS := timer.At.UnixMilli()
-	t.exec(`INSERT INTO module_timers (module, server, channel, name, at_ms, due_ms, data, set_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+	t.Exec(`INSERT INTO module_timers (module, server, channel, name, at_ms, due_ms, data, set_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
 		module, timer.Scope.Server, timer.Scope.ID, name, atMS, max(atMS, t.nowMS+minTimerLead.Milliseconds()), blob(timer.Data), t.nowMS)
 	t.signal(func(l Listener) { l.ModuleTimersChanged(module) })
 }
@@ -125,10 +126,10 @@ func (m Modules) DueTimers(ctx context.Context, module string, limit int) ([]pum
 
 // Timer returns a timer and how often its call has failed, if it is still set and is due.
 func (m Modules) Timer(ctx context.Context, id int64) (timer *modules.Timer, failures int, err error) {
-	err = m.s.read(ctx, func(c *conn) {
+	err = m.s.read(ctx, func(c *sqldb.Conn) {
 		var t modules.Timer
 		var atMS int64
-		if c.row(`SELECT server, channel, name, at_ms, data, failures FROM module_timers WHERE id = ? AND due_ms <= ?`,
+		if c.Row(`SELECT server, channel, name, at_ms, data, failures FROM module_timers WHERE id = ? AND due_ms <= ?`,
 			id, time.Now().UnixMilli())(&t.Scope.Server, &t.Scope.ID, &t.Name, &atMS, &t.Data, &failures) {
 			t.At, timer = time.UnixMilli(atMS), &t
 		}
@@ -138,17 +139,17 @@ func (m Modules) Timer(ctx context.Context, id int64) (timer *modules.Timer, fai
 
 // EndTimer removes a timer that has fired. One that has been set again has a new id, and stays.
 func (m Modules) EndTimer(ctx context.Context, id int64) error {
-	return m.s.write(ctx, func(t *tx) { t.exec(`DELETE FROM module_timers WHERE id = ?`, id) })
+	return m.s.write(ctx, func(t *tx) { t.Exec(`DELETE FROM module_timers WHERE id = ?`, id) })
 }
 
 // DelayTimer puts off a timer whose call failed.
 func (m Modules) DelayTimer(ctx context.Context, id int64, wait time.Duration) error {
 	return m.s.write(ctx, func(t *tx) {
-		t.exec(`UPDATE module_timers SET failures = failures + 1, due_ms = ?, set_ms = ? WHERE id = ?`, t.nowMS+wait.Milliseconds(), t.nowMS, id)
+		t.Exec(`UPDATE module_timers SET failures = failures + 1, due_ms = ?, set_ms = ? WHERE id = ?`, t.nowMS+wait.Milliseconds(), t.nowMS, id)
 	})
 }
 
 // DropTimers cancels all the timers of a module.
 func (m Modules) DropTimers(ctx context.Context, module string) error {
-	return m.s.write(ctx, func(t *tx) { t.exec(`DELETE FROM module_timers WHERE module = ?`, module) })
+	return m.s.write(ctx, func(t *tx) { t.Exec(`DELETE FROM module_timers WHERE module = ?`, module) })
 }

@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
-var originsTable = newTable("origins", "conversation, turn, channel, reply", "entry, event, author, message", "")
+var originsTable = sqldb.NewTable("origins", "conversation, turn, channel, reply", "entry, event, author, message", "")
 
 // digest stands for an id where the id itself must not be stored. It is 0 if the first part is empty.
 func (r *Reader) digest(parts ...string) int64 {
@@ -26,33 +27,33 @@ func (r *Reader) digest(parts ...string) int64 {
 }
 
 // noteOrigin records whose words an entry shows, so that it can be forgotten with them.
-func (t *tx) noteOrigin(b *branch, entry int64, from *conversation.Arrival) {
+func (t turnTx) noteOrigin(b *branch, entry int64, from *conversation.Arrival) {
 	var reply int64
 	switch from.Kind {
 	case conversation.ArrivalPosted:
 		reply = from.ID
 	case conversation.ArrivalUndelivered, conversation.ArrivalResent:
-		reply = t.number(`SELECT reply FROM deliveries WHERE id = ?`, from.ID)
+		reply = t.Number(`SELECT reply FROM deliveries WHERE id = ?`, from.ID)
 	}
 	if from.Event != 0 || reply != 0 {
-		t.insertLater(originsTable, b.conversation, b.turn, from.ChannelRow, reply,
+		t.InsertLater(originsTable, b.conversation, b.turn, from.ChannelRow, reply,
 			entry, from.Event, t.store.digest(from.Author()), t.store.digest(from.MessageID))
 	}
 }
 
 // wasErased reports whether an arrival has been erased since it was read.
-func (c *conn) wasErased(a *conversation.Arrival) bool {
+func wasErased(c *sqldb.Conn, a *conversation.Arrival) bool {
 	if a.Kind == conversation.ArrivalPosted {
-		return c.number(`SELECT 1 FROM outbox WHERE id = ?`, a.ID) == 0
+		return c.Number(`SELECT 1 FROM outbox WHERE id = ?`, a.ID) == 0
 	}
-	return a.Event != 0 && c.number(`SELECT 1 FROM journal WHERE id = ? AND NOT erased`, a.Event) == 0
+	return a.Event != 0 && c.Number(`SELECT 1 FROM journal WHERE id = ? AND NOT erased`, a.Event) == 0
 }
 
 // noteOrigins gives the messages of format 1 their origins. Where an event has expired, the entry's frame names it,
 // and is all that shows who has had a reply.
 func (u *upgrade) noteOrigins(after, last int64) {
 	var asked [][]any
-	for row := range u.rows(`SELECT h.id, h.conversation, h.turn, h.channel, c.server, coalesce(j.id, 0), j.author_id, j.message_id,
+	for row := range u.Rows(`SELECT h.id, h.conversation, h.turn, h.channel, c.server, coalesce(j.id, 0), j.author_id, j.message_id,
 			CASE WHEN j.id IS NULL THEN substr(h.message ->> '$.content[0].text', 1, 8192) END
 		FROM history h CROSS JOIN channels c ON c.id = h.channel
 		LEFT JOIN deliveries d ON d.id = h.delivery AND d.conversation = h.conversation AND (d.turn = h.turn OR h.hidden)
@@ -67,10 +68,10 @@ func (u *upgrade) noteOrigins(after, last int64) {
 				asked = append(asked, []any{from.Channel.Server, from.AuthorID, attribute(tag, "from"), u.nowMS, turn})
 			}
 		}
-		u.insertLater(originsTable, of, turn, from.ChannelRow, 0, entry, from.Event, u.store.digest(from.Author()), u.store.digest(from.MessageID))
+		u.InsertLater(originsTable, of, turn, from.ChannelRow, 0, entry, from.Event, u.store.digest(from.Author()), u.store.digest(from.MessageID))
 	}
 	for _, args := range asked {
-		u.exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms) SELECT ?1, ?2, ?3, 1, ?4 WHERE `+answered("?5"), args...)
+		u.Exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms) SELECT ?1, ?2, ?3, 1, ?4 WHERE `+answered("?5"), args...)
 	}
 }
 

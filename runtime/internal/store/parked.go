@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
@@ -16,37 +17,37 @@ type parkedRow struct {
 
 // park lists an item as parked. about says which it is, for the trace.
 func (t *tx) park(kind record.ParkedKind, item, channel int64, about trace.Event, why cause.Cause) {
-	t.exec(`DELETE FROM parked WHERE kind = ? AND item = ?`, string(kind), item)
-	t.exec(`INSERT INTO parked (kind, item, channel, conversation, at_ms, code, detail) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+	t.Exec(`DELETE FROM parked WHERE kind = ? AND item = ?`, string(kind), item)
+	t.Exec(`INSERT INTO parked (kind, item, channel, conversation, at_ms, code, detail) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		string(kind), item, channel, about.Conversation, t.nowMS, string(why.Code), why.Detail)
 	about.Kind, about.Outcome, about.Error = trace.Parked, string(kind), why.String()
 	t.emit(about)
 }
 
 // unpark takes the items that meet a condition off the list, and returns them in their own order.
-func (t *tx) unpark(condition string, args ...any) (items []parkedRow) {
-	for row := range t.rows(`SELECT id, kind, item, channel, conversation FROM parked WHERE `+condition+` ORDER BY item`, args...) {
+func unpark(t *tx, condition string, args ...any) (items []parkedRow) {
+	for row := range t.Rows(`SELECT id, kind, item, channel, conversation FROM parked WHERE `+condition+` ORDER BY item`, args...) {
 		var p parkedRow
 		row(&p.id, &p.kind, &p.item, &p.channel, &p.conversation)
 		items = append(items, p)
 	}
-	t.exec(`DELETE FROM parked WHERE `+condition, args...)
+	t.Exec(`DELETE FROM parked WHERE `+condition, args...)
 	return items
 }
 
-func (t *tx) retry(condition string, args ...any) int {
-	items := t.unpark(condition, args...)
+func retryParked(t *tx, condition string, args ...any) int {
+	items := unpark(t, condition, args...)
 	for _, p := range items {
 		switch p.kind {
 		case record.ParkedEvent:
-			t.enqueue(t.channelByID(p.channel), t.nextID(), p.item)
-			t.holdIfStrangers(p.item)
+			t.enqueue(channelByID(t.Conn, p.channel), t.nextID(), p.item)
+			holdIfStrangers(t, p.item)
 		case record.ParkedInput:
-			t.holdIfStrangers(t.number(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, due_ms, ?)
+			holdIfStrangers(t, t.Number(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, due_ms, ?)
 				WHERE id = ? RETURNING event`, t.nowMS, p.item))
 			t.scheduleTurn(p.conversation)
 		case record.ParkedReply:
-			t.retryReply(p)
+			retryReply(t, p)
 		}
 	}
 	return len(items)
@@ -56,14 +57,14 @@ func (t *tx) retry(condition string, args ...any) int {
 // histories is shown to them again.
 func (s *Store) Retry(ctx context.Context) (n int, err error) {
 	var ids []int64
-	if err := s.read(ctx, func(c *conn) { ids = column[int64](c, `SELECT id FROM parked ORDER BY item`) }); err != nil {
+	if err := s.read(ctx, func(c *sqldb.Conn) { ids = column[int64](c, `SELECT id FROM parked ORDER BY item`) }); err != nil {
 		return 0, err
 	}
-	if err := s.inBatches(ctx, ids, func(t *tx, id int64) { t.retry(`id = ?`, id) }, nil); err != nil {
+	if err := s.inBatches(ctx, ids, func(t *tx, id int64) { retryParked(t, `id = ?`, id) }, nil); err != nil {
 		return 0, err
 	}
 	err = s.write(ctx, func(t *tx) {
-		if t.changed(`UPDATE history SET withheld = '' WHERE withheld <> ''`) > 0 {
+		if t.Changed(`UPDATE history SET withheld = '' WHERE withheld <> ''`) > 0 {
 			t.revise()
 		}
 	})
@@ -74,18 +75,18 @@ func (s *Store) Retry(ctx context.Context) (n int, err error) {
 func (s *Store) Discard(ctx context.Context, ids []int64) error {
 	return s.write(ctx, func(t *tx) {
 		for _, id := range ids {
-			items := t.unpark(`id = ?`, id)
+			items := unpark(t, `id = ?`, id)
 			if len(items) == 0 {
-				t.fail(fmt.Errorf("parked item %d: %w", id, record.ErrNotFound))
+				t.Fail(fmt.Errorf("parked item %d: %w", id, record.ErrNotFound))
 				return
 			}
 			switch p := items[0]; p.kind {
 			case record.ParkedEvent:
-				t.exec(`DELETE FROM timers WHERE channel = ? AND fired = ?`, p.channel, p.item)
+				t.Exec(`DELETE FROM timers WHERE channel = ? AND fired = ?`, p.channel, p.item)
 			case record.ParkedInput:
-				t.exec(`UPDATE deliveries SET state = 'left_out' WHERE id = ?`, p.item)
+				t.Exec(`UPDATE deliveries SET state = 'left_out' WHERE id = ?`, p.item)
 			case record.ParkedReply:
-				t.exec(`UPDATE outbox SET state = 'discarded' WHERE id = ?`, p.item)
+				t.Exec(`UPDATE outbox SET state = 'discarded' WHERE id = ?`, p.item)
 			}
 		}
 	})

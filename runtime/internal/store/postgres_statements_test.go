@@ -20,7 +20,10 @@ import (
 )
 
 // sqliteOnly are the files and the statements that no engine is given. The tests of transfers cover transfer.go.
-var sqliteOnly = regexp.MustCompile(`^(upgrade|migrate|transfer|checkpoint|conn|sqlite|foresee)\.go|_test\.go|PRAGMA|sqlite_dbpage|^BEGIN|^COMMIT`)
+var sqliteOnly = regexp.MustCompile(`^(upgrade|migrate|transfer|checkpoint)\.go|_test\.go|PRAGMA|sqlite_dbpage`)
+
+// runners are the methods of a connection that take a statement first.
+var runners = []string{"Exec", "Changed", "Changing", "Insert", "Rows", "Row", "Number"}
 
 func TestEveryStatementPreparesOnPostgres(t *testing.T) {
 	url := pgtest.URL(t)
@@ -80,9 +83,6 @@ func statementsInSource(t *testing.T) (statements []string) {
 		}
 	}
 	for _, query := range queries {
-		if strings.HasSuffix(positions.File(query.Pos()).Name(), "later.go") {
-			continue // see WaitingInserts
-		}
 		texts := s.eval(query, nil)
 		if len(texts) == 0 {
 			t.Errorf("%s: this statement cannot be worked out", positions.Position(query.Pos()))
@@ -130,12 +130,13 @@ func (s *source) learn(node ast.Node) (queries []ast.Expr) {
 			give(named.Underlying().(*types.Struct).Field(0), n.Elts[0])
 		}
 	case *ast.CallExpr:
+		if method, ok := n.Fun.(*ast.SelectorExpr); ok && types.ExprString(method.X) != "slices" && len(n.Args) > 0 &&
+			slices.Contains(runners, method.Sel.Name) {
+			return n.Args[:1]
+		}
 		f, ok := s.object(n.Fun).(*types.Func)
 		for i := 0; ok && i < min(f.Signature().Params().Len(), len(n.Args)); i++ {
-			param := f.Signature().Params().At(i)
-			if give(param, n.Args[i]); param.Name() == "query" {
-				queries = append(queries, n.Args[i])
-			}
+			give(f.Signature().Params().At(i), n.Args[i])
 		}
 	}
 	return queries

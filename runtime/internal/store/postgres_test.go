@@ -85,7 +85,7 @@ func says(t *testing.T, err error, words string) {
 }
 
 func (r *rig) try(text string) error {
-	_, err := r.Admit(ctx, "chat", []mcpl.Event{event("a", text)})
+	_, err := r.Journal.Admit(ctx, "chat", []mcpl.Event{event("a", text)})
 	return err
 }
 
@@ -244,7 +244,7 @@ func TestIDThatAnIndexMightNotTakeIsRefusedAtOnce(t *testing.T) {
 	r := newSite(t).lead()
 	e := event("a", "wake")
 	e.Thread = strings.Repeat("t", 5000)
-	_, err := r.Submit(ctx, "app", store.FromLocal, e)
+	_, err := r.Journal.Submit(ctx, "app", store.FromLocal, e)
 	says(t, err, "5000 bytes, and in a cluster the limit is 1024")
 }
 

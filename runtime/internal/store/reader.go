@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,22 +15,23 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
 	"github.com/ganglion-rt/ganglion/runtime/internal/sealed"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
-const fileName = "ganglion.db"
-
-var (
-	// ErrClosed is returned by a store that has been closed.
-	ErrClosed  = errors.New("the store is closed")
-	errDamaged = errors.New("it is damaged; restore a backup")
+const (
+	fileName = "ganglion.db"
+	readers  = 4 // connections to it
 )
+
+// ErrClosed is returned by a store that has been closed.
+var ErrClosed = sqldb.ErrClosed
 
 // A Reader reads a store, beside its writer or without one. It is safe for concurrent use.
 type Reader struct {
 	sealed.Mark
 	path     string // or what names an engine
-	db       database
-	pool     *pool
+	db       driver.Connector
+	pool     *sqldb.Pool
 	close    func() error
 	secret   []byte
 	lockless bool // a runtime may migrate the store between two reads
@@ -61,7 +63,7 @@ func OpenReader(dir string) (*Reader, error) {
 		return nil, errors.Join(fmt.Errorf("there is no store in %s: nothing has run there yet", dir), r.Close())
 	}
 	r.lockless = true
-	err = r.read(context.Background(), func(c *conn) { c.row(`SELECT secret FROM meta`)(&r.secret) })
+	err = r.read(context.Background(), func(c *sqldb.Conn) { c.Row(`SELECT secret FROM meta`)(&r.secret) })
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -73,11 +75,11 @@ func newReader(dir, mode string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{path: path, pool: newPool()}
-	if r.db, err = openDB(path, mode); err != nil {
+	r := &Reader{path: path, pool: sqldb.NewPool(readers)}
+	if r.db, err = sqldb.File(path, mode); err != nil {
 		return nil, err
 	}
-	r.close = sync.OnceValue(r.pool.close)
+	r.close = sync.OnceValue(r.pool.Close)
 	return r, nil
 }
 
@@ -85,36 +87,39 @@ func newReader(dir, mode string) (*Reader, error) {
 func (r *Reader) Close() error { return r.close() }
 
 // read runs look on one moment of the store.
-func (r *Reader) read(ctx context.Context, look func(*conn)) error {
+func (r *Reader) read(ctx context.Context, look func(*sqldb.Conn)) error {
 	if r.engine != nil {
 		return r.readEngine(ctx, look)
 	}
-	c, err := r.pool.take(ctx)
+	c, err := r.pool.Take(ctx)
 	if err != nil {
 		return err
 	}
-	defer r.pool.put(c)
-	if err := c.connect(r.db); err != nil {
+	defer r.pool.Put(c)
+	if err := c.Connect(r.db); err != nil {
 		return r.describe(err)
 	}
-	if c.exec("BEGIN"); r.lockless {
+	if c.Begin(false); r.lockless {
 		adaptToFormat(c)
 	}
 	look(c)
-	return r.describe(c.rollback())
+	return r.describe(c.Rollback())
 }
 
 // describe names the file in an error that is about the file.
 func (r *Reader) describe(err error) error {
+	if err == nil {
+		return nil
+	}
 	var failure *sqlite.Error
 	var format formatError
 	if errors.As(err, &failure) {
 		if code := failure.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
-			err = fmt.Errorf("%w: %w", errDamaged, err)
+			err = fmt.Errorf("%w: %w", sqldb.ErrDamaged, err)
 		}
 	} else if _, ofEngine := errors.AsType[*EngineError](err); ofEngine {
 		return fmt.Errorf("the store in %s: %w", r.path, err)
-	} else if !errors.Is(err, errDamaged) && !errors.As(err, &format) {
+	} else if !errors.Is(err, sqldb.ErrDamaged) && !errors.As(err, &format) {
 		return err
 	}
 	return fmt.Errorf("store %s: %w", r.path, err)
@@ -125,8 +130,8 @@ func (s *Store) due(ctx context.Context, query string, args ...any) (items []pum
 	if err := s.checkClock(ctx); err != nil {
 		return nil, err
 	}
-	err = s.read(ctx, func(c *conn) {
-		for row := range c.rows(query, args...) {
+	err = s.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(query, args...) {
 			var item pump.Item
 			row(&item.ID, &item.AtMS)
 			items = append(items, item)

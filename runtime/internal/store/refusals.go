@@ -19,20 +19,20 @@ const refusedOnDoomed = `j.variant LIKE 'refused %' AND EXISTS (SELECT 1 FROM fo
 
 // NoteRefusals journals why messages were refused, without their authors or content, so that each has a story. One that
 // is sent again and accepted is no retry of that. A channel that the store does not know gets no row by it.
-func (s *Store) NoteRefusals(ctx context.Context, server string, refusals []mcpl.Refusal) error {
+func (c Channels) NoteRefusals(ctx context.Context, server string, refusals []mcpl.Refusal) error {
 	refusals = refusals[:min(len(refusals), maxRefusals)]
-	return s.writeEvents(ctx, len(refusals), func(t *tx) {
+	return c.s.writeEvents(ctx, len(refusals), func(t *tx) {
 		for _, r := range refusals {
 			why := r.Why
-			on, known := t.channelByName(server, r.Channel)
+			on, known := channelByName(t.Conn, server, r.Channel)
 			if !known {
 				if on = t.channel(server, mcpl.Channel{}); r.Channel != "" {
 					why += " (on " + server + "/" + text.Clip(r.Channel, maxField) + ")"
 				}
 			}
-			t.exec(`INSERT OR IGNORE INTO journal (id, channel, description, kind, accepted_ms, message_id, variant, unroutable)
+			t.Exec(`INSERT OR IGNORE INTO journal (id, channel, description, kind, accepted_ms, message_id, variant, unroutable)
 				VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, t.nextID(), on.id, on.description, string(gate.KindMessage), t.queueMS, r.ID,
-				fmt.Sprint("refused ", t.store.digest(server, r.Channel), " ", t.hashedID(r.ID, why)), cause.RefusedAtEdge.With(why).String())
+				fmt.Sprint("refused ", t.store.digest(server, r.Channel), " ", hashedID(t, r.ID, why)), cause.RefusedAtEdge.With(why).String())
 		}
 	})
 }

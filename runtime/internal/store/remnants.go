@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -15,8 +16,8 @@ const (
 	minSoughtID = 6
 )
 
-// remnants lists what forgetting could not reach: words in which the store cannot tell the target from the rest.
-func (c *conn) remnants(p plan, erasedFrom map[int64]int64) []record.Remnant {
+// findRemnants lists what forgetting could not reach: words in which the store cannot tell the target from the rest.
+func findRemnants(c *sqldb.Conn, p plan, erasedFrom map[int64]int64) []record.Remnant {
 	remnants := []record.Remnant{}
 	named := map[int64]bool{}
 	name := func(kind record.RemnantKind, conversation int64) {
@@ -26,7 +27,7 @@ func (c *conn) remnants(p plan, erasedFrom map[int64]int64) []record.Remnant {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(erasedFrom)) {
-		if c.number(`SELECT 1 FROM history WHERE conversation = ? AND id > ? AND kind IN ('assistant', 'result')`, id, erasedFrom[id]) == 1 {
+		if c.Number(`SELECT 1 FROM history WHERE conversation = ? AND id > ? AND kind IN ('assistant', 'result')`, id, erasedFrom[id]) == 1 {
 			name(record.RemnantAnswers, id)
 		}
 	}
@@ -41,20 +42,20 @@ func (c *conn) remnants(p plan, erasedFrom map[int64]int64) []record.Remnant {
 		name(record.RemnantTrunk, p.trunk)
 	}
 	for _, who := range p.people {
-		if c.knowsPerson(who) {
+		if knowsPerson(c, who) {
 			remnants = append(remnants, record.Remnant{Kind: record.RemnantPerson, Author: who})
 		}
 	}
 
 	channels := 0
 	for _, id := range p.partly {
-		row := c.channelByID(id)
-		if row.ID == "" || c.isRetired(id) || channels == maxRemnants {
+		row := channelByID(c, id)
+		if row.ID == "" || isRetired(c, id) || channels == maxRemnants {
 			continue
 		}
 		r := record.Remnant{Kind: record.RemnantChannel, Channel: describeChannel(row.Channel)}
 		if p.Conversation == 0 {
-			if c.number(`SELECT 1 FROM channels WHERE id = ? AND length(state) > 0`, id) == 0 && !c.modulesKnow(row.Server, row.ID) {
+			if c.Number(`SELECT 1 FROM channels WHERE id = ? AND length(state) > 0`, id) == 0 && !modulesKnow(c, row.Server, row.ID) {
 				continue
 			}
 			r.Kind = record.RemnantState
@@ -65,14 +66,14 @@ func (c *conn) remnants(p plan, erasedFrom map[int64]int64) []record.Remnant {
 		SELECT 1 FROM module_state WHERE module = s.module AND server = '' AND channel = '') LIMIT ?`, maxRemnants) {
 		remnants = append(remnants, record.Remnant{Kind: record.RemnantModule, Module: module})
 	}
-	if c.remote != nil {
+	if c.IsRemote() {
 		remnants = append(remnants, record.Remnant{Kind: record.RemnantDatabase})
 	}
 	return remnants
 }
 
 // modulesKnow reports whether a module has state or a timer for a channel.
-func (c *conn) modulesKnow(server, channel string) bool {
+func modulesKnow(c *sqldb.Conn, server, channel string) bool {
 	const scope = ` WHERE module IN (SELECT module FROM module_sizes) AND server = ?1 AND channel = ?2`
-	return c.number(`SELECT 1 FROM module_state`+scope+` UNION ALL SELECT 1 FROM module_timers`+scope, server, channel) == 1
+	return c.Number(`SELECT 1 FROM module_state`+scope+` UNION ALL SELECT 1 FROM module_timers`+scope, server, channel) == 1
 }

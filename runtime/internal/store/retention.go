@@ -8,6 +8,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
@@ -15,25 +16,25 @@ import (
 const retryWindow = 30 * 24 * time.Hour
 
 // Expire removes what had finished before a time, and leaves no copy of it in the files.
-func (s *Store) Expire(ctx context.Context, before time.Time) error {
-	return s.whileErasing(ctx, func() error {
+func (e *Eraser) Expire(ctx context.Context, before time.Time) error {
+	return e.whileErasing(ctx, func() error {
 		cutoff := before.UnixMilli()
-		if err := s.sweep(ctx, []sweep{expiredEvents}, cutoff); err != nil {
+		if err := e.sweep(ctx, []sweep{expiredEvents}, cutoff); err != nil {
 			return err
 		}
-		if err := s.expireEntries(ctx, cutoff); err != nil {
+		if err := e.expireEntries(ctx, cutoff); err != nil {
 			return err
 		}
-		if err := s.sweep(ctx, expiredRows, cutoff); err != nil {
+		if err := e.sweep(ctx, expiredRows, cutoff); err != nil {
 			return err
 		}
-		if err := s.retireIdleChannels(ctx, cutoff); err != nil {
+		if err := e.retireIdleChannels(ctx, cutoff); err != nil {
 			return err
 		}
-		if err := s.sweep(ctx, []sweep{tombstones}, before.Add(-retryWindow).UnixMilli()); err != nil {
+		if err := e.sweep(ctx, []sweep{tombstones}, before.Add(-retryWindow).UnixMilli()); err != nil {
 			return err
 		}
-		return s.scrub(ctx)
+		return e.scrub(ctx)
 	})
 }
 
@@ -51,19 +52,19 @@ var expiredEvents = sweep{
 			SELECT 1 FROM deliveries d JOIN conversations c ON c.id = d.conversation WHERE d.event = j.id AND (
 				d.state = 'parked' OR d.state = 'unread' AND (c.live OR c.wake_ms IS NOT NULL)
 				OR EXISTS (SELECT 1 FROM turns WHERE id = d.turn AND outcome = 'running')))`,
-	(*tx).eraseEvent,
+	eraseTx.eraseEvent,
 }
 
 // expireEntries deletes the old entries that are in the context of no conversation but finished ones.
-func (s *Store) expireEntries(ctx context.Context, cutoff int64) error {
+func (e *Eraser) expireEntries(ctx context.Context, cutoff int64) error {
 	var last int64
-	if err := s.read(ctx, func(c *conn) { last = c.number(`SELECT max(id) FROM history`) }); err != nil {
+	if err := e.s.read(ctx, func(c *sqldb.Conn) { last = c.Number(`SELECT max(id) FROM history`) }); err != nil {
 		return err
 	}
 	inUse := make([]byte, last/8+1)
-	err := s.eachPage(ctx, `SELECT id FROM conversations c WHERE id > ?1 AND NOT `+finished, []any{cutoff}, func(ids []int64) error {
-		return s.read(ctx, func(c *conn) {
-			for row := range c.rows(contextsOf, encode(c, ids)) {
+	err := e.eachPage(ctx, `SELECT id FROM conversations c WHERE id > ?1 AND NOT `+finished, []any{cutoff}, func(ids []int64) error {
+		return e.s.read(ctx, func(c *sqldb.Conn) {
+			for row := range c.Rows(contextsOf, encode(c, ids)) {
 				var id int64
 				if row(&id) && id <= last {
 					inUse[id/8] |= 1 << (id % 8)
@@ -74,9 +75,9 @@ func (s *Store) expireEntries(ctx context.Context, cutoff int64) error {
 	if err != nil {
 		return err
 	}
-	return s.eachPage(ctx, `SELECT id FROM history WHERE id > ?1 AND at_ms < ?2 AND id <= ?3`, []any{cutoff, last}, func(ids []int64) error {
+	return e.eachPage(ctx, `SELECT id FROM history WHERE id > ?1 AND at_ms < ?2 AND id <= ?3`, []any{cutoff, last}, func(ids []int64) error {
 		unused := slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return inUse[id/8]&(1<<(id%8)) != 0 })
-		return s.eraseEach(ctx, unused, func(t *tx, id int64) { t.deleteEntries(`?`, id) })
+		return e.eraseEach(ctx, unused, func(t eraseTx, id int64) { t.deleteEntries(`?`, id) })
 	})
 }
 
@@ -108,14 +109,14 @@ var expiredRows = []sweep{
 	{ // Origins, once no summary can have absorbed their entries.
 		`SELECT entry FROM origins o WHERE entry > ?1 AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = o.conversation)
 			AND NOT EXISTS (SELECT 1 FROM conversations WHERE parent = o.conversation AND parent <> 0) AND o.conversation NOT IN (` + sourcesInUse + `)`,
-		func(t *tx, entry int64) { t.exec(`DELETE FROM origins WHERE entry = ?`, entry) },
+		func(t eraseTx, entry int64) { t.Exec(`DELETE FROM origins WHERE entry = ?`, entry) },
 	},
 	{ // Conversations, except each one's last generation, from which the next is counted, and those that forks read.
 		`SELECT id FROM conversations c WHERE id > ?1 AND ` + finished + ` AND NOT EXISTS (SELECT 1 FROM history WHERE conversation = c.id)
 			AND EXISTS (SELECT 1 FROM conversations WHERE scope = c.scope AND owner = c.owner AND key = c.key AND generation > c.generation)`,
-		func(t *tx, id int64) {
-			t.exec(`DELETE FROM bindings WHERE conversation = ?`, id)
-			t.exec(`DELETE FROM conversations WHERE id = ?`, id)
+		func(t eraseTx, id int64) {
+			t.Exec(`DELETE FROM bindings WHERE conversation = ?`, id)
+			t.Exec(`DELETE FROM conversations WHERE id = ?`, id)
 		},
 	},
 	{ // Turns, but for those in a trunk's context, whose outcomes say what a new fork inherits.
@@ -128,7 +129,7 @@ var expiredRows = []sweep{
 		`SELECT id FROM moves m WHERE id > ?1 AND at_ms < ?2 AND NOT (kind = 'hide' AND EXISTS (
 			SELECT 1 FROM moved x CROSS JOIN journal e ON e.id = x.event CROSS JOIN journal j ON j.message_id = e.message_id AND j.channel = e.channel
 			WHERE x.move = m.id AND NOT j.erased))`,
-		(*tx).deleteMove,
+		eraseTx.deleteMove,
 	},
 	{
 		`SELECT id FROM marks m WHERE id > ?1 AND NOT ` + unsentMark + ` AND (SELECT at_ms FROM mark_requests WHERE id = m.request) < ?2`,
@@ -150,49 +151,49 @@ var expiredRows = []sweep{
 	},
 	{
 		`SELECT DISTINCT unixepoch(day) FROM shares WHERE day < date(CAST(?2 AS INTEGER) / 1000, 'unixepoch') AND unixepoch(day) > ?1`,
-		func(t *tx, day int64) { t.exec(`DELETE FROM shares WHERE day = date(?, 'unixepoch')`, day) },
+		func(t eraseTx, day int64) { t.Exec(`DELETE FROM shares WHERE day = date(?, 'unixepoch')`, day) },
 	},
 	{ // Strangers, though not while they may be sent no code.
 		`SELECT DISTINCT since_ms FROM people WHERE standing = 0 AND since_ms > ?1 AND since_ms < ?2`,
-		func(t *tx, ms int64) {
-			t.exec(`DELETE FROM people WHERE standing = 0 AND since_ms = ? AND told_ms < ?`, ms, t.nowMS-people.CodePeriod.Milliseconds())
+		func(t eraseTx, ms int64) {
+			t.Exec(`DELETE FROM people WHERE standing = 0 AND since_ms = ? AND told_ms < ?`, ms, t.nowMS-people.CodePeriod.Milliseconds())
 		},
 	},
 	{
 		`SELECT DISTINCT until_ms FROM counters WHERE until_ms > ?1 AND until_ms < min(?2, unixepoch() * 1000)`,
-		func(t *tx, ms int64) { t.exec(`DELETE FROM counters WHERE until_ms = ?`, ms) },
+		func(t eraseTx, ms int64) { t.Exec(`DELETE FROM counters WHERE until_ms = ?`, ms) },
 	},
 }
 
 // retireIdleChannels takes the id and the label from each channel of which nothing else is left.
-func (s *Store) retireIdleChannels(ctx context.Context, cutoff int64) error {
+func (e *Eraser) retireIdleChannels(ctx context.Context, cutoff int64) error {
 	var lastEvent, lastReply int64
-	if err := s.read(ctx, func(c *conn) {
-		lastEvent, lastReply = c.number(`SELECT max(id) FROM journal`), c.number(`SELECT max(id) FROM outbox`)
+	if err := e.s.read(ctx, func(c *sqldb.Conn) {
+		lastEvent, lastReply = c.Number(`SELECT max(id) FROM journal`), c.Number(`SELECT max(id) FROM outbox`)
 	}); err != nil {
 		return err
 	}
 	const unused = `name <> '' AND digest IS NULL AND open = '' AND send_ms IS NULL AND coalesce(length(state), 0) = 0`
-	return s.sweep(ctx, []sweep{{
+	return e.sweep(ctx, []sweep{{
 		`SELECT id FROM channels WHERE id > ?1 AND ` + unused + ` AND id NOT IN (
 			SELECT channel FROM journal WHERE NOT erased OR accepted_ms >= ?2 UNION SELECT channel FROM history
 			UNION SELECT channel FROM outbox UNION SELECT channel FROM deliveries UNION SELECT channel FROM timers
 			UNION SELECT channel FROM shares UNION SELECT channel FROM origins UNION SELECT channel FROM marks
 			UNION SELECT b.channel FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation WHERE NOT ` + finished + `)`,
-		func(t *tx, id int64) {
-			row := t.channelByID(id)
-			if t.modulesKnow(row.Server, row.ID) || t.number(`SELECT 1 FROM channels WHERE id = ?1 AND `+unused+`
+		func(t eraseTx, id int64) {
+			row := channelByID(t.Conn, id)
+			if modulesKnow(t.Conn, row.Server, row.ID) || t.Number(`SELECT 1 FROM channels WHERE id = ?1 AND `+unused+`
 				AND NOT EXISTS (SELECT 1 FROM journal WHERE id > ?2 AND channel = ?1)
 				AND NOT EXISTS (SELECT 1 FROM outbox WHERE id > ?3 AND channel = ?1)`, id, lastEvent, lastReply) == 0 {
 				return
 			}
-			t.exec(`DELETE FROM conversations WHERE scope = ? AND owner = ?`, int64(wasmabi.ScopeChannel), owner(id, routestore.Identity{}))
+			t.Exec(`DELETE FROM conversations WHERE scope = ? AND owner = ?`, int64(wasmabi.ScopeChannel), owner(id, routestore.Identity{}))
 			t.retire(row)
 		},
 	}, { // Their events' ids, which can contain a channel's.
 		`SELECT id FROM journal WHERE id > ?1 AND accepted_ms < ?2 AND variant <> '` + hashedVariant + `'
 			AND (SELECT digest FROM channels WHERE id = journal.channel) IS NOT NULL`,
-		(*tx).hashEvent,
+		eraseTx.hashEvent,
 	}}, cutoff)
 }
 
@@ -204,11 +205,11 @@ var tombstones = sweep{
 		SELECT j.id FROM journal j LEFT JOIN oldest ON oldest.channel = j.channel
 		WHERE j.id > ?1 AND erased AND accepted_ms < ?2 AND j.id < (SELECT max(id) FROM journal) AND (ms IS NULL OR accepted_ms < ms)
 			AND NOT EXISTS (SELECT 1 FROM marks WHERE event = j.id)`,
-	func(t *tx, id int64) {
-		t.exec(`DELETE FROM decisions WHERE event = ?`, id)
-		if subject := t.number(`DELETE FROM versions WHERE event = ? RETURNING subject`, id); subject != 0 { // erased by format 1
-			t.exec(`DELETE FROM subjects WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE subject = ?1)`, subject)
+	func(t eraseTx, id int64) {
+		t.Exec(`DELETE FROM decisions WHERE event = ?`, id)
+		if subject := t.Number(`DELETE FROM versions WHERE event = ? RETURNING subject`, id); subject != 0 { // erased by format 1
+			t.Exec(`DELETE FROM subjects WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE subject = ?1)`, subject)
 		}
-		t.exec(`DELETE FROM journal WHERE id = ?`, id)
+		t.Exec(`DELETE FROM journal WHERE id = ?`, id)
 	},
 }

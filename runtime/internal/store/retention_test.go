@@ -9,7 +9,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
-func (r *rig) expireAll() { must(r.t, r.Expire(ctx, time.Now().Add(time.Hour))) }
+func (r *rig) expireAll() { must(r.t, r.Eraser.Expire(ctx, time.Now().Add(time.Hour))) }
 
 func (r *rig) entries(conversation int64) int {
 	history, err := r.History(ctx, conversation, record.Page{})
@@ -58,7 +58,7 @@ func TestExpirySparesWhatALiveForkReadsOfItsTrunk(t *testing.T) {
 func TestGenerationsGoOnAfterExpiry(t *testing.T) {
 	r := open(t)
 	r.route(event("a", "chatter 1"), event("a", "stop 1"), event("a", "chatter 2"), event("a", "stop 2"))
-	must(t, r.Expire(ctx, time.Now().AddDate(1, 0, 0)))
+	must(t, r.Eraser.Expire(ctx, time.Now().AddDate(1, 0, 0)))
 	r.route(event("a", "chatter 3"))
 	conversations, err := r.Conversations(ctx, record.ConversationFilter{Stopped: true})
 	must(t, err)

@@ -109,7 +109,7 @@ func start(t testing.TB, opener opener) *rig {
 
 func (r *rig) adopt(agent string) {
 	r.t.Helper()
-	adopted, err := r.Adopt(ctx, record.Policy{Name: "test", Hash: "1"}, []string{agent}, false)
+	adopted, err := r.Routing.Adopt(ctx, record.Policy{Name: "test", Hash: "1"}, []string{agent}, false)
 	must(r.t, err)
 	r.policy = router.Policy{Guest: policy(byText), Agents: []string{agent}, Epoch: adopted.Epoch}
 }
@@ -121,19 +121,19 @@ func event(channel, text string) mcpl.Event {
 
 func (r *rig) admit(events ...mcpl.Event) []store.Admission {
 	r.t.Helper()
-	admissions, err := r.Admit(ctx, "chat", events)
+	admissions, err := r.Journal.Admit(ctx, "chat", events)
 	must(r.t, err)
 	return admissions
 }
 
 // router returns one that routes all that is queued.
 func (r *rig) router() *router.Router {
-	routing := router.New(r.Store, r.policy, router.Options{Failed: func(_ wasmabi.Channel, event *routestore.Event, err error) {
+	routing := router.New(r.Routing, r.policy, router.Options{Failed: func(_ wasmabi.Channel, event *routestore.Event, err error) {
 		if event == nil {
 			r.t.Error(err)
 		}
 	}})
-	queues, err := r.Queues(ctx)
+	queues, err := r.Routing.Queues(ctx)
 	must(r.t, err)
 	for _, queue := range queues {
 		routing.Notify(queue)
@@ -144,9 +144,9 @@ func (r *rig) router() *router.Router {
 
 func (r *rig) route(events ...mcpl.Event) []store.Admission {
 	admissions := r.admit(events...)
-	for r.Backlog("chat") > 0 {
+	for r.Journal.Backlog("chat") > 0 {
 		routing := r.router()
-		must(r.t, r.AwaitRoom(ctx, "chat", 1))
+		must(r.t, r.Journal.AwaitRoom(ctx, "chat", 1))
 		routing.Close()
 	}
 	return admissions

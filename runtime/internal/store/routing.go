@@ -5,27 +5,31 @@ import (
 	"strconv"
 
 	"github.com/ganglion-rt/ganglion/internal/routestore"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
+
+// Routing is the part of a store that the router and its policy use. It implements [routestore.Store].
+type Routing struct{ s *Store }
 
 // maxBatchBytes bounds the text that one channel's batch holds in memory.
 const maxBatchBytes = 256 << 10
 
 // Next implements [routestore.Store]. The events share one description of their channel.
-func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (view routestore.View, events []routestore.Event, err error) {
-	err = s.read(ctx, func(c *conn) {
-		var r eventRow
+func (r Routing) Next(ctx context.Context, queue routestore.Queue, limit int) (view routestore.View, events []routestore.Event, err error) {
+	err = r.s.read(ctx, func(c *sqldb.Conn) {
+		var e eventRow
 		var nowMS, description int64
-		fields, size := append(r.fields(), &nowMS, orEmpty(&r.trace)), 0
-		for row := range c.rows(`SELECT `+eventColumns+`, q.now_ms, j.trace FROM queue q CROSS JOIN journal j ON j.id = q.event
+		fields, size := append(e.fields(), &nowMS, orEmpty(&e.trace)), 0
+		for row := range c.Rows(`SELECT `+eventColumns+`, q.now_ms, j.trace FROM queue q CROSS JOIN journal j ON j.id = q.event
 			WHERE q.channel = ? ORDER BY q.position LIMIT ?`, int64(queue), limit) {
-			if !row(fields...) || len(events) > 0 && (r.description != description || size > maxBatchBytes) {
+			if !row(fields...) || len(events) > 0 && (e.description != description || size > maxBatchBytes) {
 				view.More = true
 				break
 			}
-			description, size = r.description, size+len(r.message.Text)+len(r.metadata)
-			event := r.event(c, s.secret, nowMS)
-			event.Lapsed = event.Handover != nil && c.hasLapsed(event.ID)
+			description, size = e.description, size+len(e.message.Text)+len(e.metadata)
+			event := e.event(c, r.s.secret, nowMS)
+			event.Lapsed = event.Handover != nil && hasLapsed(c, event.ID)
 			events = append(events, event)
 		}
 		if len(events) == 0 {
@@ -34,13 +38,13 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 		view.Queue, view.More = queue, view.More || len(events) == limit
 		ch := &view.Channel
 		var data int64
-		channel := c.row(`SELECT c.server, c.name, d.kind, d.label, d.platform, c.state, c.version, coalesce((SELECT max(id) FROM policy_data), 0)
+		channel := c.Row(`SELECT c.server, c.name, d.kind, d.label, d.platform, c.state, c.version, coalesce((SELECT max(id) FROM policy_data), 0)
 			FROM channels c, descriptions d
 			WHERE c.id = ? AND d.id = ?`, int64(queue), description)
-		timers := c.rows(`SELECT name, at_ms, fired FROM timers WHERE channel = ? ORDER BY name`, int64(queue))
-		view.Bindings = c.bindings(int64(queue))
+		timers := c.Rows(`SELECT name, at_ms, fired FROM timers WHERE channel = ? ORDER BY name`, int64(queue))
+		view.Bindings = bindingsOf(c, int64(queue))
 		channel(&ch.Server, &ch.ID, &ch.Kind, &ch.Label, &ch.Platform, &view.State, &view.Version, &data)
-		view.Data = s.latestData(c, data)
+		view.Data = r.latestData(c, data)
 		for row := range timers {
 			var t routestore.Timer
 			row(&t.Name, &t.AtMS, &t.Fired)
@@ -50,8 +54,8 @@ func (s *Store) Next(ctx context.Context, queue routestore.Queue, limit int) (vi
 	return view, events, err
 }
 
-func (c *conn) bindings(channel int64) (bindings []routestore.Binding) {
-	for row := range c.rows(`SELECT b.key, c.id, c.scope, c.agent, c.key, c.generation, c.handed_over,
+func bindingsOf(c *sqldb.Conn, channel int64) (bindings []routestore.Binding) {
+	for row := range c.Rows(`SELECT b.key, c.id, c.scope, c.agent, c.key, c.generation, c.handed_over,
 			c.last_delivery_ms, c.last_wake_ms, c.deliveries
 		FROM bindings b CROSS JOIN conversations c ON c.id = b.conversation
 		WHERE b.channel = ? AND b.live ORDER BY b.key`, channel) {
@@ -64,8 +68,8 @@ func (c *conn) bindings(channel int64) (bindings []routestore.Binding) {
 }
 
 // Live implements [routestore.Store].
-func (s *Store) Live(ctx context.Context, id routestore.Identity) (live bool, err error) {
-	err = s.read(ctx, func(c *conn) { _, live = c.latest(0, id) })
+func (r Routing) Live(ctx context.Context, id routestore.Identity) (live bool, err error) {
+	err = r.s.read(ctx, func(c *sqldb.Conn) { _, live = latestGeneration(c, 0, id) })
 	return live, err
 }
 
@@ -77,28 +81,28 @@ func owner(channel int64, id routestore.Identity) string {
 	return id.Agent
 }
 
-func (c *conn) latest(channel int64, id routestore.Identity) (latest routestore.Conversation, live bool) {
+func latestGeneration(c *sqldb.Conn, channel int64, id routestore.Identity) (latest routestore.Conversation, live bool) {
 	latest.Identity = id
-	c.row(`SELECT id, agent, generation, live FROM conversations WHERE scope = ? AND owner = ? AND key = ?
+	c.Row(`SELECT id, agent, generation, live FROM conversations WHERE scope = ? AND owner = ? AND key = ?
 		ORDER BY generation DESC LIMIT 1`, int64(id.Scope), owner(channel, id), id.Key)(
 		&latest.ID, &latest.Agent, &latest.Generation, &live)
 	return latest, live
 }
 
 // Commit implements [routestore.Store].
-func (s *Store) Commit(ctx context.Context, change routestore.Change) error {
+func (r Routing) Commit(ctx context.Context, change routestore.Change) error {
 	view := change.View
-	return s.writeEvents(ctx, change.Events, func(t *tx) {
+	return r.s.writeEvents(ctx, change.Events, func(t *tx) {
 		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: change.Epoch}
 		var version, inForce, data int64
-		t.row(`SELECT version, iif(abs(? - bot_reply_ms) < ?, bot_replies, 0), (SELECT max(epoch) FROM policies),
+		t.Row(`SELECT version, iif(abs(? - bot_reply_ms) < ?, bot_replies, 0), (SELECT max(epoch) FROM policies),
 			coalesce((SELECT max(event) FROM versions), 0), coalesce((SELECT max(id) FROM policy_data), 0) FROM channels WHERE id = ?`,
 			t.nowMS, botQuietMS, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion, &data)
 		if version != view.Version || inForce != change.Epoch || data != view.Data.Version {
-			t.fail(routestore.ErrConflict)
+			t.Fail(routestore.ErrConflict)
 			return
 		}
-		t.fail(change.Apply(&r))
+		t.Fail(change.Apply(&r))
 		r.flush()
 	})
 }

@@ -77,9 +77,9 @@ func TestStopOfASharedConversationIsAskedAgainAfterADeliveryElsewhere(t *testing
 	<-deciding
 	r.admit(event("b", "meanwhile"))
 	routing.Notify(2)
-	must(t, r.AwaitRoom(ctx, "chat", 2))
+	must(t, r.Journal.AwaitRoom(ctx, "chat", 2))
 	close(delivered)
-	must(t, r.AwaitRoom(ctx, "chat", 1))
+	must(t, r.Journal.AwaitRoom(ctx, "chat", 1))
 	shows(t, asked, "2")
 }
 
@@ -101,7 +101,7 @@ func TestTimerFiresBehindWhatIsQueuedAndCanStillBeCancelled(t *testing.T) {
 	})
 	r.route(event("a", "arm"))
 	r.admit(event("a", "ahead"))
-	must(t, r.FireTimers(ctx, 0))
+	must(t, r.Routing.FireTimers(ctx, 0))
 	r.route(event("a", "behind"))
 	shows(t, order, "[arm ahead timer kept behind]")
 }
@@ -128,7 +128,7 @@ func TestChangeThatFailsTakesNoOtherOfItsGroupWithIt(t *testing.T) {
 	writers.Wait()
 	stories, err := r.Explain(ctx, "hello")
 	must(t, err)
-	shows(t, []int{len(stories), r.Backlog("chat")}, "[50 50]")
+	shows(t, []int{len(stories), r.Journal.Backlog("chat")}, "[50 50]")
 }
 
 func TestPolicyIsShownMetadataAsBoundedSortedPairs(t *testing.T) {

@@ -17,10 +17,10 @@ func TestDueListsEachLane(t *testing.T) {
 	r := open(t)
 	for server, channels := range map[string]int{"a": 1, "b": 5, "c": 2, "d": 3} {
 		for n := range channels {
-			got(r.Admit(ctx, server, []mcpl.Event{event(fmt.Sprint(n), "hello")}))
+			got(r.Journal.Admit(ctx, server, []mcpl.Event{event(fmt.Sprint(n), "hello")}))
 		}
 		routing := r.router()
-		must(t, r.AwaitRoom(ctx, server, 1))
+		must(t, r.Journal.AwaitRoom(ctx, server, 1))
 		routing.Close()
 	}
 	r.route(event("a", "chatter"))

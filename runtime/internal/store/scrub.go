@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // The writer has SQLite zero whatever is deleted. That leaves two kinds of copy, which a scrub removes: earlier versions
@@ -28,32 +30,32 @@ var (
 	errTooLarge = errors.New("it is deleted, but a store of more than 128 GiB may keep a copy in its pages; restore it from a new backup")
 )
 
-func (t *tx) markUnscrubbed() { t.exec(`UPDATE meta SET unscrubbed = unscrubbed + 1`) }
+func (t eraseTx) markUnscrubbed() { t.Exec(`UPDATE meta SET unscrubbed = unscrubbed + 1`) }
 
-// scrub takes what has been erased out of the files. The caller holds s.erasing.
-func (s *Store) scrub(ctx context.Context) error {
+// scrub takes what has been erased out of the files. The caller holds e.erasing.
+func (e *Eraser) scrub(ctx context.Context) error {
 	var erasures, pages int64
 	var unvacuumed bool
-	err := s.read(ctx, func(c *conn) {
-		c.row(`SELECT unscrubbed, unvacuumed FROM meta`)(&erasures, &unvacuumed)
-		if s.engine == nil {
-			pages = c.number(`PRAGMA page_count`)
+	err := e.s.read(ctx, func(c *sqldb.Conn) {
+		c.Row(`SELECT unscrubbed, unvacuumed FROM meta`)(&erasures, &unvacuumed)
+		if e.s.engine == nil {
+			pages = c.Number(`PRAGMA page_count`)
 		}
 	})
-	if err != nil || erasures == 0 || s.engine != nil { // an engine's files are out of reach, as remnants says
+	if err != nil || erasures == 0 || e.s.engine != nil { // an engine's files are out of reach, as remnants says
 		return err
 	}
-	if pages < maxScrubbedPages && erasures != s.pagesScrubbed {
-		if err := s.scrubPages(ctx, pages); err != nil {
+	if pages < maxScrubbedPages && erasures != e.pagesScrubbed {
+		if err := e.scrubPages(ctx, pages); err != nil {
 			return err
 		}
-		s.pagesScrubbed = erasures
+		e.pagesScrubbed = erasures
 	}
-	if err := s.emptyLog(ctx); err != nil {
+	if err := e.emptyLog(ctx); err != nil {
 		return err
 	}
-	s.pagesScrubbed = 0
-	err = s.write(ctx, func(t *tx) { t.exec(`UPDATE meta SET unscrubbed = 0`) })
+	e.pagesScrubbed = 0
+	err = e.s.write(ctx, func(t *tx) { t.Exec(`UPDATE meta SET unscrubbed = 0`) })
 	switch {
 	case err == nil && unvacuumed:
 		return errUnvacuumed
@@ -63,21 +65,21 @@ func (s *Store) scrub(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) scrubPages(ctx context.Context, pages int64) error {
+func (e *Eraser) scrubPages(ctx context.Context, pages int64) error {
 	for first := int64(2); first <= pages; first += scrubPages { // the first page holds only the schema
 		var stale []int64
-		err := s.read(ctx, func(c *conn) {
+		err := e.s.read(ctx, func(c *sqldb.Conn) {
 			for n := first; n < first+scrubPages && n <= pages; n++ {
-				if slices.ContainsFunc(unusedPart(c.page(n)), func(b byte) bool { return b != 0 }) {
+				if slices.ContainsFunc(unusedPart(readPage(c, n)), func(b byte) bool { return b != 0 }) {
 					stale = append(stale, n)
 				}
 			}
 		})
 		if err == nil {
-			err = s.inBatches(ctx, stale, func(t *tx, n int64) {
-				page := t.page(n)
+			err = e.s.inBatches(ctx, stale, func(t *tx, n int64) {
+				page := readPage(t.Conn, n)
 				clear(unusedPart(page))
-				t.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, n)
+				t.Exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, n)
 			}, nil)
 		}
 		if err != nil {
@@ -87,8 +89,8 @@ func (s *Store) scrubPages(ctx context.Context, pages int64) error {
 	return nil
 }
 
-func (c *conn) page(n int64) (page []byte) {
-	c.row(`SELECT data FROM sqlite_dbpage WHERE pgno = ?`, n)(&page)
+func readPage(c *sqldb.Conn, n int64) (page []byte) {
+	c.Row(`SELECT data FROM sqlite_dbpage WHERE pgno = ?`, n)(&page)
 	return page
 }
 
@@ -113,10 +115,10 @@ func unusedPart(page []byte) []byte {
 	return page[from:to]
 }
 
-func (s *Store) emptyLog(ctx context.Context) error {
+func (e *Eraser) emptyLog(ctx context.Context) error {
 	for range logTries {
 		var emptied bool
-		if err := s.submit(ctx, &change{alone: true, apply: func(t *tx) { emptied = t.truncateLog(logWaitMS) }}); err != nil || emptied {
+		if err := e.s.writer.submit(ctx, &change{alone: true, apply: func(t *tx) { emptied = truncateLog(t.Conn, logWaitMS) }}); err != nil || emptied {
 			return err
 		}
 		select {
@@ -130,14 +132,17 @@ func (s *Store) emptyLog(ctx context.Context) error {
 
 // vacuum rewrites a store that has had format 1, before anything else writes to it. If that fails, as for want of room,
 // the store is as good as before, and the next start tries again.
-func (t *tx) vacuum(ctx context.Context) {
-	if t.number(`SELECT unvacuumed FROM meta`) == 0 {
+func vacuum(ctx context.Context, c *sqldb.Conn) {
+	if c.Number(`SELECT unvacuumed FROM meta`) == 0 {
 		return
 	}
-	t.script(`PRAGMA temp_store = FILE`) // its copy may be larger than memory
-	if err := t.sql.script(ctx, `VACUUM`); err != nil {
-		t.fail(context.Cause(ctx))
+	c.Script(`PRAGMA temp_store = FILE`) // its copy may be larger than memory
+	if c.Err() != nil {
 		return
 	}
-	t.script(`UPDATE meta SET unvacuumed = 0; PRAGMA wal_checkpoint(TRUNCATE)`)
+	if c.ScriptContext(ctx, `VACUUM`); c.TakeErr() != nil {
+		c.Fail(context.Cause(ctx))
+		return
+	}
+	c.Script(`UPDATE meta SET unvacuumed = 0; PRAGMA wal_checkpoint(TRUNCATE)`)
 }

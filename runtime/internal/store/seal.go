@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -21,7 +22,7 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		defer t.scheduleTurn(of.ID)
 		turn, entries = nil, nil
 		var wakes []*conversation.Arrival
-		current := t.stillStanding(of.ID, opening.Sealed)
+		current := turnTx{t}.stillStanding(of.ID, opening.Sealed)
 		for _, s := range current {
 			if s.Entry.Delivery != 0 && s.Arrival.Waking {
 				wakes = append(wakes, s.Arrival)
@@ -30,7 +31,7 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 		if len(wakes) == 0 {
 			return
 		}
-		begins, forBots := t.passLimits(of, wakes, opening.TroubleNotice)
+		begins, forBots := turnTx{t}.passLimits(of, wakes, opening.TroubleNotice)
 		if !begins {
 			return
 		}
@@ -42,22 +43,22 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 				Told: slices.ContainsFunc(wakes, func(a *conversation.Arrival) bool { return a.Told }),
 			},
 		}
-		turn.ID = t.insert(`INSERT INTO turns (conversation, cause, channel, started_ms, progress) VALUES (?, ?, ?, ?, ?)`,
-			of.ID, turn.Wake.ID, turn.Wake.ChannelRow, t.nowMS, encode(&t.conn, turn.Progress))
+		turn.ID = t.Insert(`INSERT INTO turns (conversation, cause, channel, started_ms, progress) VALUES (?, ?, ?, ?, ?)`,
+			of.ID, turn.Wake.ID, turn.Wake.ChannelRow, t.nowMS, encode(t.Conn, turn.Progress))
 		b := branch{conversation: of.ID, turn: turn.ID, head: of.Mark.Head}
 		for _, s := range current {
-			entries = append(entries, t.seal(&b, s, turn.Wake.ChannelRow))
+			entries = append(entries, turnTx{t}.seal(&b, s, turn.Wake.ChannelRow))
 		}
-		moved := t.changing(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?`,
+		moved := t.Changing(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?`,
 			b.head, forBots, of.ID, of.Mark.Head)
-		t.row(`SELECT turns, head, (SELECT revision FROM meta) FROM conversations WHERE id = ?`, of.ID)(
+		t.Row(`SELECT turns, head, (SELECT revision FROM meta) FROM conversations WHERE id = ?`, of.ID)(
 			&turn.Conversation.Turns, &turn.Conversation.Mark.Head, &turn.Conversation.Mark.Revision)
 		if moved() == 0 {
-			t.fail(ErrGone)
+			t.Fail(ErrGone)
 		}
-		t.exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, turn.ID, of.ID)
+		t.Exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, turn.ID, of.ID)
 		if opening.LeaveOut != 0 {
-			t.exec(`UPDATE deliveries SET state = 'left_out', turn = ?
+			t.Exec(`UPDATE deliveries SET state = 'left_out', turn = ?
 				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND `+isChatter+` AND id <= ?`,
 				turn.ID, of.ID, opening.LeaveOut)
 		}
@@ -67,35 +68,35 @@ func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening
 }
 
 // stillStanding returns the entries that show what has been neither read, replaced, hidden nor erased since it was framed.
-func (t *tx) stillStanding(of int64, sealed []conversation.Sealed) (standing []conversation.Sealed) {
-	unread := make([]scan, len(sealed))
+func (t turnTx) stillStanding(of int64, sealed []conversation.Sealed) (standing []conversation.Sealed) {
+	unread := make([]sqldb.Scan, len(sealed))
 	for i, s := range sealed {
 		if s.Entry.Delivery != 0 {
-			unread[i] = t.row(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of)
+			unread[i] = t.Row(`SELECT 1 FROM deliveries WHERE id = ? AND conversation = ? AND state = 'unread'`, s.Entry.Delivery, of)
 		}
 	}
 	for i, s := range sealed {
-		if unread[i] != nil && unread[i].number() == 1 ||
-			unread[i] == nil && (s.Arrival == nil || !t.wasErased(s.Arrival) && !t.wasHidden(s.Arrival.Event)) {
+		if unread[i] != nil && unread[i].Number() == 1 ||
+			unread[i] == nil && (s.Arrival == nil || !wasErased(t.Conn, s.Arrival) && !wasHidden(t.Conn, s.Arrival.Event)) {
 			standing = append(standing, s)
 		}
 	}
 	return standing
 }
 
-func (t *tx) seal(b *branch, s conversation.Sealed, channel int64) conversation.Entry {
+func (t turnTx) seal(b *branch, s conversation.Sealed, channel int64) conversation.Entry {
 	from := cmp.Or(s.Arrival, &conversation.Arrival{ChannelRow: channel})
 	switch from.Kind {
 	case conversation.ArrivalMessage:
-		t.consume(from.Event)
+		versionTx{t.tx}.consume(from.Event)
 		if head := from.ThreadHead; head != nil { // so that it is shown once
-			t.exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, turn) VALUES (?, 'message', ?, ?, '', 'read', false, ?)`,
+			t.Exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, turn) VALUES (?, 'message', ?, ?, '', 'read', false, ?)`,
 				b.conversation, head.Event, from.ChannelRow, b.turn)
 		}
 	case conversation.ArrivalPosted:
-		t.exec(`UPDATE bindings SET seen = ? WHERE conversation = ? AND channel = ?`, from.ID, b.conversation, channel)
+		t.Exec(`UPDATE bindings SET seen = ? WHERE conversation = ? AND channel = ?`, from.ID, b.conversation, channel)
 	}
-	t.exec(`UPDATE deliveries SET state = 'read', turn = ? WHERE id = ?`, b.turn, s.Entry.Delivery)
+	t.Exec(`UPDATE deliveries SET state = 'read', turn = ? WHERE id = ?`, b.turn, s.Entry.Delivery)
 	t.grow(b, &s.Entry, from.ChannelRow, text.Clip(cmp.Or(from.Module, from.AuthorName, from.AuthorID), maxField))
 	t.noteOrigin(b, s.Entry.ID, from)
 	return s.Entry

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -108,9 +109,9 @@ func (s *search) mustPause() bool {
 	return len(s.Messages) == s.limit || s.events > 0 && time.Now().After(s.deadline)
 }
 
-func (s *search) readBatch(c *conn) {
+func (s *search) readBatch(c *sqldb.Conn) {
 	var top, topMS int64
-	if !c.row(`SELECT id, accepted_ms FROM journal WHERE id < ? ORDER BY id DESC LIMIT 1`, s.Next)(&top, &topMS) {
+	if !c.Row(`SELECT id, accepted_ms FROM journal WHERE id < ? ORDER BY id DESC LIMIT 1`, s.Next)(&top, &topMS) {
 		s.Next = 0
 		return
 	}
@@ -119,7 +120,7 @@ func (s *search) readBatch(c *conn) {
 	for i := range batch {
 		e := &batch[i]
 		if s.advance(top, e.seq, e.acceptedMS); s.matches(c, e) {
-			s.add(c.story(e.seq), e.seq)
+			s.add(readStory(c, e.seq), e.seq)
 		}
 		if s.mustPause() {
 			return
@@ -127,7 +128,7 @@ func (s *search) readBatch(c *conn) {
 	}
 	if len(batch) < searchBatch {
 		var bottom, bottomMS int64
-		c.row(`SELECT id, accepted_ms FROM journal WHERE id > ? ORDER BY id LIMIT 1`, top-searchSpan)(&bottom, &bottomMS)
+		c.Row(`SELECT id, accepted_ms FROM journal WHERE id > ? ORDER BY id LIMIT 1`, top-searchSpan)(&bottom, &bottomMS)
 		// One early time does not end a search, since the clock may have been set back.
 		if s.advance(top, bottom, bottomMS); max(topMS, bottomMS) < millis(s.filter.Since) {
 			s.Next = 0
@@ -143,13 +144,13 @@ func (s *search) advance(top, seq, acceptedMS int64) {
 
 // candidates has the database pass over what cannot match, which is far cheaper than to read it. The engines agree
 // on the case of ASCII letters only, so any other text is a candidate.
-func (s *search) candidates(c *conn, top int64) (batch []candidate) {
+func (s *search) candidates(c *sqldb.Conn, top int64) (batch []candidate) {
 	f := &s.filter
 	_, author, qualified := strings.Cut(f.Author, "/")
 	if !qualified {
 		author = f.Author
 	}
-	for row := range c.rows(`SELECT j.id, j.description, j.accepted_ms, j.author_id, j.author_name, `+shownText+` FROM journal j
+	for row := range c.Rows(`SELECT j.id, j.description, j.accepted_ms, j.author_id, j.author_name, `+shownText+` FROM journal j
 		WHERE j.id <= ?1 AND j.id > ?2 AND j.accepted_ms >= ?3 AND j.erased = 0 AND j.kind IN ('message', 'push', 'module')
 			AND (?4 = '%%' OR lower(j.text) LIKE ?4 OR length(j.text) <> octet_length(j.text))
 			AND (?5 = '%%' OR lower(j.author_id) LIKE ?5 OR length(j.author_id) <> octet_length(j.author_id)
@@ -174,7 +175,7 @@ func likeLongestWord(words string) string {
 	return "%" + text.Clip(longest, 100) + "%"
 }
 
-func (s *search) matches(c *conn, e *candidate) bool {
+func (s *search) matches(c *sqldb.Conn, e *candidate) bool {
 	f, at := &s.filter, s.place(c, e.description)
 	switch {
 	case !at.matches:
@@ -188,7 +189,7 @@ func (s *search) matches(c *conn, e *candidate) bool {
 }
 
 // place matches a channel by its label at the time, and by its present one.
-func (s *search) place(c *conn, description int64) place {
+func (s *search) place(c *sqldb.Conn, description int64) place {
 	want := s.filter.Channel
 	if want == "" && s.filter.Author == "" {
 		return place{matches: true}
@@ -197,8 +198,8 @@ func (s *search) place(c *conn, description int64) place {
 	if !known {
 		var channel int64
 		var label string
-		c.row(`SELECT channel, label FROM descriptions WHERE id = ?`, description)(&channel, &label)
-		now := c.channelByID(channel).Channel
+		c.Row(`SELECT channel, label FROM descriptions WHERE id = ?`, description)(&channel, &label)
+		now := channelByID(c, channel).Channel
 		at = place{server: now.Server, matches: want == "" || s.isChannel(now, label) || s.isChannel(now, now.Label)}
 		s.places[description] = at
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/text"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
@@ -22,9 +23,9 @@ func (r *Reader) SearchConversations(ctx context.Context, s record.ConversationS
 		which = `1 = 1`
 	}
 	var ids []int64
-	err := r.read(ctx, func(c *conn) {
+	err := r.read(ctx, func(c *sqldb.Conn) {
 		if want := foldName(s.Text); want != "" {
-			ids = c.conversationsNamed(want, which, limit)
+			ids = conversationsNamed(c, want, which, limit)
 		} else {
 			ids = column[int64](c, `SELECT id FROM conversations v WHERE `+which+` ORDER BY last_delivery_ms DESC, id DESC LIMIT ?`, limit)
 		}
@@ -38,8 +39,8 @@ func (r *Reader) SearchConversations(ctx context.Context, s record.ConversationS
 	return list, err
 }
 
-func (c *conn) conversationsNamed(want, which string, limit int) (ids []int64) {
-	for row := range c.rows(`SELECT v.id, v.agent, v.key, h.server, h.name, d.label FROM conversations v
+func conversationsNamed(c *sqldb.Conn, want, which string, limit int) (ids []int64) {
+	for row := range c.Rows(`SELECT v.id, v.agent, v.key, h.server, h.name, d.label FROM conversations v
 		LEFT JOIN bindings b ON b.conversation = v.id LEFT JOIN channels h ON h.id = b.channel LEFT JOIN descriptions d ON d.id = h.description
 		WHERE ` + which + ` ORDER BY v.last_delivery_ms DESC, v.id DESC`) {
 		var id int64
@@ -60,26 +61,26 @@ func (c *conn) conversationsNamed(want, which string, limit int) (ids []int64) {
 func (r *Reader) Transcript(ctx context.Context, of int64, page record.Page) (record.Transcript, error) {
 	t := record.Transcript{Entries: []record.Entry{}, Unread: []record.Entry{}}
 	before, limit := bounds(page)
-	err := r.read(ctx, func(c *conn) {
-		c.mustHaveConversation(of)
-		for _, id := range slices.Backward(c.ownEntries(of, before, limit)) {
-			e := c.entry(id)
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		mustHaveConversation(c, of)
+		for _, id := range slices.Backward(ownEntries(c, of, before, limit)) {
+			e := readEntry(c, id)
 			var cameMS int64
 			if e.Kind == record.EntryMessage &&
-				c.row(`SELECT j.id, j.accepted_ms FROM origins o JOIN journal j ON j.id = o.event WHERE o.entry = ?`, id)(&e.Seq, &cameMS) {
+				c.Row(`SELECT j.id, j.accepted_ms FROM origins o JOIN journal j ON j.id = o.event WHERE o.entry = ?`, id)(&e.Seq, &cameMS) {
 				e.Time = timeOf(cameMS)
 			}
 			t.Entries = append(t.Entries, e)
 		}
 		if page.Before == 0 {
-			t.Unread = append(t.Unread, c.latestUnread(of, limit)...)
+			t.Unread = append(t.Unread, latestUnread(c, of, limit)...)
 		}
 	})
 	return t, err
 }
 
 // latestUnread lists arrivals as entries, the oldest first. Those that wake and those that do not have an index each.
-func (c *conn) latestUnread(of int64, limit int) (entries []record.Entry) {
+func latestUnread(c *sqldb.Conn, of int64, limit int) (entries []record.Entry) {
 	const unread = `SELECT id FROM deliveries WHERE conversation = ? AND state = 'unread' AND `
 	ids := slices.Concat(column[int64](c, unread+`due_ms IS NULL ORDER BY id DESC LIMIT ?`, of, limit),
 		column[int64](c, unread+`due_ms IS NOT NULL ORDER BY id DESC LIMIT ?`, of, limit))
@@ -88,7 +89,7 @@ func (c *conn) latestUnread(of int64, limit int) (entries []record.Entry) {
 		e := record.Entry{Kind: record.EntryMessage}
 		var kind conversation.ArrivalKind
 		var cameMS int64
-		c.row(`SELECT d.kind, coalesce(j.id, 0), coalesce(j.accepted_ms, 0), coalesce(j.module, j.author_name, j.author_id),
+		c.Row(`SELECT d.kind, coalesce(j.id, 0), coalesce(j.accepted_ms, 0), coalesce(j.module, j.author_name, j.author_id),
 				coalesce(substr(d.text, 1, 65536), `+shownText+`)
 			FROM deliveries d LEFT JOIN journal j ON j.id = d.event WHERE d.id = ?`, id)(&kind, &e.Seq, &cameMS, orEmpty(&e.Author), orEmpty(&e.Text))
 		switch e.Time = timeOf(cameMS); kind {
@@ -106,15 +107,15 @@ func (c *conn) latestUnread(of int64, limit int) (entries []record.Entry) {
 // OpenTurns implements [record.Reader].
 func (r *Reader) OpenTurns(ctx context.Context) ([]record.OpenTurn, error) {
 	list := []record.OpenTurn{}
-	err := r.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT t.id, t.conversation, v.agent, t.channel, t.started_ms, t.code, t.detail
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT t.id, t.conversation, v.agent, t.channel, t.started_ms, t.code, t.detail
 			FROM turns t JOIN conversations v ON v.id = t.conversation WHERE t.outcome = 'running'
 			ORDER BY t.started_ms, t.id LIMIT ?`, maxOpenTurnsListed) {
 			var t record.OpenTurn
 			var channel, startedMS int64
 			var why cause.Cause
 			row(&t.ID, &t.Conversation, &t.Agent, &channel, &startedMS, &why.Code, &why.Detail)
-			t.Channel, t.Started = describeChannel(c.channelByID(channel).Channel), timeOf(startedMS)
+			t.Channel, t.Started = describeChannel(channelByID(c, channel).Channel), timeOf(startedMS)
 			t.Waits, t.ForModel = why.String(), why.Code == cause.Provider
 			list = append(list, t)
 		}

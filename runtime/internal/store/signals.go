@@ -9,6 +9,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
 	"github.com/ganglion-rt/ganglion/runtime/internal/pump"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // A Signal is the event of a schedule or a webhook. It is stored like a module's, so it has no author and no standing.
@@ -28,12 +29,12 @@ func (s *Signal) Queue() string {
 }
 
 // Signal journals a signal, unless it has one with that id.
-func (s *Store) Signal(ctx context.Context, signal Signal) error {
-	return s.write(ctx, func(t *tx) { t.admitSignal(&signal) })
+func (j Journal) Signal(ctx context.Context, signal Signal) error {
+	return j.s.write(ctx, func(t *tx) { admitSignal(t, &signal) })
 }
 
-func (t *tx) admitSignal(s *Signal) {
-	d := t.door(s.Queue(), s.Source, fromModule)
+func admitSignal(t *tx, s *Signal) {
+	d := newDoor(t, s.Queue(), s.Source, fromModule)
 	e := mcpl.Event{
 		ID: s.ID, EventID: s.Key, Variant: "module/" + s.Source, Channel: s.Channel, Unroutable: s.Unroutable,
 		Content: []content.Block{content.Text(s.Text)}, Tags: []string{tag.Addressed},
@@ -63,10 +64,10 @@ func (ss Schedules) Set(ctx context.Context, schedules []Schedule) error {
 		names := []string{}
 		for _, s := range schedules {
 			names = append(names, s.Name)
-			t.exec(`INSERT INTO schedules (name, line, next_ms) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
+			t.Exec(`INSERT INTO schedules (name, line, next_ms) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
 				SET line = excluded.line, next_ms = excluded.next_ms WHERE schedules.line <> excluded.line`, s.Name, s.Line, orNull(millis(s.Next)))
 		}
-		t.exec(`DELETE FROM schedules WHERE name NOT IN (SELECT value FROM json_each(? /* texts */))`, t.texts(names))
+		t.Exec(`DELETE FROM schedules WHERE name NOT IN (SELECT value FROM json_each(? /* texts */))`, t.Texts(names))
 	})
 }
 
@@ -77,8 +78,8 @@ func (ss Schedules) Due(ctx context.Context, limit int) ([]pump.Item, error) {
 
 // Get returns the zero Schedule for one that has gone, or has no more times.
 func (ss Schedules) Get(ctx context.Context, id int64) (s Schedule, err error) {
-	err = ss.s.read(ctx, func(c *conn) {
-		c.row(`SELECT name, line, next_ms FROM schedules WHERE id = ? AND next_ms IS NOT NULL`, id)(&s.Name, &s.Line, &s.nextMS)
+	err = ss.s.read(ctx, func(c *sqldb.Conn) {
+		c.Row(`SELECT name, line, next_ms FROM schedules WHERE id = ? AND next_ms IS NOT NULL`, id)(&s.Name, &s.Line, &s.nextMS)
 		s.Next, s.Stale = timeOf(s.nextMS), s.nextMS == 0
 	})
 	return s, err
@@ -86,9 +87,9 @@ func (ss Schedules) Get(ctx context.Context, id int64) (s Schedule, err error) {
 
 // NextTimes returns when each schedule fires next, by its name.
 func (ss Schedules) NextTimes(ctx context.Context) (times map[string]time.Time, err error) {
-	err = ss.s.read(ctx, func(c *conn) {
+	err = ss.s.read(ctx, func(c *sqldb.Conn) {
 		times = map[string]time.Time{}
-		for row := range c.rows(`SELECT name, coalesce(next_ms, 0) FROM schedules`) {
+		for row := range c.Rows(`SELECT name, coalesce(next_ms, 0) FROM schedules`) {
 			var name string
 			var ms int64
 			row(&name, &ms)
@@ -101,9 +102,9 @@ func (ss Schedules) NextTimes(ctx context.Context) (times map[string]time.Time, 
 // Advance moves a schedule on and journals its signal, if it has one. It does nothing if the row has changed meanwhile.
 func (ss Schedules) Advance(ctx context.Context, from Schedule, next time.Time, signal *Signal) error {
 	return ss.s.write(ctx, func(t *tx) {
-		if t.changed(`UPDATE schedules SET next_ms = ? WHERE name = ? AND line = ? AND next_ms = ?`,
+		if t.Changed(`UPDATE schedules SET next_ms = ? WHERE name = ? AND line = ? AND next_ms = ?`,
 			orNull(millis(next)), from.Name, from.Line, from.nextMS) > 0 && signal != nil {
-			t.admitSignal(signal)
+			admitSignal(t, signal)
 		}
 	})
 }

@@ -46,7 +46,7 @@ func TestForgetReachesASummaryAcrossSourcesThatHaveExpired(t *testing.T) {
 	r.expireAll()
 	shows(t, r.context(3), "all of it")
 
-	_, err := r.Forget(ctx, store.Target{Message: "secret"})
+	_, err := r.Eraser.Forget(ctx, store.Target{Message: "secret"})
 	must(t, err)
 	shows(t, r.copiesOf("all of it"), "[0]")
 }

@@ -78,10 +78,10 @@ func TestForgottenAuthorLeavesNoByteInTheFiles(t *testing.T) {
 	r := start(t, inDir(dir))
 	spread(r)
 	shows(t, inFiles(dir, personal...), fmt.Sprint(personal))
-	got(r.Forget(ctx, store.Target{Author: "chat/PERSON"}))
+	got(r.Eraser.Forget(ctx, store.Target{Author: "chat/PERSON"}))
 	shows(t, inFiles(dir, personal...), "[]")
 	shows(t, r.context(2), "wake KEPT")
-	shows(t, []any{r.Backlog("chat"), got(r.Parked(ctx, record.Page{}))}, "[0 []]")
+	shows(t, []any{r.Journal.Backlog("chat"), got(r.Parked(ctx, record.Page{}))}, "[0 []]")
 
 	r = r.restart()
 	shows(t, r.admit(by("PERSON", phone, phone+":1", "wake DM-WORDS"))[0].Duplicate, "true")
@@ -110,10 +110,10 @@ func TestForgettingThatIsCutOffAtAnyBatchIsFinishedAfterARestart(t *testing.T) {
 		spread(r)
 		stopping := &stopAfter{Context: ctx}
 		stopping.left.Store(batches)
-		_, err := r.Forget(stopping, store.Target{Author: "chat/PERSON"})
+		_, err := r.Eraser.Forget(stopping, store.Target{Author: "chat/PERSON"})
 		r = r.restart()
 		r.admit(by("other", "b", "later", "wake LATER"))
-		must(t, r.FinishForgetting(ctx))
+		must(t, r.Eraser.FinishForgetting(ctx))
 		shows(t, inFiles(dir, append(personal, "KEPT", "LATER")...), "[KEPT LATER]")
 		if !errors.Is(err, context.Canceled) {
 			shows(t, []any{err, batches > 8}, "[<nil> true]")
@@ -128,9 +128,9 @@ func TestForgettingThatWasCutOffCanBeAskedForAgain(t *testing.T) {
 		dir := emptyStore(t)
 		r := start(t, inDir(dir))
 		spread(r)
-		_, err := r.Forget(&stopAfter{Context: ctx}, target)
+		_, err := r.Eraser.Forget(&stopAfter{Context: ctx}, target)
 		shows(t, err, context.Canceled.Error())
-		got(r.restart().Forget(ctx, target))
+		got(r.restart().Eraser.Forget(ctx, target))
 		shows(t, inFiles(dir, "DM-WORDS"), "[]")
 	}
 }
@@ -148,7 +148,7 @@ func TestForgettingLeavesNoCopyOfRowsThatHaveMovedBetweenPages(t *testing.T) {
 	}
 	r.route(events...)
 	for author := range 6 {
-		got(r.Forget(ctx, store.Target{Channel: chat(fmt.Sprint("c", author%2, author))}))
+		got(r.Eraser.Forget(ctx, store.Target{Channel: chat(fmt.Sprint("c", author%2, author))}))
 		shows(t, inFiles(dir, fmt.Sprintf("<%d>said", author), fmt.Sprintf("<%d>id", author)), "[]")
 	}
 	shows(t, selectText(t, dir, `PRAGMA integrity_check`), "ok")
@@ -169,7 +169,7 @@ func TestMigratedEntryIsForgottenThoughItsEventHadExpired(t *testing.T) {
 		execSQL(t, dir, `DELETE FROM deliveries WHERE `+expired+`; DELETE FROM journal WHERE message_id = 'plain-1' AND `+expired)
 		r := migrated(t, dir)
 		shows(t, len(inFiles(dir, words)), "1")
-		got(r.Forget(ctx, store.Target{Message: "plain-1"}))
+		got(r.Eraser.Forget(ctx, store.Target{Message: "plain-1"}))
 		shows(t, inFiles(dir, words), "[]")
 	}
 }
@@ -184,7 +184,7 @@ func TestExpiryLeavesNoByteOfAChannelThatIsOver(t *testing.T) {
 	must(t, r.Outbox.Delivered(ctx, got(r.Outbox.Work(ctx, channel)).Reply))
 	must(t, r.Outbox.Reschedule(ctx, channel, true))
 	r.route(by("PERSON", phone, "n", "stop"), by("other", "b", "o", "chatter KEPT"))
-	must(t, r.Expire(ctx, time.Now().Add(48*time.Hour)))
+	must(t, r.Eraser.Expire(ctx, time.Now().Add(48*time.Hour)))
 	shows(t, inFiles(dir, append(personal, "KEPT")...), "[KEPT]")
 	shows(t, r.admit(e)[0].Duplicate, "true")
 	shows(t, inFiles(dir, personal...), "[]")
@@ -192,7 +192,7 @@ func TestExpiryLeavesNoByteOfAChannelThatIsOver(t *testing.T) {
 
 func TestStrangerIsForgottenOrExpiresWithTheirWaitingMessage(t *testing.T) {
 	for _, erase := range []func(*rig){
-		func(r *rig) { got(r.Forget(ctx, store.Target{Author: "chat/PERSON"})) },
+		func(r *rig) { got(r.Eraser.Forget(ctx, store.Target{Author: "chat/PERSON"})) },
 		func(r *rig) { time.Sleep(2 * time.Hour); r.expireAll() },
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -219,7 +219,7 @@ func TestReaderThatKeepsTheLogDelaysTheScrubButNoWrite(t *testing.T) {
 	must(t, reading.QueryRow(`SELECT count(*) FROM journal`).Scan(new(int)))
 	forgotten := make(chan error, 1)
 	go func() {
-		_, err := r.Forget(ctx, store.Target{Message: "m"})
+		_, err := r.Eraser.Forget(ctx, store.Target{Message: "m"})
 		forgotten <- err
 	}()
 	for i := 0; i < 10_000 && !got(r.Explain(ctx, "m"))[0].Erased; i++ {
@@ -234,13 +234,13 @@ func TestReaderThatKeepsTheLogDelaysTheScrubButNoWrite(t *testing.T) {
 
 func TestErasedChannelsIDStaysInNoRefusalAndNoMessagesID(t *testing.T) {
 	for name, erase := range map[string]func(*rig){
-		"forget":    func(r *rig) { got(r.Forget(ctx, store.Target{Channel: chat(phone)})) },
-		"retention": func(r *rig) { must(r.t, r.Expire(ctx, time.Now().Add(time.Hour))) },
+		"forget":    func(r *rig) { got(r.Eraser.Forget(ctx, store.Target{Channel: chat(phone)})) },
+		"retention": func(r *rig) { must(r.t, r.Eraser.Expire(ctx, time.Now().Add(time.Hour))) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := emptyStore(t)
 			r := start(t, inDir(dir))
-			must(t, r.NoteRefusals(ctx, "chat", []mcpl.Refusal{{ID: "early", Channel: phone, Why: "it is not registered"}}))
+			must(t, r.Channels.NoteRefusals(ctx, "chat", []mcpl.Refusal{{ID: "early", Channel: phone, Why: "it is not registered"}}))
 			said := by("PERSON", phone, phone+":1", "ignore")
 			r.route(said)
 			erase(r)

@@ -2,18 +2,23 @@ package store
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // Statements returns those that an idle store has prepared so far.
 func Statements(s *Store) []string {
 	var all []string
-	eachConn(s, func(c *sqliteConn) { all = slices.AppendSeq(all, maps.Keys(c.stmts)) })
+	eachConn(s, func(c reflect.Value) {
+		for _, query := range c.FieldByName("stmts").MapKeys() {
+			all = append(all, query.String())
+		}
+	})
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -23,8 +28,8 @@ func Statements(s *Store) []string {
 func Steps(s *Store) (steps int) {
 	tls := libc.NewTLS()
 	defer tls.Close()
-	eachConn(s, func(c *sqliteConn) {
-		db := uintptr(reflect.ValueOf(c.driver).Elem().FieldByName("db").Uint()) // the driver has no call for this
+	eachConn(s, func(c reflect.Value) {
+		db := uintptr(c.FieldByName("driver").Elem().Elem().FieldByName("db").Uint()) // the driver has no call for this
 		for stmt := sqlite3.Xsqlite3_next_stmt(tls, db, 0); stmt != 0; stmt = sqlite3.Xsqlite3_next_stmt(tls, db, stmt) {
 			steps += int(sqlite3.Xsqlite3_stmt_status(tls, stmt, sqlite3.SQLITE_STMTSTATUS_VM_STEP, 1))
 		}
@@ -32,18 +37,22 @@ func Steps(s *Store) (steps int) {
 	return steps
 }
 
-func eachConn(s *Store, visit func(*sqliteConn)) {
-	_ = s.submit(context.Background(), &change{alone: true, apply: func(t *tx) { visit(t.sql) }})
-	for range readers {
-		c, _ := s.pool.take(context.Background())
-		defer s.pool.put(c)
-		if c.sql != nil {
-			visit(c.sql)
+// eachConn visits the SQLite side of each connection that has been opened.
+func eachConn(s *Store, visit func(reflect.Value)) {
+	visitOpen := func(c *sqldb.Conn) {
+		if opened := reflect.ValueOf(c).Elem().FieldByName("sql"); !opened.IsNil() {
+			visit(opened.Elem())
 		}
+	}
+	_ = s.writer.submit(context.Background(), &change{alone: true, apply: func(t *tx) { visitOpen(t.Conn) }})
+	for range readers {
+		c, _ := s.pool.Take(context.Background())
+		defer s.pool.Put(c)
+		visitOpen(c)
 	}
 }
 
 // Pragma sets something on the writer's connection.
 func Pragma(s *Store, setting string) error {
-	return s.submit(context.Background(), &change{alone: true, apply: func(t *tx) { t.script("PRAGMA " + setting) }})
+	return s.writer.submit(context.Background(), &change{alone: true, apply: func(t *tx) { t.Script("PRAGMA " + setting) }})
 }

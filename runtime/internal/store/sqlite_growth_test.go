@@ -137,7 +137,7 @@ var jobs = map[string]func(r *rig, n int) func(){
 	},
 	"forgetting what all forks inherit": func(r *rig, n int) func() {
 		r.forks(n)
-		return func() { got(r.Forget(ctx, store.Target{Author: "chat/owner"})) }
+		return func() { got(r.Eraser.Forget(ctx, store.Target{Author: "chat/owner"})) }
 	},
 	"hiding what all forks inherit": func(r *rig, n int) func() {
 		r.forks(n)
@@ -154,7 +154,7 @@ var jobs = map[string]func(r *rig, n int) func(){
 	"forgetting a channel": func(r *rig, n int) func() {
 		r.route(crowd(n, 1)...)
 		r.answer(1)
-		return func() { got(r.Forget(ctx, store.Target{Channel: chat("c0")})) }
+		return func() { got(r.Eraser.Forget(ctx, store.Target{Channel: chat("c0")})) }
 	},
 }
 

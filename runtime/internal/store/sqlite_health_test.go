@@ -24,10 +24,10 @@ import (
 func TestFullDiskShowsUntilThereIsRoomAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, inDir(t.TempDir()))
-		_, err := r.Forget(ctx, store.Target{Conversation: 9})
+		_, err := r.Eraser.Forget(ctx, store.Target{Conversation: 9})
 		shows(t, []any{err != nil, r.WriteFailure()}, "[true <nil>]")
 		must(t, store.Pragma(r.Store, "max_page_count = 1"))
-		_, err = r.Admit(ctx, "chat", []mcpl.Event{withPicture("a", "look", strings.Repeat("p", 100_000))})
+		_, err = r.Journal.Admit(ctx, "chat", []mcpl.Event{withPicture("a", "look", strings.Repeat("p", 100_000))})
 		shows(t, err != nil, "true")
 		must(t, r.SetQuiesced(ctx, true)) // a write that needs no room proves nothing
 		time.Sleep(time.Minute)
@@ -88,7 +88,7 @@ func TestClockThatWasFarAheadStopsNothing(t *testing.T) {
 	for range 2 { // a second start moves nothing again
 		inYear(t, 2030, func(t *testing.T) {
 			r := migrated(t, dir)
-			shows(t, waits(r.NextTimer(ctx, 9)), "[1h0m0s]")
+			shows(t, waits(r.Routing.NextTimer(ctx, 9)), "[1h0m0s]")
 			shows(t, waits(r.Modules.DueTimers(ctx, "memo", 9)), "[2h0m0s 100h0m0s]")
 			shows(t, waits(r.Turns.Due(ctx, 9)), "[0s 0s]")
 			shows(t, time.Until(got(r.Explain(ctx, "debounced"))[0].Deliveries[0].Due), "1m0s")

@@ -99,7 +99,7 @@ func TestMigratedContextsAreWhatTheReleaseWouldHaveSent(t *testing.T) {
 	shows(t, string(png[1:4]), "PNG")
 	shows(t, r.copiesOf(string(png), "iVBORw0KGgo"), "[1 0]")
 	shows(t, selectText(t, dir, `SELECT count(*) FROM file_uses`), "3")
-	got(r.Forget(ctx, store.Target{Conversation: 8}))
+	got(r.Eraser.Forget(ctx, store.Target{Conversation: 8}))
 	shows(t, r.copiesOf(string(png)), "[0]")
 }
 
@@ -152,7 +152,7 @@ func TestMigratedStoreKeepsWhatWasInProgress(t *testing.T) {
 	shows(t, r.inbox(20).Turn.Wait.For, "the model's provider: overloaded")
 	shows(t, len(got(r.Turns.Due(ctx, 10))), "5")
 	again := event("plain", "plain-1")
-	shows(t, got(r.Admit(ctx, "app", []mcpl.Event{again}))[0].Duplicate, "true")
+	shows(t, got(r.Journal.Admit(ctx, "app", []mcpl.Event{again}))[0].Duplicate, "true")
 	final := event("general", "chatter final")
 	final.Coalesce = &mcpl.Coalesce{Subject: `channel "general" draft`}
 	shows(t, r.admit(final)[0].Receipt, "{replaced draft-2}")
@@ -185,10 +185,10 @@ func TestMigratedDebounceIsStillExtended(t *testing.T) {
 	}})))
 	due := func(id string) time.Time { return got(r.Explain(ctx, id))[0].Deliveries[0].Due }
 	before := due("debounced-1")
-	got(r.Admit(ctx, "app", []mcpl.Event{event("debounced", "more")}))
+	got(r.Journal.Admit(ctx, "app", []mcpl.Event{event("debounced", "more")}))
 	routing := r.router()
 	defer routing.Close()
-	must(t, r.AwaitRoom(ctx, "app", 1))
+	must(t, r.Journal.AwaitRoom(ctx, "app", 1))
 	shows(t, due("debounced-1").After(before), "true")
 	shows(t, due("debounced-1"), due("more").String())
 }

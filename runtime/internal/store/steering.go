@@ -5,6 +5,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // maxSteers is how many messages join a turn at once.
@@ -18,7 +19,7 @@ const fromAuthor = `d.conversation = ?1 AND d.state = 'unread' AND d.id > ?2 AND
 
 // Steers reads what a turn's author has written in its place since it was woken, whether or not that asked for a turn.
 func (ts Turns) Steers(ctx context.Context, turn *conversation.Turn) (steers []conversation.Arrival, err error) {
-	err = ts.s.read(ctx, func(c *conn) {
+	err = ts.s.read(ctx, func(c *sqldb.Conn) {
 		wake := &turn.Wake
 		ids := column[int64](c, `SELECT id FROM deliveries d WHERE d.due_ms IS NULL AND `+fromAuthor+`
 			UNION ALL SELECT id FROM deliveries d WHERE d.due_ms IS NOT NULL AND `+fromAuthor+` ORDER BY 1 LIMIT ?6`,
@@ -26,27 +27,27 @@ func (ts Turns) Steers(ctx context.Context, turn *conversation.Turn) (steers []c
 		if len(ids) == 0 {
 			return
 		}
-		in := conversation.Inbox{Conversation: turn.Conversation, Waking: c.arrivals(`d.id IN (SELECT value FROM json_each(?)) ORDER BY d.id`, encode(c, ids))}
+		in := conversation.Inbox{Conversation: turn.Conversation, Waking: arrivalsWhere(c, `d.id IN (SELECT value FROM json_each(?)) ORDER BY d.id`, encode(c, ids))}
 		if in.Waking = conversation.WithMetadata(in.Waking, wake.Metadata); len(in.Waking) == 0 {
 			return
 		}
-		c.addQuotes(&in, ts.s.people.Load())
+		addQuotes(c, &in, ts.s.people.Load())
 		steers = in.Waking
 	})
 	return steers, err
 }
 
 // join seals the entries of a step that steers a turn. It fails if one of them has been replaced or erased meanwhile.
-func (t *tx) join(b *branch, step *conversation.Step, channel int64) {
+func (t turnTx) join(b *branch, step *conversation.Step, channel int64) {
 	if step.Joined == nil {
 		return
 	}
 	if len(t.stillStanding(b.conversation, step.Joined)) < len(step.Joined) {
-		t.fail(ErrGone)
+		t.Fail(ErrGone)
 	}
 	for i, s := range step.Joined {
 		step.Entries[i] = t.seal(b, s, channel)
-		t.exec(`UPDATE deliveries SET code = ?, detail = '' WHERE id = ?`, string(cause.Steered), s.Entry.Delivery)
+		t.Exec(`UPDATE deliveries SET code = ?, detail = '' WHERE id = ?`, string(cause.Steered), s.Entry.Delivery)
 	}
-	t.exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, b.turn, b.conversation)
+	t.Exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, b.turn, b.conversation)
 }

@@ -6,6 +6,9 @@
 // change is on disk the store reports it as trace events, and signals whoever has new work. The file names follow the
 // way of a message: journal, routing, delivery, schedule, inbox, seal, turns, outbox. migrations/ describes the tables.
 //
+// A read is a function of a connection. A write is a function or a method of a [tx], or of the type that embeds one for
+// its sort of change: [door], [routingTx], [turnTx], [approvalTx], [versionTx], [moveTx] or [eraseTx].
+//
 // The store holds rows, and decides nothing: package wake gives the gate's verdicts, package conversation a turn's
 // steps, and package cause the sentences for the codes that are stored.
 package store
@@ -26,6 +29,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/gate"
 	"github.com/ganglion-rt/ganglion/runtime/internal/people"
 	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
 	"github.com/ganglion-rt/ganglion/wasmabi"
@@ -49,9 +53,12 @@ type Listener interface {
 	Forgot(conversation int64)
 }
 
-// A Store is safe for concurrent use.
+// A Store is safe for concurrent use. Each of its parts serves one part of the runtime.
 type Store struct {
 	*Reader
+	Journal   Journal
+	Routing   Routing
+	Channels  Channels
 	Turns     Turns
 	Outbox    Outbox
 	Modules   Modules
@@ -60,6 +67,7 @@ type Store struct {
 	Marks     Marks
 	Approvals Approvals
 	Schedules Schedules
+	Eraser    *Eraser
 	// Secrets are taken out of each post as it is stored. It may be set before the store's first use.
 	Secrets *redact.Set
 	// Spans, if set before then, gives each event that is admitted a trace to be stored with.
@@ -72,20 +80,12 @@ type Store struct {
 	sharing  atomic.Pointer[TrunkSharing]
 	data     atomic.Pointer[routestore.Data] // a copy of the policy's
 	backlog  backlog
-	failure  atomic.Pointer[error] // why writes fail
 	loss     loss
 	// The writer's queueMS and setBackFromMS, as last committed.
 	latestMS, setBackFromMS atomic.Int64
 
-	erasing       chan struct{} // holds a token while something is being forgotten or expired
-	pagesScrubbed int64         // meta.unscrubbed when the pages were last scrubbed; guarded by erasing
-
-	writer  tx
-	changes chan *change
-	bulk    chan *change
-	closing chan struct{}
-	stopped chan struct{}
-	close   func() error
+	writer *writer
+	close  func() error
 }
 
 // Open takes a data directory for this process, and creates or upgrades the store in it. ctx bounds only an upgrade.
@@ -120,13 +120,11 @@ func Lock(dir string) (*flock.Flock, error) {
 }
 
 func newStore(reader *Reader, listener Listener) *Store {
-	s := &Store{
-		Reader: reader, listener: listener, erasing: make(chan struct{}, 1), loss: loss{done: make(chan struct{})},
-		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
-	}
-	s.writer.store, s.Turns, s.Outbox, s.Modules, s.People = s, Turns{s}, Outbox{s}, Modules{s}, People{s}
-	s.Moves, s.Marks, s.Approvals = Moves{s}, Marks{s}, Approvals{s}
-	s.Schedules = Schedules{s}
+	s := &Store{Reader: reader, listener: listener, loss: loss{done: make(chan struct{})}}
+	s.writer, s.Eraser = newWriter(s), &Eraser{s: s, erasing: make(chan struct{}, 1)}
+	s.Journal, s.Routing, s.Channels, s.Turns, s.Outbox = Journal{s}, Routing{s}, Channels{s}, Turns{s}, Outbox{s}
+	s.Modules, s.People, s.Moves, s.Marks = Modules{s}, People{s}, Moves{s}, Marks{s}
+	s.Approvals, s.Schedules = Approvals{s}, Schedules{s}
 	s.people.Store(new(people.Rules))
 	s.SetTrunkSharing(func(routestore.Identity, wasmabi.Channel) bool { return false })
 	open, _ := wake.Compile(gate.Config{}) // the zero Config has no mistakes
@@ -140,11 +138,11 @@ func (s *Store) start(err error) (*Store, error) {
 		return nil, errors.Join(s.describe(err), s.release())
 	}
 	s.close = sync.OnceValue(func() error {
-		close(s.closing)
-		<-s.stopped
+		close(s.writer.closing)
+		<-s.writer.stopped
 		return s.release()
 	})
-	go s.runWriter()
+	go s.writer.run()
 	return s, nil
 }
 
@@ -157,39 +155,41 @@ func (s *Store) openWriter(ctx context.Context) error {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
-	db, err := openDB(s.path, "rw")
+	db, err := sqldb.File(s.path, "rw")
 	if err != nil {
 		return err
 	}
-	c := &s.writer.conn
-	if err := c.connect(db); err != nil {
+	t := &s.writer.tx
+	c := t.Conn
+	if err := c.Connect(db); err != nil {
 		return err
 	}
 	format := checkFormat(c)
-	c.script(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+	c.Script(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
 		PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000`)
-	migrate(ctx, &s.writer, format, func(done, total int64) {
+	migrate(ctx, t, format, func(done, total int64) {
 		if s.listener != nil {
 			s.listener.Upgrading(done, total)
 		}
 	})
-	s.writer.vacuum(ctx)
-	c.script(`PRAGMA temp_store = MEMORY`)
-	c.exec(`UPDATE meta SET quiesced = 0 WHERE false`) // SQLite opens a file that it may not write, and says so only now
+	vacuum(ctx, c)
+	c.Script(`PRAGMA temp_store = MEMORY`)
+	c.Exec(`UPDATE meta SET quiesced = 0 WHERE false`) // SQLite opens a file that it may not write, and says so only now
 
 	s.load()
-	return c.err
+	return c.Err()
 }
 
 // load reads what the writer keeps in memory.
 func (s *Store) load() {
-	c := &s.writer.conn
-	if !c.row(`SELECT secret FROM meta`)(&s.secret) {
-		c.fail(errDamaged)
+	t := &s.writer.tx
+	c := t.Conn
+	if !c.Row(`SELECT secret FROM meta`)(&s.secret) {
+		c.Fail(sqldb.ErrDamaged)
 	}
-	s.writer.lastID = c.number(`SELECT max(coalesce((SELECT max(id) FROM journal), 0),
+	t.lastID = c.Number(`SELECT max(coalesce((SELECT max(id) FROM journal), 0),
 		coalesce((SELECT max(position) FROM queue), 0))`)
-	s.writer.loadClock()
+	loadClock(t)
 	s.backlog.load(c)
 }
 
@@ -198,7 +198,7 @@ func (s *Store) Close() error { return s.close() }
 
 // release closes the writer last, so that it folds the write-ahead log into the file.
 func (s *Store) release() error {
-	errs := []error{s.Reader.Close(), s.writer.close()}
+	errs := []error{s.Reader.Close(), s.writer.tx.Close()}
 	if s.lock != nil {
 		errs = append(errs, s.lock.Close())
 	}

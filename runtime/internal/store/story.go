@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
@@ -19,12 +20,12 @@ const maxStories = 1000
 // Explain implements [record.Reader].
 func (r *Reader) Explain(ctx context.Context, id string) ([]record.Story, error) {
 	stories := []record.Story{}
-	err := r.read(ctx, func(c *conn) {
+	err := r.read(ctx, func(c *sqldb.Conn) {
 		events := column[int64](c, `SELECT id FROM journal WHERE message_id = ?1
 			UNION SELECT id FROM journal WHERE event_id = ?1
 			UNION SELECT event FROM approvals WHERE code = upper(?1) AND event <> 0 ORDER BY id DESC LIMIT ?2`, id, maxStories)
 		for _, event := range slices.Backward(events) {
-			stories = append(stories, c.story(event))
+			stories = append(stories, readStory(c, event))
 		}
 	})
 	return stories, err
@@ -32,7 +33,7 @@ func (r *Reader) Explain(ctx context.Context, id string) ([]record.Story, error)
 
 // Story tells what has become of an event so far.
 func (r *Reader) Story(ctx context.Context, event int64) (story record.Story, err error) {
-	err = r.read(ctx, func(c *conn) { story = c.story(event) })
+	err = r.read(ctx, func(c *sqldb.Conn) { story = readStory(c, event) })
 	return story, err
 }
 
@@ -44,8 +45,8 @@ type StartedCall struct {
 
 // StartedCalls lists a turn's, in the order written.
 func (r *Reader) StartedCalls(ctx context.Context, turn int64) (calls []StartedCall, err error) {
-	err = r.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT k.entry, k.position, k.tool FROM history h JOIN calls k ON k.entry = h.id
+	err = r.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT k.entry, k.position, k.tool FROM history h JOIN calls k ON k.entry = h.id
 			WHERE h.turn = ? AND h.kind = 'assistant' AND k.state <> 'proposed' AND (k.outcome NOT IN ('cancelled', 'denied') OR k.approval <> 0)
 			ORDER BY k.entry, k.position`, turn) {
 			var call StartedCall
@@ -59,33 +60,33 @@ func (r *Reader) StartedCalls(ctx context.Context, turn int64) (calls []StartedC
 // Outline is Story with only what one who waits for the outcome needs. It has no moves, decisions only if they reached
 // no conversation, and nothing but the outcome while the event is queued.
 func (r *Reader) Outline(ctx context.Context, event int64) (story record.Story, err error) {
-	err = r.read(ctx, func(c *conn) { story = c.outline(event) })
+	err = r.read(ctx, func(c *sqldb.Conn) { story = readOutline(c, event) })
 	return story, err
 }
 
-func (c *conn) outline(event int64) (s record.Story) {
-	c.foresee(func() { c.outline(event) })
-	if c.number(`SELECT `+isQueued+` FROM journal j WHERE j.id = ?`, event) == 1 {
+func readOutline(c *sqldb.Conn, event int64) (s record.Story) {
+	c.Foresee(func() { readOutline(c, event) })
+	if c.Number(`SELECT `+isQueued+` FROM journal j WHERE j.id = ?`, event) == 1 {
 		return record.Story{Outcome: record.OutcomePending}
 	}
-	if s.Deliveries = c.deliveriesOf(event); len(s.Deliveries) == 0 {
-		s.Decisions = c.decisionsOf(event)
+	if s.Deliveries = deliveriesOf(c, event); len(s.Deliveries) == 0 {
+		s.Decisions = decisionsOf(c, event)
 	}
-	return c.conclude(event, s)
+	return conclude(c, event, s)
 }
 
-func (c *conn) story(event int64) record.Story {
-	c.foresee(func() { c.story(event) })
-	return c.conclude(event, record.Story{Decisions: c.decisionsOf(event), Deliveries: c.deliveriesOf(event), Moves: c.movesOf(event)})
+func readStory(c *sqldb.Conn, event int64) record.Story {
+	c.Foresee(func() { readStory(c, event) })
+	return conclude(c, event, record.Story{Decisions: decisionsOf(c, event), Deliveries: deliveriesOf(c, event), Moves: movesOf(c, event)})
 }
 
 // conclude adds to a story its message, what came of its deliveries, and its outcome.
-func (c *conn) conclude(event int64, s record.Story) record.Story {
+func conclude(c *sqldb.Conn, event int64, s record.Story) record.Story {
 	var facts cause.Facts
 	var kind wasmabi.ChannelKind
 	var acceptedMS int64
 	var tags string
-	c.row(`SELECT j.message_id, j.event_id, c.server, c.name, d.kind, d.label, j.thread, j.author_id, j.author_name,
+	c.Row(`SELECT j.message_id, j.event_id, c.server, c.name, d.kind, d.label, j.thread, j.author_id, j.author_name,
 			`+shownText+`, j.tags, j.accepted_ms, j.erased, j.unroutable, j.held,
 			(SELECT outcome FROM versions WHERE event = j.id),
 			`+isQueued+`
@@ -93,22 +94,22 @@ func (c *conn) conclude(event int64, s record.Story) record.Story {
 		orEmpty(&s.MessageID), orEmpty(&s.EventID), &s.Channel.Server, &s.Channel.ID, &kind, &s.Channel.Label,
 		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), orEmpty(&s.Text), orEmpty(&tags), &acceptedMS,
 		&s.Erased, orEmpty(&facts.Unroutable), &facts.Held, orEmpty(&s.Coalesced), &facts.Queued)
-	c.row(`SELECT code, detail FROM parked WHERE kind = 'event' AND item = ?1
+	c.Row(`SELECT code, detail FROM parked WHERE kind = 'event' AND item = ?1
 		UNION ALL SELECT code, detail FROM parked WHERE kind = 'input' AND item IN (SELECT id FROM deliveries WHERE event = ?1)`, event)(
 		&facts.Parked.Code, &facts.Parked.Detail)
 	s.Channel.Kind, s.Admitted, s.Tags = record.ChannelKind(kind.String()), timeOf(acceptedMS), append([]string{}, splitTags(tags)...)
 
-	s.Replies = c.replies([]record.Reply{}, `o.event = ? AND o.event <> 0`, event)
+	s.Replies = appendReplies(c, []record.Reply{}, `o.event = ? AND o.event <> 0`, event)
 	followed := map[int64]bool{}
 	for i := 0; i < min(len(s.Deliveries), maxStories); i++ { // what comes of an approval or a handover is a delivery too
 		if d := s.Deliveries[i]; (d.Woke || d.Steered) && d.Turn != nil && !followed[d.Turn.ID] {
 			followed[d.Turn.ID] = true
 			follow := func() {
-				s.Replies = c.replies(s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)
-				c.addApprovals(&s, d.Turn.ID)
-				facts.Queued = c.followHandover(&s, i) || facts.Queued
+				s.Replies = appendReplies(c, s.Replies, `o.turn = ? AND o.turn <> 0`, d.Turn.ID)
+				addApprovals(c, &s, d.Turn.ID)
+				facts.Queued = followHandover(c, &s, i) || facts.Queued
 			}
-			c.foresee(follow)
+			c.Foresee(follow)
 			follow()
 		}
 	}
@@ -116,14 +117,14 @@ func (c *conn) conclude(event int64, s record.Story) record.Story {
 	return s
 }
 
-func (c *conn) decisionsOf(event int64) []record.Decision {
+func decisionsOf(c *sqldb.Conn, event int64) []record.Decision {
 	decisions := []record.Decision{}
-	for row := range c.rows(`SELECT seq, at_ms, epoch, decision, fault FROM decisions WHERE event = ? ORDER BY seq`, event) {
+	for row := range c.Rows(`SELECT seq, at_ms, epoch, decision, fault FROM decisions WHERE event = ? ORDER BY seq`, event) {
 		d := record.Decision{Actions: []string{}}
 		var atMS, epoch int64
 		var encoded []byte
 		row(&d.Seq, &atMS, &epoch, &encoded, orEmpty(&d.Fault))
-		decided := c.decision(encoded)
+		decided := decodeDecision(c, encoded)
 		for _, a := range decided.Actions {
 			text := a.String()
 			if a.Kind == wasmabi.ActionSetTimer && a.AtMS != 0 {
@@ -131,23 +132,23 @@ func (c *conn) decisionsOf(event int64) []record.Decision {
 			}
 			d.Actions = append(d.Actions, text)
 		}
-		d.Time, d.Reason, d.Policy = timeOf(atMS), decided.Reason, c.policy(epoch)
+		d.Time, d.Reason, d.Policy = timeOf(atMS), decided.Reason, readPolicy(c, epoch)
 		decisions = append(decisions, d)
 	}
 	return decisions
 }
 
-func (c *conn) decision(encoded []byte) *wasmabi.Decision {
+func decodeDecision(c *sqldb.Conn, encoded []byte) *wasmabi.Decision {
 	d := new(wasmabi.Decision)
 	if err := d.Unmarshal(encoded); err != nil {
-		c.fail(fmt.Errorf("%w: %w", errDamaged, err))
+		c.Fail(fmt.Errorf("%w: %w", sqldb.ErrDamaged, err))
 	}
 	return d
 }
 
-func (c *conn) deliveriesOf(event int64) []record.Delivery {
+func deliveriesOf(c *sqldb.Conn, event int64) []record.Delivery {
 	deliveries := []record.Delivery{}
-	for row := range c.rows(`SELECT d.conversation, c.agent, d.state, d.asked, coalesce(`+dueWithBurst+`, 0), d.code, d.detail, d.turn
+	for row := range c.Rows(`SELECT d.conversation, c.agent, d.state, d.asked, coalesce(`+dueWithBurst+`, 0), d.code, d.detail, d.turn
 		FROM deliveries d LEFT JOIN conversations c ON c.id = d.conversation WHERE d.event = ? ORDER BY d.id`, event) {
 		var d record.Delivery
 		var dueMS, startedMS, endedMS, retryMS int64
@@ -158,7 +159,7 @@ func (c *conn) deliveriesOf(event int64) []record.Delivery {
 			d.Steered, why = d.State == record.DeliveryRead, cause.Cause{}
 		}
 		d.Woke, d.Due, d.Gate = dueMS != 0, timeOf(dueMS), why.String()
-		if c.row(`SELECT outcome, code, detail, started_ms, ended_ms, retry_ms, input, output, cache_read, cache_write
+		if c.Row(`SELECT outcome, code, detail, started_ms, ended_ms, retry_ms, input, output, cache_read, cache_write
 			FROM turns WHERE id = ?`, t.ID)(&t.Outcome, &why.Code, &why.Detail, &startedMS, &endedMS, &retryMS,
 			&t.Usage.Input, &t.Usage.Output, &t.Usage.CacheRead, &t.Usage.CacheWrite) {
 			t.Detail = why.String()
@@ -169,13 +170,13 @@ func (c *conn) deliveriesOf(event int64) []record.Delivery {
 	return deliveries
 }
 
-func (c *conn) replies(to []record.Reply, condition string, id int64) []record.Reply {
-	for row := range c.rows(`SELECT o.channel, o.thread, o.text, o.state, o.resent, o.error, o.delivered_ms
+func appendReplies(c *sqldb.Conn, to []record.Reply, condition string, id int64) []record.Reply {
+	for row := range c.Rows(`SELECT o.channel, o.thread, o.text, o.state, o.resent, o.error, o.delivered_ms
 		FROM outbox o WHERE `+condition+` ORDER BY o.id`, id) {
 		var r record.Reply
 		var channel, deliveredMS int64
 		row(&channel, &r.Thread, &r.Text, &r.State, &r.Resent, &r.Error, &deliveredMS)
-		r.Channel, r.Delivered = describeChannel(c.channelByID(channel).Channel), timeOf(deliveredMS)
+		r.Channel, r.Delivered = describeChannel(channelByID(c, channel).Channel), timeOf(deliveredMS)
 		to = append(to, r)
 	}
 	return to

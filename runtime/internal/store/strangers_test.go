@@ -14,6 +14,6 @@ func TestRetryHoldsTheParkedMessagesOfSomeoneWhoHasBecomeAStranger(t *testing.T)
 	r.route(by("u1", "a", "event", "fault"))
 	must(t, r.People.SetRules(ctx, new(people.Rules)))
 	shows(t, got(r.Retry(ctx)), "2")
-	shows(t, []int{r.Backlog("chat"), len(r.inbox(1).Waking)}, "[0 0]")
+	shows(t, []int{r.Journal.Backlog("chat"), len(r.inbox(1).Waking)}, "[0 0]")
 	shows(t, got(r.People.Pair(ctx, "chat", "u1", people.Admitted)).Waiting, "2")
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 const (
@@ -17,17 +19,17 @@ const (
 // gives ids above ?1.
 type sweep struct {
 	find   string
-	remove func(t *tx, id int64)
+	remove func(t eraseTx, id int64)
 }
 
-func deleteFrom(table string) func(*tx, int64) {
-	return func(t *tx, id int64) { t.exec(`DELETE FROM `+table+` WHERE id = ?`, id) }
+func deleteFrom(table string) func(eraseTx, int64) {
+	return func(t eraseTx, id int64) { t.Exec(`DELETE FROM `+table+` WHERE id = ?`, id) }
 }
 
 // sweep runs sweeps in order. args follow ?1 in their queries.
-func (s *Store) sweep(ctx context.Context, sweeps []sweep, args ...any) error {
+func (e *Eraser) sweep(ctx context.Context, sweeps []sweep, args ...any) error {
 	for _, sweep := range sweeps {
-		err := s.eachPage(ctx, sweep.find, args, func(ids []int64) error { return s.eraseEach(ctx, ids, sweep.remove) })
+		err := e.eachPage(ctx, sweep.find, args, func(ids []int64) error { return e.eraseEach(ctx, ids, sweep.remove) })
 		if err != nil {
 			return err
 		}
@@ -36,10 +38,10 @@ func (s *Store) sweep(ctx context.Context, sweeps []sweep, args ...any) error {
 }
 
 // eachPage passes on, in order, the ids that a query gives above ?1.
-func (s *Store) eachPage(ctx context.Context, find string, args []any, use func(ids []int64) error) error {
+func (e *Eraser) eachPage(ctx context.Context, find string, args []any, use func(ids []int64) error) error {
 	for after := int64(0); ; {
 		var ids []int64
-		err := s.read(ctx, func(c *conn) {
+		err := e.s.read(ctx, func(c *sqldb.Conn) {
 			ids = column[int64](c, find+` ORDER BY 1 LIMIT `+strconv.Itoa(sweepPage), append([]any{after}, args...)...)
 		})
 		if err != nil || len(ids) == 0 {
@@ -53,8 +55,8 @@ func (s *Store) eachPage(ctx context.Context, find string, args []any, use func(
 }
 
 // eraseEach is inBatches for removals whose old bytes the next scrub must take out of the files.
-func (s *Store) eraseEach(ctx context.Context, ids []int64, remove func(*tx, int64)) error {
-	return s.inBatches(ctx, ids, remove, (*tx).markUnscrubbed)
+func (e *Eraser) eraseEach(ctx context.Context, ids []int64, remove func(eraseTx, int64)) error {
+	return e.s.inBatches(ctx, ids, func(t *tx, id int64) { remove(eraseTx{t}, id) }, func(t *tx) { eraseTx{t}.markUnscrubbed() })
 }
 
 // inBatches does something for each id, in changes that give way to other writes. end, if not nil, ends each change.
@@ -64,7 +66,7 @@ func (s *Store) inBatches(ctx context.Context, ids []int64, each func(*tx, int64
 			return err
 		}
 		done := 0
-		err := s.submit(ctx, &change{bulk: true, apply: func(t *tx) {
+		err := s.writer.submit(ctx, &change{bulk: true, apply: func(t *tx) {
 			start := time.Now()
 			for done = 0; done < len(ids) && (done == 0 || time.Since(start) < batchTime); done++ {
 				each(t, ids[done])

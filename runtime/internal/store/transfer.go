@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 // This file copies a whole store between SQLite and an engine, which have the same tables.
@@ -27,12 +29,12 @@ type shape struct {
 var bookkeeping = []string{"meta", "policies", "endpoints", "schedules", "server_state", "module_sizes", "channels", "descriptions"}
 
 // shapes lists a SQLite store's tables. module_sizes comes last, so that no trigger counts a copied row into it.
-func shapes(c *conn) (all []shape) {
-	for row := range c.rows(`SELECT name, instr(sql, 'AUTOINCREMENT') > 0 FROM sqlite_schema
+func shapes(c *sqldb.Conn) (all []shape) {
+	for row := range c.Rows(`SELECT name, instr(sql, 'AUTOINCREMENT') > 0 FROM sqlite_schema
 		WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY name = 'module_sizes', name`) {
 		var s shape
 		row(&s.name, &s.neverReused)
-		for row := range c.rows(`SELECT name, type, pk = 1 AND type = 'INTEGER' AND max(pk) OVER () = 1 FROM pragma_table_info(?) ORDER BY cid`, s.name) {
+		for row := range c.Rows(`SELECT name, type, pk = 1 AND type = 'INTEGER' AND max(pk) OVER () = 1 FROM pragma_table_info(?) ORDER BY cid`, s.name) {
 			var name, declared string
 			var isID bool
 			if row(&name, &declared, &isID); isID {
@@ -45,21 +47,21 @@ func shapes(c *conn) (all []shape) {
 	return all
 }
 
-func (s *shape) copyRows(ctx context.Context, from, to *conn) {
+func (s *shape) copyRows(ctx context.Context, from, to *sqldb.Conn) {
 	names := strings.Join(s.columns, ", ")
 	insert := fmt.Sprintf(`INSERT INTO %s (%s) VALUES (?%s)`, s.name, names, strings.Repeat(", ?", len(s.columns)-1))
 	values, dest := make([]any, len(s.columns)), make([]any, len(s.columns))
 	for i := range values {
 		dest[i] = &values[i]
 	}
-	for row := range from.rows(`SELECT ` + names + ` FROM ` + s.name) {
-		if to.fail(context.Cause(ctx)); !row(dest...) || to.err != nil {
+	for row := range from.Rows(`SELECT ` + names + ` FROM ` + s.name) {
+		if to.Fail(context.Cause(ctx)); !row(dest...) || to.Err() != nil {
 			return
 		}
 		for i, value := range values {
 			values[i] = asDeclared(value, s.types[i])
 		}
-		to.exec(insert, values...)
+		to.Exec(insert, values...)
 	}
 }
 
@@ -101,33 +103,33 @@ func Import(ctx context.Context, engine Engine, file string) (err error) {
 		return err
 	}
 	defer session.Close()
-	to := &conn{remote: session}
-	session.Begin()
-	to.fail(session.Migrate())
-	if err := source.read(ctx, func(from *conn) { importRows(ctx, from, to) }); err != nil {
+	to := sqldb.On(session)
+	to.Begin(true)
+	to.Fail(session.Migrate())
+	if err := source.read(ctx, func(from *sqldb.Conn) { importRows(ctx, from, to) }); err != nil {
 		return err
-	} else if to.err != nil {
-		return fmt.Errorf("%s: %w", engine, to.err)
+	} else if to.Err() != nil {
+		return fmt.Errorf("%s: %w", engine, to.Err())
 	}
 	return session.Commit()
 }
 
-func importRows(ctx context.Context, from, to *conn) {
+func importRows(ctx context.Context, from, to *sqldb.Conn) {
 	tables := shapes(from)
 	// A start also stores the configuration's policy data, and the cursors of built-in servers.
-	to.exec(`DELETE FROM policy_data WHERE configured = 1`)
-	to.exec(`DELETE FROM module_state WHERE module LIKE ?`, CursorsOf("%"))
+	to.Exec(`DELETE FROM policy_data WHERE configured = 1`)
+	to.Exec(`DELETE FROM module_state WHERE module LIKE ?`, CursorsOf("%"))
 	for _, s := range tables {
 		if slices.Contains(bookkeeping, s.name) {
-			to.exec(`DELETE FROM ` + s.name)
-		} else if to.number(`SELECT 1 FROM `+s.name+` LIMIT 1`) == 1 {
-			to.fail(fmt.Errorf("the shard is not empty, since its table %s has rows; import into a new one", s.name))
+			to.Exec(`DELETE FROM ` + s.name)
+		} else if to.Number(`SELECT 1 FROM `+s.name+` LIMIT 1`) == 1 {
+			to.Fail(fmt.Errorf("the shard is not empty, since its table %s has rows; import into a new one", s.name))
 		}
 	}
 	for _, s := range tables {
 		if s.copyRows(ctx, from, to); s.id != "" {
-			last := max(from.number(`SELECT max(`+s.id+`) FROM `+s.name), from.number(`SELECT seq FROM sqlite_sequence WHERE name = ?`, s.name))
-			to.exec(`SELECT set_last_id(?, ?, ?)`, s.name, s.id, last)
+			last := max(from.Number(`SELECT max(`+s.id+`) FROM `+s.name), from.Number(`SELECT seq FROM sqlite_sequence WHERE name = ?`, s.name))
+			to.Exec(`SELECT set_last_id(?, ?, ?)`, s.name, s.id, last)
 		}
 	}
 }
@@ -153,44 +155,42 @@ func snapshot(ctx context.Context, file, to string) (err error) {
 	if _, err := os.Stat(file + "-wal"); errors.Is(err, fs.ErrNotExist) {
 		mode = "ro&immutable=1" // or reading would leave a log beside it
 	}
-	db, err := openDB(file, mode)
+	db, err := sqldb.File(file, mode)
 	if err != nil {
 		return err
 	}
-	var c conn
-	defer func() { err = errors.Join(err, c.close()) }()
-	if c.fail(c.connect(db)); checkFormat(&c) == 0 {
-		c.fail(formatError("it is not a Ganglion store"))
+	var c sqldb.Conn
+	defer func() { err = errors.Join(err, c.Close()) }()
+	if c.Fail(c.Connect(db)); checkFormat(&c) == 0 {
+		c.Fail(formatError("it is not a Ganglion store"))
 	}
-	if c.err == nil {
-		c.err = c.sql.script(ctx, `VACUUM INTO ?`, to)
-	}
-	return c.err
+	c.ScriptContext(ctx, `VACUUM INTO ?`, to)
+	return c.Err()
 }
 
 // export writes one moment of an engine's store into an empty SQLite file, which the caller syncs.
 func (r *Reader) export(ctx context.Context, file string) (err error) {
-	db, err := openDB(file, "rw")
+	db, err := sqldb.File(file, "rw")
 	if err != nil {
 		return err
 	}
-	to := new(conn)
-	defer func() { err = errors.Join(err, to.close()) }()
-	to.fail(to.connect(db))
-	to.script(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN`)
+	to := new(sqldb.Conn)
+	defer func() { err = errors.Join(err, to.Close()) }()
+	to.Fail(to.Connect(db))
+	to.Script(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN`)
 	for _, m := range migrations {
-		to.script(m.schema)
+		to.Script(m.schema)
 	}
-	err = r.read(ctx, func(from *conn) {
-		from.firstPage = 2 // each row of files may be large
+	err = r.read(ctx, func(from *sqldb.Conn) {
+		from.FirstPage = 2 // each row of files may be large
 		for _, s := range shapes(to) {
 			if s.copyRows(ctx, from, to); s.neverReused {
-				to.exec(`DELETE FROM sqlite_sequence WHERE name = ?`, s.name)
-				to.exec(`INSERT INTO sqlite_sequence VALUES (?, ?)`, s.name, from.number(`SELECT last_id(?, ?)`, s.name, s.id))
+				to.Exec(`DELETE FROM sqlite_sequence WHERE name = ?`, s.name)
+				to.Exec(`INSERT INTO sqlite_sequence VALUES (?, ?)`, s.name, from.Number(`SELECT last_id(?, ?)`, s.name, s.id))
 			}
 		}
 	})
-	to.fail(err)
-	to.script(markFormat() + "; COMMIT")
-	return to.err
+	to.Fail(err)
+	to.Script(markFormat() + "; COMMIT")
+	return to.Err()
 }

@@ -9,16 +9,16 @@ import (
 
 // tell posts a notice of trouble where a message came from. It posts none while the conversation has yet to read an
 // earlier message whose author was told there.
-func (t *tx) tell(of int64, a *conversation.Arrival, notice string) {
-	if t.number(`SELECT 1 FROM deliveries d JOIN journal j ON j.id = d.event WHERE d.conversation = ? AND d.state = 'unread'
+func (t turnTx) tell(of int64, a *conversation.Arrival, notice string) {
+	if t.Number(`SELECT 1 FROM deliveries d JOIN journal j ON j.id = d.event WHERE d.conversation = ? AND d.state = 'unread'
 		AND d.told = 1 AND d.channel = ? AND d.thread = ? AND coalesce(j.author_id, '') = ? LIMIT 1`, of, a.ChannelRow, a.Thread, a.AuthorID) == 0 {
 		t.post(outgoing{channel: a.ChannelRow, thread: a.Thread, conversation: of, text: notice})
 		t.markTold(a.ID)
 	}
 }
 
-func (t *tx) markTold(delivery int64) {
-	t.exec(`UPDATE deliveries SET told = 1 WHERE id = ?`, delivery)
+func (t turnTx) markTold(delivery int64) {
+	t.Exec(`UPDATE deliveries SET told = 1 WHERE id = ?`, delivery)
 }
 
 // untold are the wakes of a conversation that wait, and whose authors have not been told so.
@@ -33,9 +33,9 @@ func (ts Turns) TellBehind(ctx context.Context, in conversation.Inbox, notice st
 	return ts.s.write(ctx, func(t *tx) {
 		for i := range in.Behind {
 			if a := &in.Behind[i]; notice != "" && in.Turn.LeavesUntold(a) {
-				t.tell(in.Conversation.ID, a, notice)
+				turnTx{t}.tell(in.Conversation.ID, a, notice)
 			}
-			t.markTold(in.Behind[i].ID)
+			turnTx{t}.markTold(in.Behind[i].ID)
 		}
 		t.scheduleTurn(in.Conversation.ID)
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -20,16 +21,19 @@ var ErrGone = errors.New("it has been changed or forgotten meanwhile")
 // Turns is the part of a store that turns use.
 type Turns struct{ s *Store }
 
-func (c *conn) runningTurn(of conversation.Conversation) *conversation.Turn {
-	return c.readTurn(of, c.askRunningTurn(of.ID))
+// A turnTx begins a turn, or stores one of its steps.
+type turnTx struct{ *tx }
+
+func runningTurn(c *sqldb.Conn, of conversation.Conversation) *conversation.Turn {
+	return readTurn(c, of, askRunningTurn(c, of.ID))
 }
 
-func (c *conn) askRunningTurn(of int64) scan {
-	return c.row(`SELECT id, version, cause, answer, progress, started_ms, retry_ms, code, detail FROM turns
+func askRunningTurn(c *sqldb.Conn, of int64) sqldb.Scan {
+	return c.Row(`SELECT id, version, cause, answer, progress, started_ms, retry_ms, code, detail FROM turns
 		WHERE conversation = ? AND outcome = 'running'`, of)
 }
 
-func (c *conn) readTurn(of conversation.Conversation, row scan) *conversation.Turn {
+func readTurn(c *sqldb.Conn, of conversation.Conversation, row sqldb.Scan) *conversation.Turn {
 	turn := conversation.Turn{Conversation: of, Outcome: record.TurnRunning}
 	var wake, answer, startedMS, retryMS int64
 	var progress []byte
@@ -37,24 +41,24 @@ func (c *conn) readTurn(of conversation.Conversation, row scan) *conversation.Tu
 		return nil
 	}
 	decode(c, progress, &turn.Progress)
-	turn.Started, turn.Wait.Until, turn.Calls = timeOf(startedMS), timeOf(retryMS), c.calls(answer)
-	for _, a := range c.arrivals(`d.id = ?`, wake) {
+	turn.Started, turn.Wait.Until, turn.Calls = timeOf(startedMS), timeOf(retryMS), readCalls(c, answer)
+	for _, a := range arrivalsWhere(c, `d.id = ?`, wake) {
 		turn.Wake = a
 	}
 	return &turn
 }
 
-func (c *conn) calls(answer int64) (calls []conversation.Call) {
+func readCalls(c *sqldb.Conn, answer int64) (calls []conversation.Call) {
 	var encoded []byte
-	if answer == 0 || !c.row(`SELECT message FROM history WHERE id = ?`, answer)(&encoded) {
+	if answer == 0 || !c.Row(`SELECT message FROM history WHERE id = ?`, answer)(&encoded) {
 		return nil
 	}
 	var message model.Message
 	decode(c, encoded, &message)
-	for row := range c.rows(`SELECT position, state, outcome, approval <> 0 FROM calls WHERE entry = ? ORDER BY position`, answer) {
+	for row := range c.Rows(`SELECT position, state, outcome, approval <> 0 FROM calls WHERE entry = ? ORDER BY position`, answer) {
 		var call conversation.Call
 		if row(&call.Index, &call.State, &call.Outcome, &call.Awaited); call.Index != len(calls) || call.Index >= len(message.Calls) {
-			c.fail(fmt.Errorf("%w: the calls of entry %d do not match it", errDamaged, answer))
+			c.Fail(fmt.Errorf("%w: the calls of entry %d do not match it", sqldb.ErrDamaged, answer))
 			return nil
 		}
 		call.ToolCall = message.Calls[call.Index]
@@ -66,29 +70,29 @@ func (c *conn) calls(answer int64) (calls []conversation.Call) {
 // Commit stores a step of a turn, and gives the step's entries their ids. It fails with [ErrGone] unless the turn is
 // still at the version that the step was made from.
 func (ts Turns) Commit(ctx context.Context, turn *conversation.Turn, step *conversation.Step) error {
-	return ts.s.writeUntilStored(ctx, func(t *tx) { t.commit(turn, step) })
+	return ts.s.writeUntilStored(ctx, func(t *tx) { turnTx{t}.commit(turn, step) })
 }
 
-func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
+func (t turnTx) commit(turn *conversation.Turn, step *conversation.Step) {
 	of := &turn.Conversation
 	var used model.Usage
 	if step.Spent != nil {
 		used = step.Spent.Usage
 	}
-	outcome, why, endedMS, progress := record.TurnRunning, step.Wait.For, int64(0), encode(&t.conn, step.Progress)
+	outcome, why, endedMS, progress := record.TurnRunning, step.Wait.For, int64(0), encode(t.Conn, step.Progress)
 	if step.End.Outcome != "" {
 		outcome, why, endedMS, progress = step.End.Outcome, step.End.Why, t.nowMS, ""
 	}
-	updated := t.changing(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = ?, retry_ms = ?, ended_ms = ?, progress = ?,
+	updated := t.Changing(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = ?, retry_ms = ?, ended_ms = ?, progress = ?,
 			input = input + ?, output = output + ?, cache_read = cache_read + ?, cache_write = cache_write + ?
 		WHERE id = ? AND version = ? AND outcome = 'running' AND NOT EXISTS (SELECT 1 FROM tainted WHERE tainted.conversation = turns.conversation)`,
 		string(outcome), string(why.Code), why.Detail, millis(step.Wait.Until), endedMS, orNull(progress),
 		used.Input, used.Output, used.CacheRead, used.CacheWrite, turn.ID, turn.Version)
 	var answer int64
-	t.row(`SELECT answer, input, output, cache_read, cache_write FROM turns WHERE id = ?`, turn.ID)(
+	t.Row(`SELECT answer, input, output, cache_read, cache_write FROM turns WHERE id = ?`, turn.ID)(
 		&answer, &used.Input, &used.Output, &used.CacheRead, &used.CacheWrite)
 	if updated() == 0 {
-		t.fail(ErrGone)
+		t.Fail(ErrGone)
 		return
 	}
 	if step.Spent != nil {
@@ -102,16 +106,16 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 		t.grow(&b, e, turn.Wake.ChannelRow, "")
 		if e.Kind == record.EntryAssistant && len(step.Calls) > 0 {
 			answer = e.ID
-			t.exec(`UPDATE turns SET answer = ? WHERE id = ?`, answer, turn.ID)
+			t.Exec(`UPDATE turns SET answer = ? WHERE id = ?`, answer, turn.ID)
 		}
 	}
 	for _, call := range step.Calls {
-		t.exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES (?, ?, ?, ?, ?)
+		t.Exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES (?, ?, ?, ?, ?)
 			ON CONFLICT (entry, position) DO UPDATE SET state = excluded.state, outcome = excluded.outcome`,
 			answer, call.Index, call.Name, string(call.State), string(call.Outcome))
 	}
 	if step.Approval != nil {
-		t.await(turn, answer, step.Approval)
+		approvalTx{t.tx}.await(turn, answer, step.Approval)
 	}
 	t.takeOut(turn, step)
 	for _, post := range step.Posts {
@@ -119,16 +123,16 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 	}
 
 	if step.Gauge != of.Gauge {
-		t.exec(`UPDATE conversations SET gauge = ? WHERE id = ?`, encode(&t.conn, step.Gauge), of.ID)
+		t.Exec(`UPDATE conversations SET gauge = ? WHERE id = ?`, encode(t.Conn, step.Gauge), of.ID)
 	}
 	if endedMS != 0 {
-		t.exec(`UPDATE conversations SET head = ?1, settled = ?1, last_turn_ms = ?2 WHERE id = ?3`, b.head, t.nowMS, of.ID)
+		t.Exec(`UPDATE conversations SET head = ?1, settled = ?1, last_turn_ms = ?2 WHERE id = ?3`, b.head, t.nowMS, of.ID)
 		if t.keepNote(turn, step.End.Answer); step.End.Handover != nil {
 			t.requestHandover(turn, step.End.Handover, b.head)
 		}
 		t.resumeHandovers(of.ID)
 	} else if b.head != of.Mark.Head {
-		t.exec(`UPDATE conversations SET head = ? WHERE id = ?`, b.head, of.ID)
+		t.Exec(`UPDATE conversations SET head = ? WHERE id = ?`, b.head, of.ID)
 	}
 	if endedMS != 0 || step.Wait != turn.Wait {
 		t.scheduleTurn(of.ID)
@@ -137,23 +141,23 @@ func (t *tx) commit(turn *conversation.Turn, step *conversation.Step) {
 }
 
 // takeOut stores what a step takes out of the context, and what becomes of the deliveries behind that.
-func (t *tx) takeOut(turn *conversation.Turn, step *conversation.Step) {
+func (t turnTx) takeOut(turn *conversation.Turn, step *conversation.Step) {
 	for _, id := range step.Hide {
-		t.exec(`UPDATE history SET hidden = 1 WHERE id = ?`, id)
+		t.Exec(`UPDATE history SET hidden = 1 WHERE id = ?`, id)
 	}
 	if w := step.Withhold; w.Entry != 0 {
-		t.exec(`UPDATE history SET withheld = ? WHERE id = ?`, string(w.Part), w.Entry)
+		t.Exec(`UPDATE history SET withheld = ? WHERE id = ?`, string(w.Part), w.Entry)
 	}
 	for _, delivery := range step.Park {
 		t.parkInput(turn.Conversation, delivery, step.ParkedBy)
 	}
 	for _, delivery := range step.Unread {
-		t.exec(`UPDATE deliveries SET state = 'unread', turn = 0 WHERE id = ? AND state = 'read'`, delivery)
+		t.Exec(`UPDATE deliveries SET state = 'unread', turn = 0 WHERE id = ? AND state = 'read'`, delivery)
 	}
 }
 
 // report emits the events of a step. used is what its turn has used in all.
-func (t *tx) report(turn *conversation.Turn, step *conversation.Step, used model.Usage) {
+func (t turnTx) report(turn *conversation.Turn, step *conversation.Step, used model.Usage) {
 	now := time.UnixMilli(t.nowMS)
 	if slices.ContainsFunc(step.Entries, func(e conversation.Entry) bool { return e.Kind == record.EntrySummary }) {
 		t.emit(turn.About(trace.Compacted))
@@ -176,13 +180,13 @@ func (t *tx) report(turn *conversation.Turn, step *conversation.Step, used model
 }
 
 // parkInput parks a message. The runtime's own notices and prompts are not worth an operator's time, and are left out.
-func (t *tx) parkInput(of conversation.Conversation, delivery int64, why cause.Cause) {
-	for _, a := range t.arrivals(`d.id = ? AND d.state IN ('unread', 'read')`, delivery) {
+func (t turnTx) parkInput(of conversation.Conversation, delivery int64, why cause.Cause) {
+	for _, a := range arrivalsWhere(t.Conn, `d.id = ? AND d.state IN ('unread', 'read')`, delivery) {
 		if a.Kind != conversation.ArrivalMessage {
-			t.exec(`UPDATE deliveries SET state = 'left_out' WHERE id = ?`, delivery)
+			t.Exec(`UPDATE deliveries SET state = 'left_out' WHERE id = ?`, delivery)
 			return
 		}
-		t.exec(`UPDATE deliveries SET state = 'parked' WHERE id = ?`, delivery)
+		t.Exec(`UPDATE deliveries SET state = 'parked' WHERE id = ?`, delivery)
 		t.park(record.ParkedInput, delivery, a.ChannelRow, a.About(trace.Parked, of), why)
 	}
 }
@@ -191,7 +195,7 @@ func (t *tx) parkInput(of conversation.Conversation, delivery int64, why cause.C
 func (ts Turns) ParkWakes(ctx context.Context, in conversation.Inbox, why cause.Cause) error {
 	return ts.s.write(ctx, func(t *tx) {
 		for _, a := range in.Waking {
-			t.parkInput(in.Conversation, a.ID, why)
+			turnTx{t}.parkInput(in.Conversation, a.ID, why)
 		}
 		t.scheduleTurn(in.Conversation.ID)
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 )
 
@@ -24,18 +25,18 @@ func (ms Moves) Rewind(ctx context.Context, u Unstick, notice string) (Unstick, 
 	next, seat := u, u.Seat
 	next.Rewinds++
 	err := ms.s.write(ctx, func(t *tx) {
-		counts := t.isSaid
+		counts := isSaid
 		if u.Rewinds == 0 {
-			counts = t.isExchange
-			if t.number(`SELECT 1 FROM unsticks WHERE conversation = ?`, seat.Conversation) == 1 {
+			counts = isExchange
+			if t.Number(`SELECT 1 FROM unsticks WHERE conversation = ?`, seat.Conversation) == 1 {
 				refusal = fmt.Errorf("an unstick of conversation %d has begun already: %w", seat.Conversation, record.ErrBusy)
 				return
 			}
 		}
-		if _, refusal = t.tryMove(u.Order, func(c *conn) (headMove, error) { return c.planUndo(seat.Conversation, 1, counts) }); refusal == nil {
-			next.Wake = t.wakeWith(seat, notice)
-			t.exec(`DELETE FROM unsticks WHERE conversation = ?`, seat.Conversation)
-			t.exec(`INSERT INTO unsticks VALUES (?, ?, ?, ?, (SELECT max(id) FROM moves), ?, ?, ?)`,
+		if _, refusal = (moveTx{t}).tryMove(u.Order, func(c *sqldb.Conn) (headMove, error) { return planUndo(c, seat.Conversation, 1, counts) }); refusal == nil {
+			next.Wake = wakeWith(t, seat, notice)
+			t.Exec(`DELETE FROM unsticks WHERE conversation = ?`, seat.Conversation)
+			t.Exec(`INSERT INTO unsticks VALUES (?, ?, ?, ?, (SELECT max(id) FROM moves), ?, ?, ?)`,
 				seat.Conversation, seat.channel, seat.thread, u.ReportTo != seat.Channel, next.Rewinds, u.Most, next.Wake)
 		}
 	})
@@ -47,8 +48,8 @@ func (ms Moves) Rewind(ctx context.Context, u Unstick, notice string) (Unstick, 
 
 // Unsticks returns those that have not ended.
 func (ms Moves) Unsticks(ctx context.Context) (list []Unstick, err error) {
-	err = ms.s.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT u.conversation, c.name, c.id, u.thread, c.server, coalesce(m.asker, 'server ' || c.server), m.asker_name,
+	err = ms.s.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT u.conversation, c.name, c.id, u.thread, c.server, coalesce(m.asker, 'server ' || c.server), m.asker_name,
 				iif(u.raw, c.raw_id, c.name), u.rewinds, u.most, u.wake
 			FROM unsticks u JOIN channels c ON c.id = u.channel LEFT JOIN moves m ON m.id = u.move`) {
 			u := Unstick{Order: Order{Marks: record.MarkNone}}
@@ -62,14 +63,14 @@ func (ms Moves) Unsticks(ctx context.Context) (list []Unstick, err error) {
 
 // EndUnstick lets a conversation have another.
 func (ms Moves) EndUnstick(ctx context.Context, of int64) error {
-	return ms.s.writeUntilStored(ctx, func(t *tx) { t.exec(`DELETE FROM unsticks WHERE conversation = ?`, of) })
+	return ms.s.writeUntilStored(ctx, func(t *tx) { t.Exec(`DELETE FROM unsticks WHERE conversation = ?`, of) })
 }
 
 // OutcomeOf says how the turn of a wake has ended. It is running until then, and aborted if the wake has gone.
 func (ms Moves) OutcomeOf(ctx context.Context, wake int64) (outcome record.TurnOutcome, err error) {
-	err = ms.s.read(ctx, func(c *conn) {
+	err = ms.s.read(ctx, func(c *sqldb.Conn) {
 		outcome = record.TurnAborted
-		c.row(`SELECT CASE WHEN d.state = 'left_out' THEN 'parked' WHEN d.state = 'unread' AND d.due_ms IS NOT NULL THEN 'running'
+		c.Row(`SELECT CASE WHEN d.state = 'left_out' THEN 'parked' WHEN d.state = 'unread' AND d.due_ms IS NOT NULL THEN 'running'
 			ELSE coalesce(t.outcome, 'aborted') END FROM deliveries d LEFT JOIN turns t ON t.id = d.turn WHERE d.id = ?`, wake)(&outcome)
 	})
 	return outcome, err

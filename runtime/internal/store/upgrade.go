@@ -53,13 +53,13 @@ type pass struct {
 
 func (u *upgrade) run(passes ...pass) {
 	for _, p := range passes {
-		u.total += u.number(`SELECT count(*) FROM ` + p.table)
+		u.total += u.Number(`SELECT count(*) FROM ` + p.table)
 	}
 	u.report(0)
-	u.script(u.schema) // after the first report, since it reads whole tables
+	u.Script(u.schema) // after the first report, since it reads whole tables
 	for _, p := range passes {
 		page := fmt.Sprintf(`SELECT count(*), coalesce(max(%[2]s), 0) FROM (SELECT %[2]s FROM %[1]s WHERE %[2]s > ? ORDER BY %[2]s LIMIT ?)`, p.table, p.id)
-		for after, last, rows := int64(0), int64(0), int64(0); u.row(page, after, upgradePage)(&rows, &last) && rows > 0; after = last {
+		for after, last, rows := int64(0), int64(0), int64(0); u.Row(page, after, upgradePage)(&rows, &last) && rows > 0; after = last {
 			p.change(after, last)
 			u.done += rows
 			u.report(0)
@@ -69,16 +69,16 @@ func (u *upgrade) run(passes ...pass) {
 
 // report tells of progress, with so many rows of the current page, and fails the migration if it has been cancelled.
 func (u *upgrade) report(ofPage int) {
-	if u.err == nil {
+	if u.Err() == nil {
 		u.progress(u.done+int64(ofPage), u.total)
 	}
-	u.fail(context.Cause(u.ctx))
+	u.Fail(context.Cause(u.ctx))
 }
 
 func (u *upgrade) toFormat2() {
 	u.schema += `CREATE INDEX unlinked_notices ON deliveries (conversation, text) WHERE ` + unlinkedNotice
-	defer u.script(`DROP INDEX unlinked_notices`)
-	u.row(`SELECT secret FROM meta`)(&u.store.secret)
+	defer u.Script(`DROP INDEX unlinked_notices`)
+	u.Row(`SELECT secret FROM meta`)(&u.store.secret)
 	u.run(
 		pass{"journal", "id", func(after, last int64) { u.moveBlocks(inJournal, "id", "blocks", after, last) }},
 		pass{"versions", "event", func(after, last int64) { u.moveBlocks(inVersions, "event", "rendered", after, last) }},
@@ -90,7 +90,7 @@ func (u *upgrade) toFormat2() {
 		pass{"deliveries", "id", u.codeDebounces},
 		pass{"parked", "id", u.codeParkedReplies},
 	)
-	u.exec(`UPDATE meta SET announce_people = 1`)
+	u.Exec(`UPDATE meta SET announce_people = 1`)
 }
 
 // answered holds if a turn wrote an answer, or called a server's tool that posts.
@@ -105,16 +105,16 @@ func answered(turn string) string {
 func (u *upgrade) meetPeople(after, last int64) {
 	const spoken = `FROM journal j JOIN channels c ON c.id = j.channel
 		WHERE j.id > ?1 AND j.id <= ?2 AND j.author_id <> '' AND NOT instr(coalesce(j.tags, ''), 'chat:from-self')`
-	u.exec(`UPDATE journal SET exempt = 1 WHERE id > ? AND id <= ? AND author_id IS NOT NULL AND (sent_ms IS NULL OR module IS NOT NULL)`, after, last)
-	u.exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms)
+	u.Exec(`UPDATE journal SET exempt = 1 WHERE id > ? AND id <= ? AND author_id IS NOT NULL AND (sent_ms IS NULL OR module IS NOT NULL)`, after, last)
+	u.Exec(`INSERT OR IGNORE INTO people (server, author, name, standing, since_ms)
 		SELECT c.server, j.author_id, coalesce(j.author_name, ''), 1, ?3 `+spoken+` AND c.name <> '' AND NOT (j.exempt AND j.author_id = 'operator')
 			AND EXISTS (SELECT 1 FROM deliveries d WHERE d.event = j.id AND d.due_ms IS NOT NULL
 				AND (EXISTS (SELECT 1 FROM outbox WHERE turn = d.turn AND turn <> 0) OR `+answered("d.turn")+`))`,
 		after, last, u.nowMS)
-	u.exec(`UPDATE channels SET peer = latest.author_id FROM (SELECT j.channel, j.author_id, max(j.id) `+spoken+`
+	u.Exec(`UPDATE channels SET peer = latest.author_id FROM (SELECT j.channel, j.author_id, max(j.id) `+spoken+`
 		AND NOT instr(coalesce(j.tags, ''), 'chat:from-bot') AND (SELECT kind FROM descriptions WHERE id = j.description) = ?3 GROUP BY j.channel) latest WHERE latest.channel = channels.id`,
 		after, last, int(wasmabi.KindDM))
-	u.exec(`UPDATE journal SET tags = substr(replace(char(10) || tags, char(10) || 'host:', char(10) || 'server:'), 2)
+	u.Exec(`UPDATE journal SET tags = substr(replace(char(10) || tags, char(10) || 'host:', char(10) || 'server:'), 2)
 		WHERE id > ? AND id <= ? AND instr(char(10) || tags, char(10) || 'host:')`, after, last)
 }
 
@@ -125,14 +125,14 @@ func (u *upgrade) moveBlocks(by holder, key, name string, after, last int64) {
 // moveFiles takes the bytes out of a column of JSON.
 func moveFiles[T model.Message | []content.Block](u *upgrade, by holder, key, name string, after, last int64, take func(*files, T) T) {
 	query := func(form string) string { return fmt.Sprintf(form, by, key, name) }
-	for i, id := range column[int64](&u.conn, query(`SELECT %[2]s FROM %[1]s WHERE %[2]s > ? AND %[2]s <= ? AND instr(%[3]s, '"data":"')`), after, last) {
+	for i, id := range column[int64](u.Conn, query(`SELECT %[2]s FROM %[1]s WHERE %[2]s > ? AND %[2]s <= ? AND instr(%[3]s, '"data":"')`), after, last) {
 		var encoded []byte
 		var value T
 		var f files
-		u.row(query(`SELECT %[3]s FROM %[1]s WHERE %[2]s = ?`), id)(&encoded)
-		decode(&u.conn, encoded, &value)
+		u.Row(query(`SELECT %[3]s FROM %[1]s WHERE %[2]s = ?`), id)(&encoded)
+		decode(u.Conn, encoded, &value)
 		if value = take(&f, value); f != nil {
-			u.exec(query(`UPDATE %[1]s SET %[3]s = ? WHERE %[2]s = ?`), encode(&u.conn, value), id)
+			u.Exec(query(`UPDATE %[1]s SET %[3]s = ? WHERE %[2]s = ?`), encode(u.Conn, value), id)
 			u.keepFiles(by, id, f)
 			u.report(i + 1) // a page of large files takes long
 		}
@@ -146,38 +146,38 @@ const inherited = `(SELECT max(id) FROM history WHERE conversation = c.parent AN
 func (u *upgrade) linkEntries(after, last int64) {
 	moveFiles(u, inHistory, "id", "message", after, last, (*files).takeFromMessage)
 	u.noteOrigins(after, last)
-	u.exec(`UPDATE history AS h SET since = iif(kind = 'summary', upto + 1, 0), parent = coalesce(
+	u.Exec(`UPDATE history AS h SET since = iif(kind = 'summary', upto + 1, 0), parent = coalesce(
 			(SELECT max(id) FROM history WHERE conversation = h.conversation AND id < h.id),
 			(SELECT `+inherited+` FROM conversations c WHERE c.id = h.conversation), 0)
 		WHERE id > ? AND id <= ?`, after, last)
 }
 
 func (u *upgrade) setHeads(after, last int64) {
-	u.exec(`UPDATE conversations AS c SET head = coalesce((SELECT max(id) FROM history WHERE conversation = c.id), `+inherited+`, 0),
+	u.Exec(`UPDATE conversations AS c SET head = coalesce((SELECT max(id) FROM history WHERE conversation = c.id), `+inherited+`, 0),
 			settled = coalesce((SELECT max(id) FROM history WHERE conversation = c.id AND id <= c.settled), 0)
 		WHERE id > ? AND id <= ?`, after, last)
-	for _, id := range column[int64](&u.conn, `SELECT id FROM conversations WHERE id > ? AND id <= ? AND wake_ms IS NOT NULL`, after, last) {
+	for _, id := range column[int64](u.Conn, `SELECT id FROM conversations WHERE id > ? AND id <= ? AND wake_ms IS NOT NULL`, after, last) {
 		u.scheduleTurn(id) // which gives it its lane
 	}
 }
 
 // resumeTurns writes down the state of the running turns, which format 1 left to be guessed from their entries.
 func (u *upgrade) resumeTurns(after, last int64) {
-	for _, turn := range column[int64](&u.conn, `SELECT id FROM turns WHERE id > ? AND id <= ? AND outcome = 'running'`, after, last) {
+	for _, turn := range column[int64](u.Conn, `SELECT id FROM turns WHERE id > ? AND id <= ? AND outcome = 'running'`, after, last) {
 		const ofTurn = `conversation = (SELECT conversation FROM turns WHERE id = ?1) AND turn = ?1`
-		u.exec(`UPDATE history SET woke = 1 WHERE `+ofTurn+` AND (SELECT due_ms IS NOT NULL FROM deliveries WHERE id = history.delivery)`, turn)
+		u.Exec(`UPDATE history SET woke = 1 WHERE `+ofTurn+` AND (SELECT due_ms IS NOT NULL FROM deliveries WHERE id = history.delivery)`, turn)
 		var progress conversation.Progress
 		var answer int64
-		u.row(`SELECT count(*), coalesce(max(id), 0) FROM history WHERE `+ofTurn+` AND kind = 'assistant'`, turn)(&progress.Rounds, &answer)
+		u.Row(`SELECT count(*), coalesce(max(id), 0) FROM history WHERE `+ofTurn+` AND kind = 'assistant'`, turn)(&progress.Rounds, &answer)
 		progress.Answered = progress.Rounds > 0
-		u.exec(`UPDATE turns SET answer = ?, progress = ?, code = iif(detail <> '', ?, '') WHERE id = ?`,
-			answer, encode(&u.conn, progress), string(cause.Provider), turn)
+		u.Exec(`UPDATE turns SET answer = ?, progress = ?, code = iif(detail <> '', ?, '') WHERE id = ?`,
+			answer, encode(u.Conn, progress), string(cause.Provider), turn)
 
 		var calls []model.ToolCall
 		var results []model.ToolResult
-		for _, encoded := range column[[]byte](&u.conn, `SELECT message FROM history WHERE `+ofTurn+` AND ?2 > 0 AND id >= ?2 AND NOT hidden`, turn, answer) {
+		for _, encoded := range column[[]byte](u.Conn, `SELECT message FROM history WHERE `+ofTurn+` AND ?2 > 0 AND id >= ?2 AND NOT hidden`, turn, answer) {
 			var m model.Message
-			decode(&u.conn, encoded, &m)
+			decode(u.Conn, encoded, &m)
 			calls, results = append(calls, m.Calls...), append(results, m.Results...)
 		}
 		for i, call := range calls {
@@ -187,7 +187,7 @@ func (u *upgrade) resumeTurns(after, last int64) {
 					outcome = conversation.CallFailed
 				}
 			}
-			u.exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES (?, ?, ?, ?, ?)`, answer, i, call.Name, string(state), string(outcome))
+			u.Exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES (?, ?, ?, ?, ?)`, answer, i, call.Name, string(state), string(outcome))
 		}
 	}
 }
@@ -199,16 +199,16 @@ const noServer = "its server has been removed or closed for good"
 
 func (u *upgrade) codeSilences(after, last int64) {
 	for sentence, code := range map[string]cause.Code{"the agent chose not to reply": cause.Skipped, "the model wrote no text": cause.NoText} {
-		u.exec(`UPDATE turns SET code = ?, detail = '' WHERE id > ? AND id <= ? AND outcome = 'silent' AND detail = ?`, string(code), after, last, sentence)
+		u.Exec(`UPDATE turns SET code = ?, detail = '' WHERE id > ? AND id <= ? AND outcome = 'silent' AND detail = ?`, string(code), after, last, sentence)
 	}
 }
 
 func (u *upgrade) codeDebounces(after, last int64) {
 	const waiting = `id > ?1 AND id <= ?2 AND state = 'unread' AND code = ''`
-	for _, sentence := range column[string](&u.conn, `SELECT DISTINCT detail FROM deliveries WHERE `+waiting+` AND detail IS NOT NULL`, after, last) {
+	for _, sentence := range column[string](u.Conn, `SELECT DISTINCT detail FROM deliveries WHERE `+waiting+` AND detail IS NOT NULL`, after, last) {
 		if found := debounced.FindStringSubmatch(sentence); found != nil {
 			name, _ := strconv.Unquote(found[1]) // it was written with %q
-			u.exec(`UPDATE deliveries SET code = ?4, detail = ?5 WHERE `+waiting+` AND detail = ?3`, after, last, sentence, string(cause.RuleDebounce), name)
+			u.Exec(`UPDATE deliveries SET code = ?4, detail = ?5 WHERE `+waiting+` AND detail = ?3`, after, last, sentence, string(cause.RuleDebounce), name)
 		}
 	}
 }
@@ -217,15 +217,15 @@ const unlinkedNotice = `kind = 'notice' AND state = 'unread' AND reply = 0`
 
 // codeParkedReplies also links each reply to the notice of its failure, if that is still unread.
 func (u *upgrade) codeParkedReplies(after, last int64) {
-	u.exec(`UPDATE parked SET code = ?, detail = '' WHERE id > ? AND id <= ? AND kind = 'reply' AND detail = ?`,
+	u.Exec(`UPDATE parked SET code = ?, detail = '' WHERE id > ? AND id <= ? AND kind = 'reply' AND detail = ?`,
 		string(cause.NoServer), after, last, noServer)
-	for _, reply := range column[int64](&u.conn, `SELECT item FROM parked WHERE id > ? AND id <= ? AND kind = 'reply'`, after, last) {
+	for _, reply := range column[int64](u.Conn, `SELECT item FROM parked WHERE id > ? AND id <= ? AND kind = 'reply'`, after, last) {
 		var of int64
 		var server, channel, said string
-		u.row(`SELECT o.conversation, c.server, c.name, o.text FROM outbox o JOIN channels c ON c.id = o.channel WHERE o.id = ?`,
+		u.Row(`SELECT o.conversation, c.server, c.name, o.text FROM outbox o JOIN channels c ON c.id = o.channel WHERE o.id = ?`,
 			reply)(&of, &server, &channel, &said)
 		start := fmt.Sprintf("Your message to %s/%s that began %q could not", server, channel, text.Clip(said, 40))
-		u.exec(`UPDATE deliveries SET reply = ? WHERE id = (SELECT id FROM deliveries INDEXED BY unlinked_notices
+		u.Exec(`UPDATE deliveries SET reply = ? WHERE id = (SELECT id FROM deliveries INDEXED BY unlinked_notices
 			WHERE conversation = ? AND text >= ? AND text < ? AND `+unlinkedNotice+` LIMIT 1)`, reply, of, start+" ", start+"!")
 	}
 }

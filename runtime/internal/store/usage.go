@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 	"github.com/ganglion-rt/ganglion/runtime/internal/wake"
 	"github.com/ganglion-rt/ganglion/runtime/record"
 	"github.com/ganglion-rt/ganglion/runtime/trace"
@@ -21,13 +22,13 @@ const addUsage = ` DO UPDATE SET requests = u.requests + 1, input = u.input + ex
 	cost = coalesce(u.cost + excluded.cost, u.cost, excluded.cost)`
 
 // spend records an answer, and the share in it of the turn that asked, if one did.
-func (t *tx) spend(s conversation.Spent, turn *conversation.Turn) {
+func (t turnTx) spend(s conversation.Spent, turn *conversation.Turn) {
 	today, e := day(time.UnixMilli(t.nowMS)), trace.Event{Kind: trace.ModelAnswered}
-	t.exec(`INSERT INTO usage AS u VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?) ON CONFLICT (day, agent, model)`+addUsage,
+	t.Exec(`INSERT INTO usage AS u VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?) ON CONFLICT (day, agent, model)`+addUsage,
 		today, s.Agent, s.Model, s.Input, s.Output, s.CacheRead, s.CacheWrite, s.Cost)
 	if turn != nil {
 		e = turn.About(trace.ModelAnswered)
-		t.exec(`INSERT INTO shares AS u VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?, ?) ON CONFLICT (day, author, conversation, channel)`+addUsage,
+		t.Exec(`INSERT INTO shares AS u VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?, ?) ON CONFLICT (day, author, conversation, channel)`+addUsage,
 			today, turn.Wake.Author(), turn.Conversation.ID, turn.Wake.ChannelRow, s.Input, s.Output, s.CacheRead, s.CacheWrite, s.Cost)
 	}
 	e.Agent, e.Usage, e.Duration = s.Agent, s.Usage, s.Took
@@ -38,21 +39,21 @@ func (t *tx) spend(s conversation.Spent, turn *conversation.Turn) {
 func (ts Turns) Aside(ctx context.Context, agent string, spent *conversation.Spent, posts []conversation.Post) error {
 	return ts.s.write(ctx, func(t *tx) {
 		if spent != nil {
-			t.spend(*spent, nil)
+			turnTx{t}.spend(*spent, nil)
 		}
 		for _, post := range posts {
-			t.postFor(&conversation.Turn{Conversation: conversation.Conversation{Agent: agent}}, post)
+			turnTx{t}.postFor(&conversation.Turn{Conversation: conversation.Conversation{Agent: agent}}, post)
 		}
 	})
 }
 
 // spentToday also reports whether any of it had a price.
-func (c *conn) spentToday() (spent wake.Spending, priced bool) {
+func spentToday(c *sqldb.Conn) (spent wake.Spending, priced bool) {
 	const tokens = `coalesce(sum(input + output + cache_read + cache_write), 0)`
 	today := day(time.Now())
-	c.row(`SELECT `+tokens+`, coalesce(sum(cost), 0), count(cost) > 0 FROM usage WHERE day = ?`, today)(&spent.Tokens, &spent.Cost, &priced)
+	c.Row(`SELECT `+tokens+`, coalesce(sum(cost), 0), count(cost) > 0 FROM usage WHERE day = ?`, today)(&spent.Tokens, &spent.Cost, &priced)
 	spent.ByAuthor = func(author string) int {
-		return int(c.number(`SELECT `+tokens+` FROM shares WHERE day = ? AND author = ?`, today, author))
+		return int(c.Number(`SELECT `+tokens+` FROM shares WHERE day = ? AND author = ?`, today, author))
 	}
 	return spent, priced
 }
@@ -60,8 +61,8 @@ func (c *conn) spentToday() (spent wake.Spending, priced bool) {
 // Budget returns the wait for the next day's budgets, or the zero wait if none of today's is spent for an author.
 func (ts Turns) Budget(ctx context.Context, author string) (wait conversation.Wait, err error) {
 	if g := ts.s.gate.Load(); g.HasBudget() {
-		err = ts.s.read(ctx, func(c *conn) {
-			spent, _ := c.spentToday()
+		err = ts.s.read(ctx, func(c *sqldb.Conn) {
+			spent, _ := spentToday(c)
 			wait = g.Budget(spent, author, time.Now())
 		})
 	}
@@ -71,8 +72,8 @@ func (ts Turns) Budget(ctx context.Context, author string) (wait conversation.Wa
 // Usage implements [record.Reader].
 func (r *Reader) Usage(ctx context.Context, since time.Time) ([]record.Usage, error) {
 	usage := []record.Usage{}
-	err := r.read(ctx, func(c *conn) {
-		for row := range c.rows(`SELECT day, agent, model, requests, input, output, cache_read, cache_write, cost FROM usage
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(`SELECT day, agent, model, requests, input, output, cache_read, cache_write, cost FROM usage
 			WHERE day >= ? ORDER BY day, agent, model`, day(since)) {
 			var u record.Usage
 			row(&u.Day, &u.Agent, &u.Model, &u.Requests, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.Cost)
@@ -100,8 +101,8 @@ func (r *Reader) UsageBy(ctx context.Context, by record.UsageKey, since time.Tim
 		return nil, fmt.Errorf("usage can be summed by agent, model, author or channel, and not by %q", by)
 	}
 	usage := []record.Usage{}
-	err := r.read(ctx, func(c *conn) {
-		for row := range c.rows(query, day(since), maxUsageRows) {
+	err := r.read(ctx, func(c *sqldb.Conn) {
+		for row := range c.Rows(query, day(since), maxUsageRows) {
 			row(name, &u.Requests, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.Cost)
 			usage = append(usage, u)
 		}

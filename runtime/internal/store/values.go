@@ -3,22 +3,25 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
-func encode[T any](c *conn, value T) string {
+func encode[T any](c *sqldb.Conn, value T) string {
 	data, err := json.Marshal(value)
-	c.fail(err)
+	c.Fail(err)
 	return string(data)
 }
 
 // decode leaves value alone when there is no data.
-func decode[T any](c *conn, data []byte, value *T) {
+func decode[T any](c *sqldb.Conn, data []byte, value *T) {
 	if len(data) == 0 {
 		return
 	}
 	if err := json.Unmarshal(data, value); err != nil {
-		c.fail(fmt.Errorf("%w: %w", errDamaged, err))
+		c.Fail(fmt.Errorf("%w: %w", sqldb.ErrDamaged, err))
 	}
 }
 
@@ -51,7 +54,7 @@ func (t *nullText) Scan(value any) error {
 	case []byte:
 		*t = nullText(v)
 	default:
-		return fmt.Errorf("%w: %T where text belongs", errDamaged, value)
+		return fmt.Errorf("%w: %T where text belongs", sqldb.ErrDamaged, value)
 	}
 	return nil
 }
@@ -72,4 +75,18 @@ func timeOf(ms int64) time.Time {
 		return time.Time{}
 	}
 	return time.UnixMilli(ms).UTC()
+}
+
+// column returns the only column of each of a query's rows.
+func column[T any](c *sqldb.Conn, query string, args ...any) []T {
+	return collect[T](c.Rows(query, args...))
+}
+
+func collect[T any](rows iter.Seq[sqldb.Scan]) (values []T) {
+	for row := range rows {
+		var v T
+		row(&v)
+		values = append(values, v)
+	}
+	return values
 }

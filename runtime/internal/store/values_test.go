@@ -33,7 +33,7 @@ func TestAnyBytesComeBackAsTheyWereStored(t *testing.T) {
 	shows(t, len(got(r.Explain(ctx, oddText))), "1")
 	shows(t, got(r.Moves.UndoMessages(ctx, 1, 1, operator)).Tools, "[]")
 	r.route(event("\x00\"\\,{}", "wake"))
-	shows(t, got(r.WantOpen(ctx, "chat", []string{"\x00\"\\,{}", "NULL"})), "[\x00\"\\,{}]")
+	shows(t, got(r.Channels.WantOpen(ctx, "chat", []string{"\x00\"\\,{}", "NULL"})), "[\x00\"\\,{}]")
 }
 
 func TestPolicySeesTheStartOfAnyLongTextAndItsAttachments(t *testing.T) {

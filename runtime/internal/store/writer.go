@@ -5,7 +5,10 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
 const (
@@ -29,15 +32,37 @@ type change struct {
 	done  chan error
 }
 
+// A writer is the one goroutine that changes the store. It commits whatever has gathered as a group.
+type writer struct {
+	changes, bulk    chan *change
+	closing, stopped chan struct{}
+	failure          atomic.Pointer[error] // why writes fail
+
+	// Only its own goroutine touches the rest.
+	tx         tx
+	lastSmall  time.Time        // when a small change was last committed
+	bulkTurn   time.Time        // from when large ones no longer give way
+	crowded    bool             // the last commit had several changes
+	trimsTried int              // in vain, since the log was last emptied
+	nextProbe  <-chan time.Time // set while writes fail
+}
+
+func newWriter(s *Store) *writer {
+	return &writer{
+		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
+		tx: tx{Conn: new(sqldb.Conn), store: s},
+	}
+}
+
 // write returns once a change is on disk. After the writer has taken it, ctx no longer counts: the caller always
 // learns what became of it.
 func (s *Store) write(ctx context.Context, apply func(*tx)) error {
-	return s.submit(ctx, &change{apply: apply})
+	return s.writer.submit(ctx, &change{apply: apply})
 }
 
 // writeEvents is write for a change about so many events.
 func (s *Store) writeEvents(ctx context.Context, events int, apply func(*tx)) error {
-	return s.submit(ctx, &change{apply: apply, bulk: events >= bulkEvents})
+	return s.writer.submit(ctx, &change{apply: apply, bulk: events >= bulkEvents})
 }
 
 // writeUntilStored is write for what the outside world has done already, and would do again if the store forgot it. It tries even
@@ -57,33 +82,35 @@ func (s *Store) writeUntilStored(ctx context.Context, apply func(*tx)) error {
 	}
 }
 
-func (s *Store) submit(ctx context.Context, c *change) error {
+func (w *writer) submit(ctx context.Context, c *change) error {
+	s := w.tx.store
 	if err := s.Err(); err != nil {
 		return err
 	}
 	c.done = make(chan error, 1)
-	lane := s.changes
+	lane := w.changes
 	if c.bulk {
-		lane = s.bulk
+		lane = w.bulk
 	}
 	select {
 	case lane <- c:
 		return s.describe(<-c.done)
 	case <-s.Lost():
 		return s.Err()
-	case <-s.closing:
+	case <-w.closing:
 		return ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (s *Store) runWriter() {
-	defer close(s.stopped)
+func (w *writer) run() {
+	defer close(w.stopped)
+	s := w.tx.store
 	var group []*change
 	for {
 		if len(group) == 0 {
-			c := s.next()
+			c := w.next()
 			if c == nil {
 				return
 			}
@@ -93,60 +120,60 @@ func (s *Store) runWriter() {
 			c.done <- s.Err()
 			group = group[1:]
 		} else if c.alone {
-			c.apply(&s.writer)
-			c.done <- s.writer.rollback()
+			c.apply(&w.tx)
+			c.done <- w.tx.Rollback()
 			group = group[1:]
 		} else {
-			group = s.commit(group)
+			group = w.commit(group)
 		}
 	}
 }
 
 // next waits for a change to begin a group with. It returns nil when the store is closing.
-func (s *Store) next() *change {
+func (w *writer) next() *change {
 	for {
-		bulk, turn := s.bulk, (<-chan time.Time)(nil)
-		if wait := min(courtesy-time.Since(s.writer.lastSmall), time.Until(s.writer.bulkTurn)); wait > 0 {
+		bulk, turn := w.bulk, (<-chan time.Time)(nil)
+		if wait := min(courtesy-time.Since(w.lastSmall), time.Until(w.bulkTurn)); wait > 0 {
 			bulk, turn = nil, time.After(wait)
 		}
 		select {
-		case c := <-s.changes:
+		case c := <-w.changes:
 			return c
 		case c := <-bulk:
 			return c
 		case <-turn:
-		case <-s.writer.probe:
-			s.probe()
-		case <-s.closing:
+		case <-w.nextProbe:
+			w.probe()
+		case <-w.closing:
 			return nil
 		}
 	}
 }
 
 // commit runs a group, and whatever joins it meanwhile, as one transaction. It returns the changes that are left to do.
-func (s *Store) commit(group []*change) []*change {
-	t, start := &s.writer, time.Now()
+func (w *writer) commit(group []*change) []*change {
+	t, start := &w.tx, time.Now()
 	t.begin()
 	var bulk chan *change // only a group that began in bulk takes on more of it
 	if group[0].bulk {
-		bulk = s.bulk
+		bulk = w.bulk
 	}
 	n := 0
 	for ; n < len(group) && (n == 0 || !group[n].alone && !group[n].solo && !group[0].solo); n++ {
-		if t.readClock(); t.err == nil {
+		if readClock(t); t.Err() == nil {
 			group[n].apply(t)
 		}
-		if t.isolates(group[:n+1]) {
+		if w.isolates(group[:n+1]) {
 			return group
-		} else if t.err != nil {
-			group[n].done <- t.abandon()
+		} else if t.Err() != nil {
+			group[n].done <- w.abandon()
 			return slices.Delete(group, n, n+1)
 		}
 		if n+1 == len(group) && !group[0].solo && time.Since(start) < groupTime {
-			c := s.poll(bulk)
-			if c == nil && t.crowded && !group[0].bulk {
+			c := w.poll(bulk)
+			if c == nil && w.crowded && !group[0].bulk {
 				runtime.Gosched() // those whom the last commit woke may be about to write, and can then share this one
-				c = s.poll(bulk)
+				c = w.poll(bulk)
 			}
 			if c != nil {
 				if group = append(group, c); !c.bulk {
@@ -157,30 +184,30 @@ func (s *Store) commit(group []*change) []*change {
 	}
 
 	var err error
-	if t.end(); t.isolates(group[:n]) {
+	if t.Commit(); w.isolates(group[:n]) {
 		return group
-	} else if t.err != nil {
-		err = t.abandon()
+	} else if t.Err() != nil {
+		err = w.abandon()
 	} else {
 		t.announce()
 	}
 	end := time.Now()
 	for _, c := range group[:n] {
 		if c.done <- err; c.bulk {
-			t.bulkTurn = end.Add(min(end.Sub(start), bulkWait))
+			w.bulkTurn = end.Add(min(end.Sub(start), bulkWait))
 		} else {
-			t.lastSmall = end
+			w.lastSmall = end
 		}
 	}
-	t.crowded = n > 1
-	t.trimLog()
+	w.crowded = n > 1
+	w.trimLog()
 	return slices.Delete(group, 0, n)
 }
 
 // poll returns a change that is waiting, or nil.
-func (s *Store) poll(bulk chan *change) *change {
+func (w *writer) poll(bulk chan *change) *change {
 	select {
-	case c := <-s.changes:
+	case c := <-w.changes:
 		return c
 	case c := <-bulk:
 		return c
@@ -191,13 +218,21 @@ func (s *Store) poll(bulk chan *change) *change {
 
 // isolates rolls back a group in which an engine has refused a statement, and has each change run again by itself.
 // Statements are sent together, so the error may be that of any of them.
-func (t *tx) isolates(group []*change) bool {
-	if _, ofEngine := errors.AsType[*EngineError](t.err); !ofEngine || len(group) == 1 || errors.Is(t.err, ErrLost) {
+func (w *writer) isolates(group []*change) bool {
+	t := &w.tx
+	if _, ofEngine := errors.AsType[*EngineError](t.Err()); !ofEngine || len(group) == 1 || errors.Is(t.Err(), ErrLost) {
 		return false
 	}
 	for _, c := range group {
 		c.solo = true
 	}
-	_ = t.abandon() // its change will meet it again
+	_ = w.abandon() // its change will meet it again
 	return true
+}
+
+// abandon rolls back the transaction, and returns its error.
+func (w *writer) abandon() error {
+	err := w.tx.abandon()
+	w.noteFailure(err)
+	return err
 }

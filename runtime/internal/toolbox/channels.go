@@ -26,7 +26,7 @@ func (c *Caller) reaches(channel modules.Channel) bool {
 
 // reachable lists the conversation's own channels, and then the registered ones within the agent's reach.
 func (c *builtinCall) reachable(ctx context.Context) ([]reachable, error) {
-	own, err := c.opts.Store.ChannelsOf(ctx, c.About.Conversation)
+	own, err := c.opts.Store.Channels.Of(ctx, c.About.Conversation)
 	var list []reachable
 	index := map[modules.Channel]int{}
 	for _, bound := range own {
@@ -49,7 +49,7 @@ func (c *builtinCall) reachable(ctx context.Context) ([]reachable, error) {
 
 // resolve finds the channel that a call means. One that is out of reach is not told apart from one that does not exist.
 func (c *builtinCall) resolve(ctx context.Context, args arguments) (modules.Channel, error) {
-	servers, err := c.opts.Store.ServersBound(ctx, c.About.Conversation, args.Channel)
+	servers, err := c.opts.Store.Channels.ServersBound(ctx, c.About.Conversation, args.Channel)
 	if err != nil {
 		return modules.Channel{}, err
 	}
@@ -68,7 +68,7 @@ func (c *builtinCall) resolve(ctx context.Context, args arguments) (modules.Chan
 	// A server that is down has no registered channels, and an in-process one never has.
 	channel := modules.Channel{Server: cmp.Or(args.Server, c.Turn.Wake.Channel.Server), ID: args.Channel}
 	if channel.ID != "" && c.reaches(channel) {
-		if known, err := c.opts.Store.Knows(ctx, channel); known || err != nil || c.opts.Fleet.IsLocal(channel.Server) {
+		if known, err := c.opts.Store.Channels.Knows(ctx, channel); known || err != nil || c.opts.Fleet.IsLocal(channel.Server) {
 			return channel, err
 		}
 	}
@@ -105,7 +105,7 @@ func (c *builtinCall) setOpen(ctx context.Context, args arguments, open bool, as
 	if err := ask(ctx, channel.Server, channel.ID); err != nil {
 		return err
 	}
-	return c.opts.Store.SetOpen(ctx, channel, open)
+	return c.opts.Store.Channels.SetOpen(ctx, channel, open)
 }
 
 func (c *builtinCall) publish(ctx context.Context, args arguments) (string, error) {

@@ -51,7 +51,7 @@ func (tb *Toolbox) confine(ctx context.Context, c *Caller, t *tool, input json.R
 	if len(names) == 0 {
 		return nil
 	}
-	known, err := tb.opts.Store.FindChannels(ctx, t.server, names)
+	known, err := tb.opts.Store.Channels.Find(ctx, t.server, names)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (tb *Toolbox) confine(ctx context.Context, c *Caller, t *tool, input json.R
 		if id == "" || c.reaches(modules.Channel{Server: t.server, ID: id}) {
 			continue
 		}
-		own, err := tb.opts.Store.ServersBound(ctx, c.About.Conversation, id)
+		own, err := tb.opts.Store.Channels.ServersBound(ctx, c.About.Conversation, id)
 		if err != nil {
 			return err
 		} else if !slices.Contains(own, t.server) {

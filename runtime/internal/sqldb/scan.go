@@ -1,4 +1,4 @@
-package store
+package sqldb
 
 import (
 	"database/sql"
@@ -26,7 +26,7 @@ func scanRow[V any](row []V, dest []any) error {
 				return err
 			}
 		} else if !assign(reflect.ValueOf(dest[i]).Elem(), value) {
-			return fmt.Errorf("%w: column %d has %T where %T belongs", errDamaged, i+1, value, dest[i])
+			return fmt.Errorf("%w: column %d has %T where %T belongs", ErrDamaged, i+1, value, dest[i])
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package store
+package sqldb
 
 import (
 	"fmt"
@@ -12,17 +12,17 @@ const (
 	maxWaitingRows = 8 * rowsAtOnce // of one table
 )
 
-// A table is an INSERT for rows that can wait. Its first columns are those in which the rows of a batch are mostly
+// A Table is an INSERT for rows that can wait. Its first columns are those in which the rows of a batch are mostly
 // alike, and hold no blobs. Where they are alike, they are bound once, since binding is much of what an insert costs.
-type table struct {
+type Table struct {
 	alike, columns       int
 	one, many, manyAlike string
 	skips                bool // a row that conflicts is passed over
 }
 
-// newTable takes two lists of columns, and any clause for conflicts.
-func newTable(name, alike, own, clause string) *table {
-	t := &table{alike: strings.Count(alike, ",") + 1, columns: strings.Count(alike+own, ",") + 2, skips: clause != ""}
+// NewTable takes two lists of columns, and any clause for conflicts.
+func NewTable(name, alike, own, clause string) *Table {
+	t := &Table{alike: strings.Count(alike, ",") + 1, columns: strings.Count(alike+own, ",") + 2, skips: clause != ""}
 	marks := func(n int) string { return "?" + strings.Repeat(", ?", n-1) }
 	rows := func(columns, n int) string {
 		return "VALUES (" + marks(columns) + strings.Repeat("), ("+marks(columns), n-1) + ")"
@@ -37,28 +37,29 @@ func newTable(name, alike, own, clause string) *table {
 }
 
 type waitingRows struct {
-	*table
+	*Table
 	values []any
 }
 
-// insertLater adds a row before the connection's next statement of any other sort, so that none can tell.
-func (c *conn) insertLater(into *table, values ...any) {
-	at := slices.IndexFunc(c.waiting, func(w waitingRows) bool { return w.table == into })
+// InsertLater adds a row before the connection's next statement of any other sort, so that none can tell.
+func (c *Conn) InsertLater(into *Table, values ...any) {
+	at := slices.IndexFunc(c.waiting, func(w waitingRows) bool { return w.Table == into })
 	if at < 0 {
-		at, c.waiting = len(c.waiting), append(c.waiting, waitingRows{table: into})
+		at, c.waiting = len(c.waiting), append(c.waiting, waitingRows{Table: into})
 	}
 	c.waiting[at].values = append(c.waiting[at].values, values...)
 	if len(c.waiting[at].values) == maxWaitingRows*into.columns {
-		c.insertWaiting()
+		c.Flush()
 	}
 }
 
-func (c *conn) insertWaiting() {
+// Flush inserts the rows that wait.
+func (c *Conn) Flush() {
 	waiting := c.waiting
 	c.waiting = nil // or each of these statements would come back here
 	for i, w := range waiting {
 		for values := range slices.Chunk(w.values, rowsAtOnce*w.columns) {
-			c.insertRows(w.table, values)
+			c.insertRows(w.Table, values)
 		}
 		clear(w.values)
 		waiting[i].values = w.values[:0] // the room is kept for the next batch
@@ -66,18 +67,18 @@ func (c *conn) insertWaiting() {
 	c.waiting = waiting
 }
 
-// anySkipped inserts the rows that wait, and reports whether any has met a conflict since it was last called.
-func (c *conn) anySkipped() bool {
-	c.insertWaiting()
+// AnySkipped inserts the rows that wait, and reports whether any has met a conflict since it was last called.
+func (c *Conn) AnySkipped() bool {
+	c.Flush()
 	some := slices.ContainsFunc(c.skipped, func(skipped func() int64) bool { return skipped() > 0 })
 	c.skipped = c.skipped[:0]
 	return some
 }
 
 // insertRows takes up to rowsAtOnce rows, which it may overwrite.
-func (c *conn) insertRows(t *table, values []any) {
+func (c *Conn) insertRows(t *Table, values []any) {
 	insert := func(query string, rows int64, args []any) {
-		if inserted := c.changing(query, args...); t.skips {
+		if inserted := c.Changing(query, args...); t.skips {
 			c.skipped = append(c.skipped, func() int64 { return rows - inserted() })
 		}
 	}

@@ -1,9 +1,8 @@
-package store
+package sqldb
 
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"io"
 	"net/url"
 	"path/filepath"
@@ -12,10 +11,8 @@ import (
 	"modernc.org/sqlite"
 )
 
-// A database makes connections to a SQLite file.
-type database = driver.Connector
-
-func openDB(path, mode string) (database, error) {
+// File returns what makes connections to a SQLite file. mode is that of SQLite's URIs.
+func File(path, mode string) (driver.Connector, error) {
 	name := url.URL{
 		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: "mode=" + mode + "&_pragma=busy_timeout(5000)",
@@ -37,27 +34,30 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-func (c *conn) connect(db database) error {
+// Connect opens a SQLite file, unless the connection has done so already.
+func (c *Conn) Connect(db driver.Connector) error {
 	if c.sql != nil {
 		return nil
 	}
 	opened, err := db.Connect(context.Background())
 	if err == nil {
-		*c = conn{sql: &sqliteConn{driver: opened, stmts: map[string]statement{}}}
+		*c = Conn{sql: &sqliteConn{driver: opened, stmts: map[string]statement{}}}
 	}
 	return err
 }
 
 // prepare returns a query's statement, and leaves its arguments in c.args.
 func (c *sqliteConn) prepare(query string, args []any) (statement, error) {
-	if c.stmts[query] == nil {
-		stmt, err := c.driver.Prepare(query)
+	stmt := c.stmts[query]
+	if stmt == nil {
+		prepared, err := c.driver.Prepare(query)
 		if err != nil {
 			return nil, err
 		}
-		c.stmts[query] = stmt.(statement)
+		stmt = prepared.(statement)
+		c.stmts[query] = stmt
 	}
-	return c.stmts[query], c.setArgs(args)
+	return stmt, c.setArgs(args)
 }
 
 func (c *sqliteConn) setArgs(args []any) error {
@@ -94,7 +94,7 @@ func (c *sqliteConn) query(query string, args []any) (driver.Rows, error) {
 }
 
 // script runs statements that are not worth keeping prepared. ctx interrupts them.
-func (c *sqliteConn) script(ctx context.Context, statements string, args ...any) error {
+func (c *sqliteConn) script(ctx context.Context, statements string, args []any) error {
 	err := c.setArgs(args)
 	if err == nil {
 		_, err = c.driver.(driver.ExecerContext).ExecContext(ctx, statements, c.args)
@@ -107,13 +107,4 @@ func (c *sqliteConn) close() error {
 		_ = stmt.Close() // closing the connection reports what matters
 	}
 	return c.driver.Close()
-}
-
-// copyInto copies the store into an empty file, on a connection of its own, since that may take long.
-func (r *Reader) copyInto(ctx context.Context, file string) error {
-	var c conn
-	if err := c.connect(r.db); err != nil {
-		return err
-	}
-	return errors.Join(c.sql.script(ctx, `VACUUM INTO ?`, file), c.close())
 }

@@ -1,4 +1,4 @@
-package store
+package sqldb
 
 import "slices"
 
@@ -9,10 +9,10 @@ type foreseen struct {
 	result Result
 }
 
-// foresee lets queries that do not depend on one another share a trip. On an engine it rehearses look, whose queries
+// Foresee lets queries that do not depend on one another share a trip. On an engine it rehearses look, whose queries
 // are sent and seem to find no rows. When they are made again, their results are there. It is for reads, with
 // arguments that can be compared.
-func (c *conn) foresee(look func()) {
+func (c *Conn) Foresee(look func()) {
 	if c.remote != nil && !c.rehearsing {
 		c.rehearsing = true
 		look()
@@ -21,8 +21,8 @@ func (c *conn) foresee(look func()) {
 }
 
 // send is for an engine. It returns nil after an error, and in a rehearsal.
-func (c *conn) send(query string, args []any, firstPage int) Result {
-	if c.insertWaiting(); c.err != nil {
+func (c *Conn) send(query string, args []any, firstPage int) Result {
+	if c.Flush(); c.err != nil {
 		return nil
 	}
 	if c.rehearsing {
