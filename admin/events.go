@@ -21,10 +21,13 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 	defer subscription.Close()
 
 	control := http.NewResponseController(w)
+	// The deadline stands only during a write, since the next event or the stream's end may come much later.
+	bound := func() { _ = control.SetWriteDeadline(time.Now().Add(eventWriteTimeout)) }
+	defer bound()
 	write := func(e trace.Event) bool {
 		line, err := s.encode(e)
 		if err == nil {
-			_ = control.SetWriteDeadline(time.Now().Add(eventWriteTimeout))
+			bound()
 			_, err = w.Write(line)
 		}
 		return err == nil
@@ -32,6 +35,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	var reported uint64
 	for control.Flush() == nil {
+		_ = control.SetWriteDeadline(time.Time{})
 		select {
 		case <-r.Context().Done():
 			return
