@@ -35,9 +35,9 @@ func Monitor(rt *runtime.Runtime) http.Handler {
 		switch {
 		case s.State != runtime.StateRunning && s.State != runtime.StateFollowing:
 			return string(s.State)
-		case s.Store != runtime.StoreOK && s.Started.IsZero() && len(s.Nodes) == 0:
+		case s.NoLeader && len(s.Nodes) == 0:
 			return "the database cannot be reached"
-		case s.Store != runtime.StoreOK && s.Started.IsZero():
+		case s.NoLeader:
 			return "no leader answers"
 		case s.Store != runtime.StoreOK:
 			return "the store takes no writes"

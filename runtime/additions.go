@@ -85,10 +85,7 @@ func (n *node) note(a addition) error {
 
 // remove has the leader remove a server or a module. What only this follower has noted, it forgets.
 func (rt *Runtime) remove(ctx context.Context, name string, cmd *command[string, none], id string) error {
-	rt.mu.Lock()
-	n := rt.node
-	rt.mu.Unlock()
-	if n != nil && n.additions.delete(name) && rt.coreFor(ctx) == nil {
+	if n := rt.current().node; n != nil && n.additions.delete(name) && rt.coreFor(ctx) == nil {
 		return nil
 	}
 	return cmd.do(ctx, rt, id)

@@ -29,16 +29,26 @@ func AskFor[T any](ctx context.Context, rt *Runtime, agent, prompt string) (T, e
 	if err != nil {
 		return zero, fmt.Errorf("AskFor: the type has no JSON schema: %w", err)
 	}
-	a, err := askFor.get(ctx, rt, question{Agent: agent, Prompt: prompt, Shape: &decoder.Shape, check: func(answer string) error {
-		_, err := decoder.Decode(answer)
+	var value T
+	var good string // the answer that value was read from
+	decode := func(answer string) (err error) {
+		if good == "" || answer != good {
+			good = ""
+			if value, err = decoder.Decode(answer); err == nil {
+				good = answer
+			}
+		}
 		return err
-	}})
+	}
+	a, err := askFor.get(ctx, rt, question{Agent: agent, Prompt: prompt, Shape: &decoder.Shape, check: decode})
 	if err != nil {
 		return zero, err
 	}
-	value, wrong := decoder.Decode(a.Text)
+	var wrong error
 	if a.Unfit != "" {
 		wrong = cmp.Or(a.unfit, errors.New(a.Unfit))
+	} else {
+		wrong = decode(a.Text) // it has work to do only if another node has checked the answer
 	}
 	if wrong != nil {
 		return zero, &AnswerError{Answer: a.Text, Err: wrong}

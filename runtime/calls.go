@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,22 +40,6 @@ func (l *lifetime) during(ctx context.Context, call string, work func(context.Co
 	}
 }
 
-// within runs a call in a lifetime. It is refused from the first instant of its end.
-func (rt *Runtime) within(ctx context.Context, l *lifetime, call string, work func(context.Context) error) error {
-	rt.mu.Lock()
-	err := cmp.Or(rt.refusal(), context.Cause(l.life))
-	if err == nil && rt.records == nil {
-		err = ErrNotStarted
-	}
-	if err != nil {
-		rt.mu.Unlock()
-		return refused(call, err)
-	}
-	l.calls.Add(1)
-	rt.mu.Unlock()
-	return l.during(ctx, call, work)
-}
-
 // do runs a call that needs no core, and so goes on when the leader changes.
 func (rt *Runtime) do(ctx context.Context, call string, work func(context.Context) error) error {
 	return rt.within(ctx, &rt.lifetime, call, work)
@@ -69,17 +52,6 @@ func (c *core) do(ctx context.Context, call string, work func(context.Context) e
 		c.end(ErrLeaderLost) // before the caller can try again
 	}
 	return err
-}
-
-// refusal says why no call is let in any more, if none is. The caller holds rt.mu.
-func (rt *Runtime) refusal() error {
-	switch rt.state {
-	case StateStopping:
-		return ErrStopping
-	case StateStopped:
-		return ErrStopped
-	}
-	return nil
 }
 
 func refused(call string, why error) error { return fmt.Errorf("%s refused: %w", call, why) }

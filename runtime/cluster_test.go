@@ -210,6 +210,7 @@ func TestALeaderThatIsCutOffStepsDownAndItsCallsGoOn(t *testing.T) {
 			cut(p.netA)
 			a.becomes(1, runtime.StateFollowing)
 			holds(t, a.status().Store, "the database cannot be reached")
+			equal(t, a.status().NoLeader, true)
 			equal(t, b.say("d", "hello"), "re: hello")
 			l.open()
 			wantErr(t, runs.nth(t, 2), runtime.ErrLeaderLost)
@@ -289,6 +290,25 @@ func TestNodesWhoseConfigurationsDifferAreReported(t *testing.T) {
 	must(t, a.Stop(background))
 	b.say("c", "hello")
 	holds(t, b.seen(), "Be kind.")
+}
+
+func TestAFollowersReloadListsWhatALeadersDoes(t *testing.T) {
+	p := pairOf(newRig(t))
+	for _, r := range []*rig{p.a, p.b} {
+		r.module("kept", new(probe))
+		r.module("dropped", new(probe))
+		r.config.Webhooks = []runtime.Webhook{{Name: "ci", Token: "the-first-token"}}
+	}
+	a, b := p.start()
+	for _, r := range []*rig{p.a, p.b} {
+		r.config.Modules = r.config.Modules[:1]
+		r.module("new", new(probe))
+		r.config.Webhooks = []runtime.Webhook{{Name: "ci", Token: "the-second-token"}}
+		r.config.Policy.Data = []byte(`{"on_call": "u1"}`)
+	}
+	changes := b.reload()
+	same(t, changes.Changed, "policy.data", "webhooks")
+	equal(t, fmt.Sprint(changes), fmt.Sprint(a.reload()))
 }
 
 func TestANodeThatCannotTakeOverLeavesTheLeaseAndSaysWhy(t *testing.T) {

@@ -70,11 +70,11 @@ func (cmd *command[In, Out]) on(ctx context.Context, c *core, in In) (out Out, e
 
 // coreFor returns the core that is to run a call, or nil. While a node takes over or steps down, only callbacks get its
 // core: other calls wait in the database for whoever leads next.
-func (rt *Runtime) coreFor(ctx context.Context) *core {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if c := rt.core; c != nil && (c.term == nil || c.leads() || rt.callbacks.Within(ctx)) {
-		return c
-	}
-	return nil
+func (rt *Runtime) coreFor(ctx context.Context) (chosen *core) {
+	rt.withCore(func(c *core) {
+		if c != nil && (c.term == nil || c.leads() || rt.callbacks.Within(ctx)) {
+			chosen = c
+		}
+	})
+	return chosen
 }

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -10,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/ganglion-rt/ganglion/internal/routestore"
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
@@ -23,37 +21,34 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/internal/timetable"
 	"github.com/ganglion-rt/ganglion/runtime/internal/turn"
-	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
-const progressEvery = 2 * time.Second
-
 // A core is a runtime's parts, while its store is open for writing: from the start to the stop, or in a cluster for one
-// term as the leader. They meet only here: the store tells the core of new work, and the core tells the part whose work
-// it is.
+// term as the leader. They are made, joined to each other, started and closed here.
 type core struct {
 	lifetime
 	rt       *Runtime
 	term     cluster.Term // nil outside a cluster
 	since    time.Time
-	reported time.Time                 // when the progress of an upgrade of the store was last logged
 	settings *atomic.Pointer[settings] // the runtime's
 
-	store     *store.Store
-	fleet     *fleet.Fleet
-	modules   *modhost.Registry
-	routing   *routing.Routing
-	turns     *turn.Runner
-	outbox    *outbox.Outbox
-	janitor   *store.Janitor
-	marker    *marker.Marker
-	desk      *hostcmd.Desk
-	timetable *timetable.Timetable
-	holds     holds
+	dispatcher *dispatcher
+	store      *store.Store
+	fleet      *fleet.Fleet
+	modules    *modhost.Registry
+	routing    *routing.Routing
+	turns      *turn.Runner
+	outbox     *outbox.Outbox
+	janitor    *store.Janitor
+	marker     *marker.Marker
+	desk       *hostcmd.Desk
+	timetable  *timetable.Timetable
+	holds      holds
+	places     places
 }
 
 func newCore(rt *Runtime) *core {
-	c := &core{rt: rt, since: time.Now(), settings: &rt.settings}
+	c := &core{rt: rt, since: time.Now(), settings: &rt.settings, dispatcher: &dispatcher{log: rt.log, bus: rt.bus}}
 	c.begin(rt.life)
 	return c
 }
@@ -66,6 +61,7 @@ func (c *core) assemble() {
 		Host: c, Store: c.store, Locals: &rt.locals, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log, Version: rt.initial.Version,
 		DataDir: s.Dir,
 	})
+	c.places = places{c.fleet}
 	c.modules = modhost.New(modhost.Options{
 		Store: c.store, Fleet: c.fleet, Bus: rt.bus, Callbacks: rt.callbacks, Log: rt.log,
 		HookTimeout: c.HookTimeout, Backlog: c.Backlog, Guard: c.do,
@@ -78,8 +74,10 @@ func (c *core) assemble() {
 	c.janitor = store.NewJanitor(c.store, func(err error) { rt.log.Error("expired or forgotten records were not all removed", zap.Error(err)) })
 	c.marker = marker.New(c.store.Marks, c.callTool, rt.log)
 	c.desk = c.newDesk()
-	c.timetable = timetable.New(c.store.Schedules, c.describePlace, rt.log)
+	c.timetable = timetable.New(c.store.Schedules, c.places.describe, rt.log)
 	c.holds = holds{routing: c.routing, work: []pausable{c.turns, c.turns.Approved, c.timetable}}
+	d := c.dispatcher
+	d.routing, d.turns, d.outbox, d.modules, d.timetable = c.routing, c.turns, c.outbox, c.modules, c.timetable
 }
 
 // start makes this the runtime's core, applies the configuration like a reload, and then lets go of the work that the
@@ -87,9 +85,7 @@ func (c *core) assemble() {
 func (c *core) start(ctx context.Context, g *guests) error {
 	defer g.discard()
 	c.assemble()
-	c.rt.mu.Lock()
-	c.rt.core, c.rt.records = c, cmp.Or(c.rt.records, c.store.Reader)
-	c.rt.mu.Unlock()
+	c.rt.setCore(c)
 
 	quiesced, err := c.store.Quiesced(ctx)
 	if err != nil {
@@ -143,28 +139,6 @@ func (c *core) closeSteps() []stopStep {
 			return nil
 		}},
 	}
-}
-
-// The core is the store's listener.
-
-func (c *core) Upgrading(done, total int64) {
-	if done == 0 || done == total || time.Since(c.reported) >= progressEvery {
-		c.reported = time.Now()
-		c.rt.log.Info("upgrading the store; a stop leaves it as it was", zap.Int64("done", done), zap.Int64("rows", total))
-	}
-}
-
-func (c *core) Emit(e *trace.Event)                 { c.rt.bus.Emit(e) }
-func (c *core) EventsQueued(queue routestore.Queue) { c.routing.Notify(queue) }
-func (c *core) TurnsDue()                           { c.turns.Kick() }
-func (c *core) ApprovalsDue()                       { c.turns.Approved.Kick() }
-func (c *core) SendsDue(server string)              { c.outbox.Kick(server) }
-func (c *core) ModuleTimersChanged(module string)   { c.modules.TimersChanged(module) }
-func (c *core) Forgot(conversation int64)           { c.turns.Forgot(conversation) }
-
-func (c *core) TimersChanged() {
-	c.routing.TimersChanged()
-	c.timetable.Kick()
 }
 
 // The core is the fleet's host.

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/ganglion-rt/ganglion/internal/redact"
-	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/cluster"
 	"github.com/ganglion-rt/ganglion/runtime/model"
 	"github.com/ganglion-rt/ganglion/wasmabi/sandbox"
@@ -39,12 +38,8 @@ func (s *settings) digests(secrets *redact.Set) cluster.Digests {
 		for _, m := range append([]model.Model{a.Model}, a.Fallback...) {
 			infos = append(infos, m.Info())
 		}
-		var tools []content.Tool
-		for _, tool := range a.Tools {
-			tools = append(tools, tool.Tool)
-		}
-		a.Model, a.Fallback, a.Tools, a.SystemFunc = nil, nil, nil, nil
-		put("agents."+a.Name, infos, tools, fmt.Sprintf("%+v", a))
+		p := plain(a)
+		put("agents."+a.Name, infos, p.tools, fmt.Sprintf("%+v", p.settings))
 	}
 	for _, server := range s.Servers {
 		if server.Command, server.Dir = filepath.Base(server.Command), ""; server.Endpoint != "" {
@@ -64,23 +59,9 @@ func (s *settings) digests(secrets *redact.Set) cluster.Digests {
 	return digests
 }
 
-// compareDigests says what a change from one configuration to another does to each part.
-func compareDigests(old, next cluster.Digests) Changes {
-	c := Changes{Kept: []string{}, Changed: []string{}, Added: []string{}, Removed: []string{}}
-	for _, part := range slices.Sorted(maps.Keys(next)) {
-		switch old[part] {
-		case "":
-			c.Added = append(c.Added, part)
-		case next[part]:
-			c.Kept = append(c.Kept, part)
-		default:
-			c.Changed = append(c.Changed, part)
-		}
-	}
-	for _, part := range slices.Sorted(maps.Keys(old)) {
-		if next[part] == "" {
-			c.Removed = append(c.Removed, part)
-		}
-	}
-	return c
+// differingParts names the parts that two configurations do not have alike.
+func differingParts(a, b cluster.Digests) []string {
+	parts := slices.Concat(slices.Collect(maps.Keys(a)), slices.Collect(maps.Keys(b)))
+	slices.Sort(parts)
+	return slices.DeleteFunc(slices.Compact(parts), func(part string) bool { return a[part] == b[part] })
 }

@@ -17,7 +17,7 @@ func (c *core) newDesk() *hostcmd.Desk {
 		Quiesce: func(ctx context.Context) error { _, err := quiesce.on(ctx, c, none{}); return err },
 		Resume:  func(ctx context.Context) error { _, err := resume.on(ctx, c, none{}); return err },
 		Status: func(ctx context.Context) (hostcmd.Status, error) {
-			s, err := c.describe(ctx, Status{State: rt.currentState()})
+			s, err := c.describe(ctx, Status{State: rt.current().state})
 			return hostcmd.Status{
 				State: string(s.State), Quiesced: c.holds.state() == StateQuiesced, Turns: s.Turns, Backlog: s.Backlog, Unsent: s.Unsent, Parked: s.Parked,
 			}, err

@@ -1,13 +1,12 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"sync"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
-	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
 // State says where a runtime is in its life. It goes through these once, in order, but for going between running,
@@ -25,184 +24,198 @@ const (
 	StateStopped   State = "stopped"
 )
 
-// Start takes the data directory, loads the guests, launches the servers and starts the modules. It waits for no
-// server to connect. ctx bounds the start only. A runtime that fails to start is stopped, and on one that is running
-// Start does nothing. In a cluster, a node that finds another leading starts no server or module until it takes over.
-func (rt *Runtime) Start(ctx context.Context) error {
-	rt.mu.Lock()
-	state, err := rt.state, rt.refusal()
-	if state == StateNew {
-		rt.state = StateStarting
-		rt.calls.Add(1)
-	}
-	rt.mu.Unlock()
-	switch {
-	case err != nil:
-		return refused("Start", err)
-	case state == StateStarting:
-		return rt.awaitStart(ctx)
-	case state != StateNew:
-		return nil
-	}
+// A lifecycle is a runtime's state, and what it has open in that state. It makes each change of state under one mutex,
+// under which calls are also let in, so that a stop knows of all that it must wait for.
+type lifecycle struct {
+	lifetime               // ends when the stop begins
+	announce func(State)   // emits a change of state
+	started  chan struct{} // closed when the first Start has done its work
+	stopped  chan struct{}
 
-	err = rt.during(ctx, "Start", func(ctx context.Context) error {
-		return rt.configure(ctx, func() error { return rt.start(ctx) })
-	})
-	rt.mu.Lock()
-	if err == nil && rt.state != StateStarting {
+	mu       sync.Mutex
+	state    State         // never quiesced or following: stateNow knows those
+	records  *store.Reader // nil until the store is open; a call that has been let in may read it without mu
+	node     *node         // set with records, in a cluster
+	core     *core         // nil until the store is open, and on a follower
+	step     string        // what the stop waits for
+	startErr error
+	stopErr  error
+}
+
+func (l *lifecycle) init(announce func(State)) {
+	l.state, l.announce, l.started, l.stopped = StateNew, announce, make(chan struct{}), make(chan struct{})
+	l.begin(context.Background())
+}
+
+// A snapshot is a lifecycle at one moment.
+type snapshot struct {
+	state   State
+	running bool // the start is over, and no stop has begun
+	records *store.Reader
+	node    *node
+	core    *core
+}
+
+func (l *lifecycle) current() snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return snapshot{state: l.stateNow(), running: l.state == StateRunning, records: l.records, node: l.node, core: l.core}
+}
+
+// withCore runs use while the core, which may be nil, cannot be replaced.
+func (l *lifecycle) withCore(use func(*core)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	use(l.core)
+}
+
+// stateNow is for a caller that holds mu.
+func (l *lifecycle) stateNow() State {
+	switch {
+	case l.state != StateRunning:
+		return l.state
+	case l.core == nil || !l.core.leads():
+		return StateFollowing
+	}
+	return l.core.holds.state()
+}
+
+// refusal says why no call is let in any more, if none is. The caller holds mu.
+func (l *lifecycle) refusal() error {
+	switch l.state {
+	case StateStopping:
+		return ErrStopping
+	case StateStopped:
+		return ErrStopped
+	}
+	return nil
+}
+
+// within runs a call in a lifetime: the runtime's, or a core's. It is refused from the first instant of its end.
+func (l *lifecycle) within(ctx context.Context, span *lifetime, call string, work func(context.Context) error) error {
+	l.mu.Lock()
+	err := cmp.Or(l.refusal(), context.Cause(span.life))
+	if err == nil && l.records == nil {
+		err = ErrNotStarted
+	}
+	if err != nil {
+		l.mu.Unlock()
+		return refused(call, err)
+	}
+	span.calls.Add(1)
+	l.mu.Unlock()
+	return span.during(ctx, call, work)
+}
+
+// beginStart returns the state that it found. If that is StateNew, the caller is counted in, and must call endStart.
+func (l *lifecycle) beginStart() (State, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	found := l.state
+	if found == StateNew {
+		l.state = StateStarting
+		l.calls.Add(1)
+	}
+	return found, l.refusal()
+}
+
+// endStart takes the result of the start's work, and returns that of the start, which a stop may have overtaken.
+func (l *lifecycle) endStart(err error) error {
+	defer close(l.started)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil && l.state != StateStarting {
 		err = fmt.Errorf("Start cut off: %w", ErrStopping)
 	}
-	if rt.startErr = err; err == nil {
-		rt.state = StateRunning
-		rt.announce(rt.stateNow())
-		if rt.node != nil {
-			rt.calls.Go(rt.node.run)
+	if l.startErr = err; err == nil {
+		l.state = StateRunning
+		l.announce(l.stateNow())
+		if l.node != nil {
+			l.calls.Go(l.node.run)
 		}
-	}
-	rt.mu.Unlock()
-	close(rt.started)
-	if err != nil && !errors.Is(err, ErrStopping) {
-		cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), rt.initial.Limits.HookTimeout)
-		defer cancel()
-		err = errors.Join(err, rt.Stop(cleanUp))
 	}
 	return err
 }
 
-// start takes the data directory first, so that a second process is refused before it has done anything.
-func (rt *Runtime) start(ctx context.Context) (err error) {
-	if rt.initial.Cluster != nil {
-		return join(ctx, rt)
-	}
-	c := newCore(rt)
-	if c.store, err = store.Open(ctx, rt.initial.Dir, c); err != nil {
-		return err
-	}
-	guests, err := loadGuests(ctx, rt.initial, rt.log, nil)
-	if err != nil {
-		return errors.Join(err, c.store.Close())
-	}
-	return c.start(ctx, guests)
-}
-
-func (rt *Runtime) currentState() State {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	return rt.stateNow()
-}
-
-// stateNow is for a caller that holds rt.mu.
-func (rt *Runtime) stateNow() State {
-	switch {
-	case rt.state != StateRunning:
-		return rt.state
-	case rt.core == nil || !rt.core.leads():
-		return StateFollowing
-	}
-	return rt.core.holds.state()
-}
-
-func (rt *Runtime) awaitStart(ctx context.Context) error {
-	if rt.callbacks.Within(ctx) {
-		return refused("Start", ErrReentrant)
-	}
+func (l *lifecycle) awaitStart(ctx context.Context) error {
 	select {
-	case <-rt.started:
-		return rt.startErr
+	case <-l.started:
+		return l.startErr
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-// Stop ends the runtime for good. Turns are cut off, and resume when a runtime next starts on the data directory. To
-// let them finish, call [Runtime.Quiesce] first, and [Runtime.Resume] after the next Start: a quiesce is remembered.
-// Once Stop has returned nil, nothing of the runtime is left.
-//
-// Concurrent callers share one stop. If ctx ends first, the error names what is pending, the stop goes on, and a later
-// Stop waits for it again. Given a callback's context, Stop begins the stop and returns at once.
-func (rt *Runtime) Stop(ctx context.Context) error {
-	rt.mu.Lock()
-	if rt.refusal() == nil {
-		rt.state, rt.step = StateStopping, "calls in progress"
-		rt.end(ErrStopping)
-		rt.announce(StateStopping)
-		go rt.stop(rt.core)
-	}
-	rt.mu.Unlock()
-	if rt.callbacks.Within(ctx) {
-		return nil
-	}
+func (l *lifecycle) setNode(n *node, records *store.Reader) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.node, l.records = n, records
+}
 
+func (l *lifecycle) setCore(c *core) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.core = c; l.records == nil {
+		l.records = c.store.Reader
+	}
+}
+
+// announceTakeover leaves one that is part of the start to endStart.
+func (l *lifecycle) announceTakeover() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.state == StateRunning {
+		l.announce(l.stateNow())
+	}
+}
+
+// dropCore makes the node a follower. It reports false if the stop has begun, which then closes the core.
+func (l *lifecycle) dropCore() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.refusal() != nil {
+		return false
+	}
+	l.core = nil
+	l.announce(StateFollowing)
+	return true
+}
+
+// beginStop refuses all later calls. Its first caller must do the stop's work, and then call endStop.
+func (l *lifecycle) beginStop() (c *core, first bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if first = l.refusal() == nil; first {
+		l.state, l.step = StateStopping, "calls in progress"
+		l.end(ErrStopping)
+		l.announce(StateStopping)
+	}
+	return l.core, first
+}
+
+func (l *lifecycle) setStep(step string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.step = step
+}
+
+// endStop runs closeEvents after the last announcement, and before any Stop returns.
+func (l *lifecycle) endStop(err error, closeEvents func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.state, l.step, l.stopErr = StateStopped, "", err
+	l.announce(StateStopped)
+	closeEvents()
+	close(l.stopped)
+}
+
+// awaitStop returns the stop's result or, if ctx ends first, the step that is pending.
+func (l *lifecycle) awaitStop(ctx context.Context) (pending string, err error) {
 	select {
-	case <-rt.stopped:
+	case <-l.stopped:
 	case <-ctx.Done():
 	}
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if rt.state == StateStopped {
-		return rt.stopErr
-	}
-	pending := append([]string{rt.step}, rt.callbacks.Pending()...)
-	return fmt.Errorf("Stop is still waiting for %s: %w", strings.Join(pending, ", "), context.Cause(ctx))
-}
-
-// Done returns a channel that is closed when the runtime has stopped.
-func (rt *Runtime) Done() <-chan struct{} { return rt.stopped }
-
-// A stopStep is one stage of a stop, named for what it waits for.
-type stopStep struct {
-	name string
-	run  func() error
-}
-
-// stopSteps is for when no call is left, so that the core no longer changes. A leader hands over before it waits for
-// callbacks, which may hang.
-func (rt *Runtime) stopSteps() (steps []stopStep) {
-	c := rt.core
-	if c != nil {
-		steps = c.closeSteps()
-	}
-	steps = append(steps, stopStep{"callbacks", func() error {
-		if c != nil {
-			c.modules.Wait()
-		}
-		<-rt.callbacks.Idle()
-		rt.settings.Load().closeModels(nil)
-		return nil
-	}})
-	if c != nil {
-		steps = append(steps, stopStep{"the store", c.store.Close})
-	}
-	if rt.node != nil {
-		steps = append(steps, stopStep{"the database", func() error { return errors.Join(rt.records.Close(), rt.node.close()) }})
-	}
-	return steps
-}
-
-func (rt *Runtime) stop(c *core) {
-	if c != nil {
-		c.interrupt()
-	}
-	rt.calls.Wait()
-	if rt.core != nil {
-		rt.core.calls.Wait()
-	}
-
-	var errs []error
-	for _, step := range rt.stopSteps() {
-		rt.mu.Lock()
-		rt.step = step.name
-		rt.mu.Unlock()
-		errs = append(errs, step.run())
-	}
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	rt.state, rt.stopErr = StateStopped, errors.Join(errs...)
-	rt.announce(StateStopped)
-	rt.bus.Close()
-	close(rt.stopped)
-}
-
-func (rt *Runtime) announce(state State) {
-	rt.bus.Emit(&trace.Event{Kind: trace.StateChanged, Outcome: string(state)})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.step, l.stopErr
 }

@@ -43,14 +43,15 @@ func (rt *Runtime) Local(id string, onReply func(context.Context, Reply) error) 
 		return l
 	}
 
-	rt.mu.Lock()
-	c, added := rt.core, false
-	if c != nil {
-		added = c.fleet.AddLocal(id, receive)
-	} else if !slices.ContainsFunc(rt.settings.Load().Servers, func(s mcpl.Server) bool { return s.ID == id }) {
-		added = rt.locals.Add(id, receive)
-	}
-	rt.mu.Unlock()
+	var c *core
+	var added bool
+	rt.withCore(func(current *core) {
+		if c = current; c != nil {
+			added = c.fleet.AddLocal(id, receive)
+		} else if !slices.ContainsFunc(rt.settings.Load().Servers, func(s mcpl.Server) bool { return s.ID == id }) {
+			added = rt.locals.Add(id, receive)
+		}
+	})
 	if !added {
 		l.err = fmt.Errorf("server %s: %w", id, mcpl.ErrExists)
 		return l

@@ -43,9 +43,7 @@ func join(ctx context.Context, rt *Runtime) error {
 	if err != nil {
 		return errors.Join(err, n.close())
 	}
-	rt.mu.Lock()
-	rt.node, rt.records = n, records
-	rt.mu.Unlock()
+	rt.setNode(n, records)
 
 	term, err := n.member.Lead(ctx)
 	if term != nil {
@@ -95,7 +93,7 @@ func (n *node) close() error {
 func (n *node) run() {
 	rt := n.rt
 	for failures := 0; ; {
-		if c := rt.currentCore(); c != nil {
+		if c := rt.current().core; c != nil {
 			<-c.life.Done()
 			n.stepDown(c)
 		}
@@ -162,7 +160,7 @@ func (n *node) takeOver(ctx context.Context, term cluster.Term) error {
 	context.AfterFunc(term.Context(), func() { c.end(ErrLeaderLost) })
 	c.calls.Add(1)
 	err := c.during(ctx, "the takeover", func(ctx context.Context) (err error) {
-		if c.store, err = store.OpenOn(ctx, term.Engine(), c); err != nil {
+		if c.store, err = store.OpenOn(ctx, term.Engine(), c.dispatcher); err != nil {
 			return err
 		}
 		go c.watchTerm()
@@ -177,11 +175,7 @@ func (n *node) takeOver(ctx context.Context, term cluster.Term) error {
 	}
 	n.additions.restore(c)
 	c.calls.Go(func() { term.Serve(c.life, c.respond) })
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if rt.state == StateRunning {
-		rt.announce(rt.stateNow())
-	}
+	rt.announceTakeover()
 	return nil
 }
 
@@ -211,14 +205,7 @@ func (c *core) watchTerm() {
 // callback, since the node may have to lead again.
 func (n *node) stepDown(c *core) {
 	rt := n.rt
-	rt.mu.Lock()
-	stopping := rt.refusal() != nil
-	if !stopping {
-		rt.core = nil
-		rt.announce(StateFollowing)
-	}
-	rt.mu.Unlock()
-	if stopping {
+	if !rt.dropCore() {
 		return
 	}
 	c.interrupt()

@@ -32,6 +32,7 @@ var leaderStatus = newCommand("Status", func(ctx context.Context, c *core, _ non
 
 // describe fills in a node's status from the leader's. What keeps it from that goes into Store.
 func (n *node) describe(ctx context.Context, s Status) Status {
+	s.NoLeader = true // until the leader's status replaces this one
 	brief, cancel := context.WithTimeout(ctx, leaderPatience)
 	defer cancel()
 	nodes, err := n.member.Nodes(brief)
@@ -44,7 +45,7 @@ func (n *node) describe(ctx context.Context, s Status) Status {
 		defer cancel()
 		var led Status
 		if led, err = leaderStatus.get(brief, n.rt, none{}); err == nil {
-			led.State, led.Counts, led.Usage = n.rt.currentState(), s.Counts, s.Usage
+			led.State, led.Counts, led.Usage = n.rt.current().state, s.Counts, s.Usage
 			if s = led; !nodes[leader].Self {
 				err = n.checkFormat(brief)
 			}
@@ -82,8 +83,7 @@ func describeNode(n, leader cluster.Node) NodeStatus {
 		s.State = "leading"
 	}
 	if len(n.Config) > 0 && len(leader.Config) > 0 { // one that has joined for an errand has none
-		c := compareDigests(leader.Config, n.Config)
-		s.ConfigDiffers = slices.Sorted(slices.Values(slices.Concat(c.Added, c.Changed, c.Removed)))
+		s.ConfigDiffers = differingParts(leader.Config, n.Config)
 	}
 	return s
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/internal/spelling"
 	"github.com/ganglion-rt/ganglion/mcpl"
+	"github.com/ganglion-rt/ganglion/runtime/internal/fleet"
 )
 
 // CheckChannel fails for a server that is not there, and for a channel that a connected server has not registered. The
@@ -16,24 +17,27 @@ func (rt *Runtime) CheckChannel(ctx context.Context, channel Channel) error {
 }
 
 var checkChannel = newAction("CheckChannel", func(_ context.Context, c *core, channel Channel) error {
-	_, err := c.findChannel(channel)
+	_, err := c.places.find(channel)
 	return err
 }).mayRepeat()
 
-// findChannel returns what a channel's server says of it. With [Runtime.CheckChannel]'s error it returns only its id.
-func (c *core) findChannel(channel Channel) (mcpl.Channel, error) {
+// places looks up channels among those that the servers have registered.
+type places struct{ fleet *fleet.Fleet }
+
+// find returns what a channel's server says of it. With [Runtime.CheckChannel]'s error it returns only its id.
+func (p places) find(channel Channel) (mcpl.Channel, error) {
 	server, bare := channel.Server, mcpl.Channel{ID: channel.ID}
 	switch {
-	case c.fleet.Owner(server) == "":
+	case p.fleet.Owner(server) == "":
 		return bare, fmt.Errorf("server %s: %w", server, mcpl.ErrUnknownServer)
 	case channel.ID == "":
 		return bare, nil
-	case c.fleet.IsLocal(server):
+	case p.fleet.IsLocal(server):
 		return mcpl.Channel{ID: channel.ID, Kind: mcpl.KindDM}, nil
 	}
 	var names []string
 	meant := map[string]string{} // ids, by id and by label
-	for _, registered := range c.fleet.Registry().Channels(server) {
+	for _, registered := range p.fleet.Registry().Channels(server) {
 		if registered.ID == channel.ID {
 			return registered.Channel, nil
 		}
@@ -50,23 +54,23 @@ func (c *core) findChannel(channel Channel) (mcpl.Channel, error) {
 	return bare, fmt.Errorf("server %s has no channel %q; %s", server, channel.ID, hint)
 }
 
-// describePlace is findChannel for an event that is stored wherever it belongs, since its sender cannot be told.
-func (c *core) describePlace(channel Channel) mcpl.Channel {
-	found, _ := c.findChannel(channel) // Status warns of it
+// describe is find for an event that is stored wherever it belongs, since its sender cannot be told.
+func (p places) describe(channel Channel) mcpl.Channel {
+	found, _ := p.find(channel) // Status warns of it
 	return found
 }
 
-// strayChannels warns of the channels of schedules and webhooks that are not there.
-func (c *core) strayChannels() (warnings []string) {
+// strays warns of the channels of schedules and webhooks that are not there.
+func (p places) strays(settings *settings) (warnings []string) {
 	check := func(what string, channel Channel) {
-		if _, err := c.findChannel(channel); err != nil && channel.ID != "" {
+		if _, err := p.find(channel); err != nil && channel.ID != "" {
 			warnings = append(warnings, what+": "+err.Error())
 		}
 	}
-	for _, s := range c.settings.Load().Schedules {
+	for _, s := range settings.Schedules {
 		check("schedule "+s.Name, s.Channel)
 	}
-	for _, w := range c.settings.Load().Webhooks {
+	for _, w := range settings.Webhooks {
 		check("webhook "+w.Name, w.Channel)
 	}
 	return warnings

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"reflect"
-	"slices"
 
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/runtime/internal/callback"
@@ -43,7 +41,7 @@ func (rt *Runtime) reload(ctx context.Context, config Config) (changes Changes, 
 		return changes, fmt.Errorf("nothing was reloaded: %w", err)
 	}
 	if c == nil {
-		changes = compareDigests(old.digests(rt.secrets), next.digests(rt.secrets))
+		changes = Changes(diffOnFollower(old, next))
 		rt.settings.Store(next)
 		rt.secrets.Put(secretsInForce, next.secrets())
 		old.closeModels(next.models())
@@ -92,28 +90,7 @@ func (rt *Runtime) prepare(ctx context.Context, config Config, running *core) (*
 // apply puts a configuration to work. Modules are removed first, so that no later failure can leave one behind.
 func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff, error) {
 	old := c.settings.Load()
-	d := diff.Diff{Kept: []string{}, Changed: []string{}, Added: []string{}, Removed: []string{}}
-	if g.policy == nil {
-		d.Kept = append(d.Kept, "policy")
-	} else {
-		d.Changed = append(d.Changed, "policy")
-	}
-	if reflect.DeepEqual(old.Gate, next.Gate) {
-		d.Kept = append(d.Kept, "gate")
-	} else {
-		d.Changed = append(d.Changed, "gate")
-	}
-	if !reflect.DeepEqual(old.People, next.People) {
-		d.Changed = append(d.Changed, "people")
-	}
-	if fmt.Sprint(old.Schedules) != fmt.Sprint(next.Schedules) { // zones are equal by their names
-		d.Changed = append(d.Changed, "schedules")
-	}
-	if !slices.Equal(old.Webhooks, next.Webhooks) {
-		d.Changed = append(d.Changed, "webhooks")
-	}
-	d.Merge("agents.", diffAgents(old.Agents, next.Agents))
-
+	d := diffSettings(old, next)
 	removed, err := c.modules.Prune(ctx, g.modules)
 	d.Merge("modules.", removed)
 
@@ -125,10 +102,8 @@ func (c *core) apply(ctx context.Context, next *settings, g *guests) (diff.Diff,
 			return d, errors.Join(err, failure)
 		}
 	}
-	if changed := !bytes.Equal(old.Policy.Data, next.Policy.Data); changed || old == next { // they are the same at the start
-		if err = errors.Join(err, c.store.Routing.ConfigurePolicyData(context.WithoutCancel(ctx), next.Policy.Data)); changed {
-			d.Changed = append(d.Changed, "policy.data")
-		}
+	if !bytes.Equal(old.Policy.Data, next.Policy.Data) || old == next { // they are the same at the start
+		err = errors.Join(err, c.store.Routing.ConfigurePolicyData(context.WithoutCancel(ctx), next.Policy.Data))
 	}
 	c.settings.Store(next)
 	c.rt.secrets.Put(secretsInForce, next.secrets())

@@ -14,7 +14,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -27,6 +26,7 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/live"
 	"github.com/ganglion-rt/ganglion/runtime/internal/spans"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
+	"github.com/ganglion-rt/ganglion/runtime/trace"
 )
 
 // The errors of a [Runtime], to be tested with [errors.Is].
@@ -55,19 +55,8 @@ type Runtime struct {
 	locals    fleet.Locals
 	drafts    live.Board
 
-	lifetime                  // ends when the stop begins
+	lifecycle
 	configuring chan struct{} // holds a token during configure
-	started     chan struct{} // closed when the first Start has done its work
-	stopped     chan struct{}
-
-	mu       sync.Mutex
-	state    State         // never quiesced or following: stateNow knows those
-	records  *store.Reader // nil until the store is open
-	node     *node         // set with records, in a cluster
-	core     *core         // nil until the store is open, and on a follower
-	step     string
-	startErr error
-	stopErr  error
 }
 
 // New checks a configuration and returns a runtime that has opened nothing yet.
@@ -81,11 +70,10 @@ func New(config Config) (*Runtime, error) {
 	log := secrets.Logger(cmp.Or(config.Logger, zap.NewNop()))
 	rt := &Runtime{
 		initial: settings, log: log, secrets: secrets, bus: bus.New(log), callbacks: callback.NewRunner(log),
-		spans: spans.New(config.TracerProvider), state: StateNew,
-		configuring: make(chan struct{}, 1), started: make(chan struct{}), stopped: make(chan struct{}),
+		spans: spans.New(config.TracerProvider), configuring: make(chan struct{}, 1),
 	}
 	rt.settings.Store(settings)
-	rt.begin(context.Background())
+	rt.init(func(state State) { rt.bus.Emit(&trace.Event{Kind: trace.StateChanged, Outcome: string(state)}) })
 	return rt, nil
 }
 
@@ -100,13 +88,6 @@ func Check(ctx context.Context, config Config) error {
 		guests.discard()
 	}
 	return err
-}
-
-// currentCore returns nil before the start, and on a follower.
-func (rt *Runtime) currentCore() *core {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	return rt.core
 }
 
 // configure runs a start, a reload or a takeover, which exclude each other.

@@ -112,7 +112,7 @@ func checkMetadata(metadata map[string]string) error {
 // describeChannel also takes a channel that has had a message or a reply, such as a thread that was never registered.
 func (c *core) describeChannel(ctx context.Context, server string, m Message) (mcpl.Channel, error) {
 	place := Channel{Server: server, ID: m.Channel}
-	channel, stray := c.findChannel(place)
+	channel, stray := c.places.find(place)
 	if m.Channel != "" {
 		channel.Kind = cmp.Or(m.ChannelKind, channel.Kind)
 	}

@@ -182,3 +182,13 @@ func (s *settings) closeModels(keep []model.Model) {
 		}
 	}
 }
+
+// agentsOf names the agents that use a model.
+func (s *settings) agentsOf(m model.Model) (names []string) {
+	for _, a := range s.Agents {
+		if models.Same(a.Model, m) || slices.ContainsFunc(a.Fallback, func(f model.Model) bool { return models.Same(f, m) }) {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}

@@ -25,6 +25,9 @@ type Status struct {
 	Servers   []mcpl.Status    `json:"servers"` // without those that are closed for good, or in-process
 	Schedules []ScheduleStatus `json:"schedules,omitempty"`
 	Nodes     []NodeStatus     `json:"nodes,omitempty"` // of a cluster, while its database answers
+	// NoLeader says that a node of a cluster could not get the leader's status, and Store says why. Only State, Nodes,
+	// Warnings, Counts and Usage are then known.
+	NoLeader bool `json:"no_leader,omitempty"`
 	// Warnings name the channels of schedules and webhooks that their servers have not registered, and nodes that differ.
 	Warnings []string `json:"warnings,omitempty"`
 	// Closed says, by id, why configured servers have closed for good since the last reload.
@@ -86,17 +89,16 @@ func describeModel(m *models.Model, name string) ModelStatus {
 // Status works in every state. While the store is not open, it has little more than the state. On a follower it is the
 // leader's, but for State, Counts and Usage.
 func (rt *Runtime) Status(ctx context.Context) (Status, error) {
-	rt.mu.Lock()
-	s, c, n, running := blankStatus(rt.stateNow()), rt.core, rt.node, rt.state == StateRunning
-	rt.mu.Unlock()
+	now := rt.current()
+	s := blankStatus(now.state)
 	s.Counts, s.Usage = rt.bus.Totals()
 	switch {
-	case n != nil && running:
-		return n.describe(ctx, s), nil
-	case c == nil || s.State == StateStopped:
+	case now.node != nil && now.running:
+		return now.node.describe(ctx, s), nil
+	case now.core == nil || s.State == StateStopped:
 		return s, nil
 	}
-	return c.describe(ctx, s)
+	return now.core.describe(ctx, s)
 }
 
 func blankStatus(state State) Status {
@@ -113,12 +115,11 @@ func (c *core) describe(ctx context.Context, s Status) (Status, error) {
 		s.Models = append(s.Models, describeModel(m, c.settings.Load().named(m.Provider()).Name))
 		s.Models[len(s.Models)-1].Agents = c.settings.Load().agentsOf(m.Provider())
 	}
-	counts, _ := c.rt.bus.Totals()
-	s.Store, s.Rewrites = StoreOK, counts[trace.Forgotten]+counts[trace.Moved]
+	s.Store, s.Rewrites = StoreOK, c.rt.bus.Count(trace.Forgotten)+c.rt.bus.Count(trace.Moved)
 	if err := c.store.WriteFailure(); err != nil {
 		s.Store = err.Error()
 	}
-	s.Warnings = c.strayChannels()
+	s.Warnings = c.places.strays(c.settings.Load())
 	n, err := c.store.Counts(ctx)
 	if err == nil {
 		s.Schedules, err = c.describeSchedules(ctx)

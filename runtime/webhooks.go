@@ -58,7 +58,7 @@ type delivery struct {
 
 var storeDelivery = newAction("Webhooks", func(ctx context.Context, c *core, d delivery) error {
 	signal := store.Signal{
-		Source: "webhook/" + d.Hook, ID: d.ID, Key: d.Key, Server: d.Channel.Server, Channel: c.describePlace(d.Channel), Text: d.Text, Post: d.Post,
+		Source: "webhook/" + d.Hook, ID: d.ID, Key: d.Key, Server: d.Channel.Server, Channel: c.places.describe(d.Channel), Text: d.Text, Post: d.Post,
 	}
 	if d.Filtered {
 		signal.Unroutable = "its webhook's template made no text of it"

@@ -55,7 +55,7 @@ func showStatus(out *screen.Screen, s runtime.Status) {
 	rows := [][]any{{"state", screen.State(s.State)}}
 	switch {
 	case s.Store == runtime.StoreOK || s.Store == "":
-	case s.Started.IsZero(): // a node that has no leader's status to show
+	case s.NoLeader:
 		out.Table(nil, slices.Concat(rows, [][]any{{"store", screen.Red.Text(s.Store)}}, nodeRows(s), warningRows(s)))
 		return
 	default:

@@ -148,6 +148,13 @@ func (b *Bus) Totals() (map[trace.Kind]uint64, model.Usage) {
 	return maps.Clone(b.counts), b.usage
 }
 
+// Count returns one of the [Bus.Totals].
+func (b *Bus) Count(kind trace.Kind) uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.counts[kind]
+}
+
 // Close ends every subscription, now and later.
 func (b *Bus) Close() {
 	b.mu.Lock()

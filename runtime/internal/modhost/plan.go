@@ -49,11 +49,16 @@ func (m *Loaded) Close() {
 	}
 }
 
-func (m *Loaded) is(spec Spec, engine sandbox.Engine) bool {
-	if spec.Wasm != nil {
-		return m.engine == engine && reflect.DeepEqual(m.Wasm, spec.Wasm)
+// Same reports whether two specs are of the same guest with the same settings, or of equal Go values.
+func (s Spec) Same(other Spec) bool {
+	if other.Wasm != nil {
+		return reflect.DeepEqual(s.Wasm, other.Wasm)
 	}
-	return reflect.ValueOf(spec.Go).Comparable() && m.Go == spec.Go
+	return reflect.ValueOf(other.Go).Comparable() && s.Go == other.Go
+}
+
+func (m *Loaded) is(spec Spec, engine sandbox.Engine) bool {
+	return m.Same(spec) && (spec.Wasm == nil || m.engine == engine)
 }
 
 // A Plan is a set of configured modules, with those that are new or changed loaded. Making one changes nothing.
