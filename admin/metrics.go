@@ -29,9 +29,20 @@ func (c statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	if !up {
 		return
 	}
+	for kind, n := range map[string]int{
+		"input": s.Usage.Input, "output": s.Usage.Output, "cache_read": s.Usage.CacheRead, "cache_write": s.Usage.CacheWrite,
+	} {
+		emit(prometheus.CounterValue, "tokens_total", "Tokens used.", float64(n), prometheus.Labels{"type": kind})
+	}
+	for _, kind := range trace.Kinds() { // even at zero, so that a rate sees the first of each
+		emit(prometheus.CounterValue, "events_total", "Trace events.", float64(s.Counts[kind]), prometheus.Labels{"kind": string(kind)})
+	}
+	gauge("store_writable", "Whether the store takes writes.", oneIf(s.Store == runtime.StoreOK))
+	if s.NoLeader { // the rest is not known, and a zero would end an alert
+		return
+	}
 	gauge("quiesced", "Whether an operator has quiesced the runtime.", oneIf(s.State == runtime.StateQuiesced))
 	gauge("held", "Whether routing is held.", oneIf(s.Hold != ""))
-	gauge("store_writable", "Whether the store takes writes.", oneIf(s.Store == runtime.StoreOK))
 	gauge("conversations", "Live conversations, trunks included.", float64(s.Conversations))
 	gauge("parked", "Events and replies that wait for a retry.", float64(s.Parked))
 	gauge("backlog", "Events that are stored and not yet routed.", float64(s.Backlog))
@@ -45,14 +56,6 @@ func (c statusCollector) Collect(metrics chan<- prometheus.Metric) {
 	for _, server := range s.Servers {
 		emit(prometheus.GaugeValue, "server_connected", "Whether a server is connected.",
 			oneIf(server.State == mcpl.StateConnected), prometheus.Labels{"server": server.ID})
-	}
-	for kind, n := range map[string]int{
-		"input": s.Usage.Input, "output": s.Usage.Output, "cache_read": s.Usage.CacheRead, "cache_write": s.Usage.CacheWrite,
-	} {
-		emit(prometheus.CounterValue, "tokens_total", "Tokens used.", float64(n), prometheus.Labels{"type": kind})
-	}
-	for _, kind := range trace.Kinds() { // even at zero, so that a rate sees the first of each
-		emit(prometheus.CounterValue, "events_total", "Trace events.", float64(s.Counts[kind]), prometheus.Labels{"kind": string(kind)})
 	}
 }
 

@@ -200,3 +200,14 @@ func TestOnAPhoneEverythingIsReachedByTouchAndByKeyboard(t *testing.T) {
 	p.until(`document.activeElement.ariaLabel === "All conversations"`)
 	p.expect(inSight("#chosen"), "true")
 }
+
+func TestSomeoneWithNoNameIsFoundOnlyByTheirIDOrCode(t *testing.T) {
+	h := newHost(t)
+	h.Set("people.allow", nil)
+	h.Start()
+	sayAs(t, h, "", "dm1", "hello")
+	p := signIn(t, h, "#/waiting")
+	p.await("#people", "chat/u")
+	p.fill("#people input", "undefined")
+	p.await("#people", "No one matches.")
+}

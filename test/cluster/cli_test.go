@@ -24,14 +24,20 @@ func holds(t *testing.T, text string, parts ...string) {
 	}
 }
 
+func (n *node) monitor(t *testing.T, path string) (status int, text string) {
+	t.Helper()
+	response, err := http.Get(strings.TrimSuffix(n.URL("metrics"), "/metrics") + path)
+	harness.Must(t, err)
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return response.StatusCode, strings.TrimSpace(string(body))
+}
+
 func (n *node) awaitReadiness(t *testing.T, want string) {
 	t.Helper()
 	harness.Await(t, "/readyz to say "+want, func() bool {
-		response, err := http.Get(strings.TrimSuffix(n.URL("metrics"), "/metrics") + "/readyz")
-		harness.Must(t, err)
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return strings.TrimSpace(string(body)) == want && (response.StatusCode == http.StatusOK) == (want == "ok")
+		status, text := n.monitor(t, "/readyz")
+		return text == want && (status == http.StatusOK) == (want == "ok")
 	})
 }
 
@@ -52,6 +58,9 @@ func TestTheCLIWorksOnAFollowerAndSaysWhenTheDatabaseIsAway(t *testing.T) {
 	for _, n := range r.nodes {
 		n.awaitReadiness(t, "the database cannot be reached")
 		holds(t, n.Do("status"), "the database cannot be reached")
+		if _, metrics := n.monitor(t, "/metrics"); !strings.Contains(metrics, "\nganglion_store_writable 0\n") || strings.Contains(metrics, "ganglion_parked") {
+			t.Errorf("with no leader, the metrics are:\n%s", metrics)
+		}
 		holds(t, n.Refuse("send", "chat/dm1", "lost"), "database")
 	}
 	r.db.Restart()

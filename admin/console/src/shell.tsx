@@ -112,7 +112,8 @@ export function Shell({ api, first, signOut }: Props): VNode {
   );
 }
 
-function troubles({ store, hold, budget_spent, models }: Status): string[] {
+function troubles({ store, no_leader, hold, budget_spent, models }: Status): string[] {
+  if (no_leader) return [`This node has no leader, so its counts and servers are not known: ${store}`];
   return [
     store && store !== "ok" ? `The store takes no writes: ${store}` : "",
     hold ? `Routing is held: ${hold}` : "",

@@ -26,6 +26,7 @@ export type Status = {
   state: string;
   hold?: string;
   store?: string;
+  no_leader?: boolean;
   started?: string;
   policy: Policy;
   models: Model[];

@@ -78,7 +78,9 @@ function ApprovalRow({ call: a }: { call: Approval }): VNode {
 function People(): VNode {
   const typed = useSession().address.get("person").trim().toLowerCase();
   const polled = useRead<Person[]>("people");
-  const matching = polled.data?.filter((p) => `${p.name} ${p.server}/${p.id} ${p.code ?? ""}`.toLowerCase().includes(typed));
+  const matching = polled.data?.filter((p) =>
+    `${p.name ?? ""} ${p.server}/${p.id} ${p.code ?? ""}`.toLowerCase().includes(typed),
+  );
   return (
     <Card id="people" title="People" tools={<ReadOnly />}>
       <search class="filters">
