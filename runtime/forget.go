@@ -3,8 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -75,8 +73,8 @@ func (t ForgetTarget) forget(ctx context.Context, s *store.Store) ([]record.Remn
 	if named != 1 {
 		return nil, errors.New("name one thing to forget: a conversation, a channel, an author or a message")
 	}
-	if server, id, _ := strings.Cut(t.Author, "/"); t.Author != "" && (server == "" || id == "") {
-		return nil, fmt.Errorf("%q is not an author; write it as SERVER/AUTHOR", t.Author)
+	if _, _, err := parseAuthor(t.Author); t.Author != "" && err != nil {
+		return nil, err
 	}
 	return s.Eraser.Forget(ctx, store.Target{Conversation: t.Conversation, Channel: t.Channel, Author: t.Author, Message: t.Message})
 }

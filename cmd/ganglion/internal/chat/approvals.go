@@ -29,7 +29,7 @@ func (s *Session) askNext(ctx context.Context) error {
 	calls, err := s.rt.Approvals(ctx)
 	for _, call := range calls {
 		if call.Channel.Server == ServerID && !slices.Contains(s.passed, call.ID) {
-			s.asked, s.inAnswer = call.ID, false
+			s.asked, s.display.inAnswer = call.ID, false
 			s.terminal.Notes.Printf("%s wants to call %s with:\n%s\n%s\n", call.Agent, screen.Bold.Text(call.Tool), screen.Block(inert.JSON(call.Input), ""),
 				screen.Yellow.Text("Approve "+call.ID+"? Answer yes or no. Anything else leaves it waiting."))
 			break
@@ -46,7 +46,7 @@ func (s *Session) takeAnswer(ctx context.Context, line string) (bool, error) {
 	}
 	s.asked, s.passed = "", append(s.passed, id)
 	if words == nil || words[2] != "" && !strings.EqualFold(words[2], id) {
-		s.note("call %s waits; /approvals asks again", id)
+		s.display.note("call %s waits; /approvals asks again", id)
 		return false, nil
 	}
 	var refusal error
@@ -56,7 +56,7 @@ func (s *Session) takeAnswer(ctx context.Context, line string) (bool, error) {
 		refusal = s.rt.Deny(ctx, id, words[3])
 	}
 	if refusal != nil {
-		s.note("%v", refusal)
+		s.display.note("%v", refusal)
 	}
 	for _, sent := range s.waiting {
 		s.await(ctx, sent)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,13 +42,13 @@ type Session struct {
 	replies  chan reply
 	outcomes chan outcome
 
-	channel string
+	channel string // where the user is
 	awaited string // the message that holds the prompt back, if one does
 	next    *input // a line of piped input that waits for that
 	open    int    // messages with no outcome yet
 	parked  int
 	failing time.Time // since when the model has failed, if it does
-	display
+	display *display
 	questions
 }
 
@@ -70,7 +71,7 @@ type input struct {
 // New adds the terminal to a runtime that has not started yet.
 func New(rt *runtime.Runtime, config func() runtime.Config, terminal *Terminal) *Session {
 	s := &Session{
-		rt: rt, config: config, terminal: terminal, channel: directChannel,
+		rt: rt, config: config, terminal: terminal, channel: directChannel, display: &display{terminal: terminal},
 		replies: make(chan reply), outcomes: make(chan outcome),
 	}
 	s.events = rt.Subscribe(shownKinds...)
@@ -109,8 +110,8 @@ func (s *Session) Run(ctx context.Context) error {
 			inputs <- *s.next
 			reading, s.next = true, nil
 		case s.next == nil:
-			reading, s.streaming = true, false
-			prompt := s.prompt()
+			reading, s.display.streaming = true, false
+			prompt := s.display.prompt(s.channel)
 			go func() {
 				line, err := s.terminal.readLine(prompt)
 				inputs <- input{line, err}
@@ -139,7 +140,7 @@ func (s *Session) Run(ctx context.Context) error {
 			err = s.observe(e)
 		case r := <-s.replies:
 			err = s.catchUp()
-			s.showReply(r.Reply)
+			s.display.showReply(r.Reply, s.channel)
 			close(r.shown)
 		case o := <-s.outcomes:
 			err = errors.Join(s.catchUp(), s.settle(ctx, o))
@@ -158,6 +159,31 @@ func (s *Session) Run(ctx context.Context) error {
 	}
 	if s.parked > 0 {
 		return fmt.Errorf("%d of the messages got no answer, and are parked", s.parked)
+	}
+	return nil
+}
+
+func (s *Session) greet(ctx context.Context) error {
+	status, err := s.rt.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if status.State == runtime.StateQuiesced {
+		return errors.New(`this data directory is quiesced, so nothing would answer; run it, and then "ganglion resume"`)
+	}
+	if status.State == runtime.StateFollowing { // replies go to the leader's servers, and the terminal is not among them
+		return errors.New(`another node leads this shard, and a chat has to lead it; use "ganglion send --wait" on a running node, or stop them all first`)
+	}
+	config := s.config()
+	agent := config.Agents[max(0, slices.IndexFunc(config.Agents, func(a runtime.Agent) bool { return a.Name == config.DefaultAgent }))]
+	s.display.agent = agent.Name
+	if info := agent.Model.Info(); info.Provider == "echo" {
+		s.terminal.Notes.Printf("%s has the echo model, which only repeats you.\nFor a real one, set ANTHROPIC_API_KEY or see \"ganglion init\".\n", s.display.agent)
+	} else {
+		s.terminal.Notes.Printf("%s has the model %s, through the %s provider.\n", s.display.agent, info.ID, info.Provider)
+	}
+	if s.terminal.interactive() {
+		s.display.showHelp()
 	}
 	return nil
 }
@@ -182,7 +208,7 @@ func (s *Session) take(ctx context.Context, line string) error {
 		s.passed = nil
 		return s.askNext(ctx)
 	case "/help":
-		s.showHelp()
+		s.display.showHelp()
 	case "/dm":
 		s.channel = directChannel
 		return s.send(ctx, rest)
@@ -190,7 +216,7 @@ func (s *Session) take(ctx context.Context, line string) error {
 		if name := strings.TrimPrefix(rest, "#"); name != "" && !strings.ContainsAny(name, " \n") {
 			s.channel = "#" + name
 		} else {
-			s.note("name one channel, as in /join #general")
+			s.display.note("name one channel, as in /join #general")
 		}
 	default: // a policy may have commands of its own
 		return s.send(ctx, line)
@@ -221,7 +247,7 @@ func (s *Session) send(ctx context.Context, text string, tags ...string) error {
 // await holds the prompt back until a message has its outcome.
 func (s *Session) await(ctx context.Context, sent *runtime.Sent) {
 	s.open++
-	s.awaited, s.streaming = cmp.Or(s.awaited, sent.ID), s.terminal.interactive()
+	s.awaited, s.display.streaming = cmp.Or(s.awaited, sent.ID), s.terminal.interactive()
 	go func() {
 		result, err := sent.Wait(ctx)
 		select {
@@ -239,7 +265,7 @@ func (s *Session) settle(ctx context.Context, o outcome) error {
 	if o.Kind == record.OutcomeParked {
 		s.parked++
 	}
-	s.showOutcome(o.Outcome)
+	s.display.showOutcome(o.Outcome)
 	if o.Kind == record.OutcomeAwaiting {
 		s.waiting = append(s.waiting, o.sent)
 	}
@@ -260,7 +286,7 @@ func (s *Session) catchUp() error {
 }
 
 func (s *Session) observe(e trace.Event) error {
-	s.showEvent(e)
+	s.display.showEvent(e, s.channel)
 	if e.Server != ServerID {
 		return nil
 	}

@@ -35,7 +35,7 @@ func (s *Session) control(ctx context.Context, command string) error {
 	case err != nil:
 		return err
 	case len(found) == 0:
-		s.note("there is no conversation here")
+		s.display.note("there is no conversation here")
 	case command == "/undo":
 		s.undo(ctx, found[0].ID)
 	default:
@@ -47,21 +47,21 @@ func (s *Session) control(ctx context.Context, command string) error {
 func (s *Session) undo(ctx context.Context, conversation int64) {
 	switch move, err := s.rt.Undo(runtime.WithActor(ctx, actor), conversation, 1, runtime.MoveOptions{}); {
 	case err != nil:
-		s.note("nothing was undone: %v", err)
+		s.display.note("nothing was undone: %v", err)
 	case len(move.Tools) > 0:
-		s.note("undid the last turn; what these tools did stays done: %s", strings.Join(move.Tools, ", "))
+		s.display.note("undid the last turn; what these tools did stays done: %s", strings.Join(move.Tools, ", "))
 	default:
-		s.note("undid the last turn")
+		s.display.note("undid the last turn")
 	}
 }
 
 func (s *Session) stop(ctx context.Context, conversation int64) {
 	switch err := s.rt.Abort(ctx, conversation); {
 	case errors.Is(err, record.ErrNotFound):
-		s.note("nothing was running")
+		s.display.note("nothing was running")
 	case err != nil:
-		s.note("the turn was not stopped: %v", err)
+		s.display.note("the turn was not stopped: %v", err)
 	default:
-		s.note("stopped")
+		s.display.note("stopped")
 	}
 }
