@@ -41,6 +41,7 @@ func (d *dispatcher) Upgrading(done, total int64) {
 func (d *dispatcher) Emit(e *trace.Event)                 { d.bus.Emit(e) }
 func (d *dispatcher) EventsQueued(queue routestore.Queue) { d.routing.Notify(queue) }
 func (d *dispatcher) TurnsDue()                           { d.turns.Kick() }
+func (d *dispatcher) Delivered(conversation int64)        { d.turns.Delivered(conversation) }
 func (d *dispatcher) ApprovalsDue()                       { d.turns.Approved.Kick() }
 func (d *dispatcher) SendsDue(server string)              { d.outbox.Kick(server) }
 func (d *dispatcher) ModuleTimersChanged(module string)   { d.modules.TimersChanged(module) }

@@ -43,9 +43,11 @@ func AbortNote() model.Message {
 // System returns an agent's system prompt with the runtime's own part.
 func System(own string) string { return strings.TrimSpace(own + "\n\n" + guide) }
 
+var nowhereTokens = textTokens(nowhere)
+
 // Space returns the tokens that a model has for tools and messages, beside its answer and a system prompt.
 func Space(info model.Info, system string) int {
-	return info.ContextTokens - info.MaxTokens - textTokens(system+nowhere)
+	return info.ContextTokens - info.MaxTokens - textTokens(system) - nowhereTokens
 }
 
 // Room returns the tokens of a space that are left for messages, beside tools and the notes that end a request.

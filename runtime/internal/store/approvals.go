@@ -66,8 +66,10 @@ func (r *Reader) Approvals(ctx context.Context) ([]record.Approval, error) {
 
 // addApprovals adds to a story the approvals that a turn's calls began or joined, and the deliveries of what came of them.
 func addApprovals(c *sqldb.Conn, s *record.Story, turn int64) {
-	for _, id := range column[int64](c, `SELECT id FROM approvals WHERE turn = ?1 UNION SELECT k.approval FROM history h
-		JOIN calls k ON k.entry = h.id WHERE h.turn = ?1 AND h.kind = 'assistant' AND k.approval <> 0`, turn) {
+	ids := column[int64](c, `SELECT id FROM approvals WHERE turn = ?1 UNION ALL SELECT k.approval FROM history h
+		JOIN calls k ON k.entry = h.id WHERE h.turn = ?1 AND h.kind = 'assistant' AND k.approval <> 0`, turn)
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
 		a := readApproval(c, id)
 		if a == nil || slices.ContainsFunc(s.Approvals, func(told record.Approval) bool { return told.ID == a.ID }) {
 			continue

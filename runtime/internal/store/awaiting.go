@@ -25,7 +25,8 @@ import (
 const maxAwaiting = 1000
 
 // await stores a call of a turn's answer to wait for approval, unless the same one waits, and asks for that.
-func (t approvalTx) await(turn *conversation.Turn, answer int64, ask *conversation.ApprovalRequest) {
+func (t approvalTx) await(turn *conversation.Turn, ask *conversation.ApprovalRequest) {
+	answer := t.Number(`SELECT answer FROM turns WHERE id = ?`, turn.ID)
 	of, digest := turn.Conversation.ID, t.store.digest(ask.Tool, string(ask.Input))
 	if len(turn.Wake.Metadata) > 0 { // the same arguments may mean another call for another tenant
 		digest = t.store.digest(ask.Tool, string(ask.Input), encode(t.Conn, turn.Wake.Metadata))

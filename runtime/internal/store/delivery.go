@@ -73,6 +73,7 @@ func (r *routingTx) flushTallies() {
 		r.Exec(`UPDATE conversations SET deliveries = deliveries + ?, last_delivery_ms = max(last_delivery_ms, ?),
 			last_wake_ms = max(last_wake_ms, ?), bot_turns = iif(?, 0, bot_turns) WHERE id = ?`,
 			sum.count, sum.deliveryMS, sum.wakeMS, sum.human, id)
+		r.deliveredTo = append(r.deliveredTo, id)
 		if sum.woken {
 			r.scheduleTurn(id)
 		}

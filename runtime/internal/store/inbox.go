@@ -41,7 +41,8 @@ func readConversation(c *sqldb.Conn, id int64) (of conversation.Conversation) {
 func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent string) int) (in conversation.Inbox, err error) {
 	err = ts.s.read(ctx, func(c *sqldb.Conn) {
 		running := askRunningTurn(c, id)
-		first := c.Row(`SELECT kind, channel, thread FROM deliveries d INDEXED BY deliveries_waking
+		first := c.Row(`SELECT kind, channel, thread, EXISTS (SELECT 1 FROM deliveries WHERE conversation = ?1 AND state = 'unread' AND due_ms IS NULL)
+			FROM deliveries d INDEXED BY deliveries_waking
 			WHERE conversation = ?1 AND state = 'unread' AND due_ms <= ?2 AND `+dueWithBurst+` <= ?2 ORDER BY due_ms, id LIMIT 1`,
 			id, time.Now().UnixMilli())
 		if in.Conversation = readConversation(c, id); in.Conversation.ID == 0 {
@@ -56,30 +57,37 @@ func (ts Turns) Inbox(ctx context.Context, id int64, maxChatter func(agent strin
 
 		var kind, thread string
 		var channel int64
-		if !first(&kind, &channel, &thread) {
+		var hasQuiet bool
+		if !first(&kind, &channel, &thread, &hasQuiet) {
 			return
 		}
-		const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `
-		notices := askArrivals(c, quiet+`NOT d.`+isChatter+` ORDER BY d.id LIMIT ?`, id, maxArrivals)
-		chatter := askArrivals(c, quiet+`d.`+isChatter+` ORDER BY d.id DESC LIMIT ?`, id, min(maxChatter(in.Conversation.Agent), maxArrivals))
 		posted := askPostedElsewhere(c, in.Conversation, channel)
-		in.Waking = arrivalsWhere(c, `d.id IN (SELECT id FROM deliveries INDEXED BY deliveries_place
-			WHERE conversation = ? AND state = 'unread' AND due_ms IS NOT NULL AND kind = ? AND channel = ? AND thread = ?
-			ORDER BY id LIMIT ?) ORDER BY d.id`, id, kind, channel, thread, maxArrivals)
+		in.Waking = arrivalsWhere(c, `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NOT NULL
+			AND d.kind = ? AND d.channel = ? AND d.thread = ? ORDER BY d.id LIMIT ?`, id, kind, channel, thread, maxArrivals)
 		if len(in.Waking) > 0 {
 			in.Waking = conversation.WithMetadata(in.Waking, in.Waking[0].Metadata)
 		}
 		in.MoreWakes = len(in.Waking) > 0 && c.Number(`SELECT 1 FROM deliveries INDEXED BY deliveries_place WHERE conversation = ?
 			AND state = 'unread' AND due_ms IS NOT NULL AND channel = ? AND thread = ? AND id > ?`, id, channel, thread, in.Waking[len(in.Waking)-1].ID) == 1
-		in.Notices, in.Chatter = readArrivals(c, notices), readArrivals(c, chatter)
-		slices.Reverse(in.Chatter)
-		if len(in.Chatter) > 0 {
-			in.Older = int(c.Number(`SELECT count(*) FROM deliveries d WHERE `+quiet+`d.`+isChatter+` AND d.id < ?`, id, in.Chatter[0].ID))
+		if in.Posted = readPosted(posted, channel); hasQuiet {
+			addQuiet(c, &in, min(maxChatter(in.Conversation.Agent), maxArrivals))
 		}
-		in.Posted = readPosted(posted, channel)
 		addQuotes(c, &in, ts.s.people.Load())
 	})
 	return in, err
+}
+
+// addQuiet gives an inbox the deliveries that ask for no turn: its notices, and the latest of its chatter.
+func addQuiet(c *sqldb.Conn, in *conversation.Inbox, maxChatter int) {
+	const quiet = `d.conversation = ? AND d.state = 'unread' AND d.due_ms IS NULL AND `
+	id := in.Conversation.ID
+	notices := askArrivals(c, quiet+`NOT d.`+isChatter+` ORDER BY d.id LIMIT ?`, id, maxArrivals)
+	chatter := askArrivals(c, quiet+`d.`+isChatter+` ORDER BY d.id DESC LIMIT ?`, id, maxChatter)
+	in.Notices, in.Chatter = readArrivals(c, notices), readArrivals(c, chatter)
+	slices.Reverse(in.Chatter)
+	if len(in.Chatter) > 0 {
+		in.Older = int(c.Number(`SELECT count(*) FROM deliveries d WHERE `+quiet+`d.`+isChatter+` AND d.id < ?`, id, in.Chatter[0].ID))
+	}
 }
 
 // fromJournal reads the part of an arrival that is in journal j and versions v.

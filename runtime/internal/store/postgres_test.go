@@ -297,6 +297,6 @@ func TestTripsOfATurnDoNotGrowWithItsStatements(t *testing.T) {
 		})
 		count("confirm", func() { must(t, r.Outbox.Delivered(ctx, got(r.Outbox.Work(ctx, 1)).Reply)) })
 		count("story", func() { got(r.Story(ctx, 1)) })
-		shows(t, strings.Join(trips, ", "), "admit 3, inbox 3, begin 5, end 3, confirm 2, story 5")
+		shows(t, strings.Join(trips, ", "), "admit 3, inbox 3, begin 4, end 3, confirm 2, story 5")
 	}
 }

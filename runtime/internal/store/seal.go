@@ -19,52 +19,64 @@ import (
 func (ts Turns) Begin(ctx context.Context, of conversation.Conversation, opening conversation.Opening,
 ) (turn *conversation.Turn, entries []conversation.Entry, err error) {
 	err = ts.s.write(ctx, func(t *tx) {
-		defer t.scheduleTurn(of.ID)
-		turn, entries = nil, nil
-		var wakes []*conversation.Arrival
-		current := turnTx{t}.stillStanding(of.ID, opening.Sealed)
-		for _, s := range current {
-			if s.Entry.Delivery != 0 && s.Arrival.Waking {
-				wakes = append(wakes, s.Arrival)
-			}
+		if turn, entries = (turnTx{t}).start(of, opening); turn == nil {
+			t.scheduleTurn(of.ID)
 		}
-		if len(wakes) == 0 {
-			return
-		}
-		begins, forBots := turnTx{t}.passLimits(of, wakes, opening.TroubleNotice)
-		if !begins {
-			return
-		}
-
-		turn = &conversation.Turn{
-			Conversation: of, Wake: *wakes[len(wakes)-1], Started: time.UnixMilli(t.nowMS), Outcome: record.TurnRunning,
-			Progress: conversation.Progress{
-				SealedFor: opening.Room, LeftWakes: opening.LeftWakes,
-				Told: slices.ContainsFunc(wakes, func(a *conversation.Arrival) bool { return a.Told }),
-			},
-		}
-		turn.ID = t.Insert(`INSERT INTO turns (conversation, cause, channel, started_ms, progress) VALUES (?, ?, ?, ?, ?)`,
-			of.ID, turn.Wake.ID, turn.Wake.ChannelRow, t.nowMS, encode(t.Conn, turn.Progress))
-		b := branch{conversation: of.ID, turn: turn.ID, head: of.Mark.Head}
-		for _, s := range current {
-			entries = append(entries, turnTx{t}.seal(&b, s, turn.Wake.ChannelRow))
-		}
-		moved := t.Changing(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?`,
-			b.head, forBots, of.ID, of.Mark.Head)
-		t.Row(`SELECT turns, head, (SELECT revision FROM meta) FROM conversations WHERE id = ?`, of.ID)(
-			&turn.Conversation.Turns, &turn.Conversation.Mark.Head, &turn.Conversation.Mark.Revision)
-		if moved() == 0 {
-			t.Fail(ErrGone)
-		}
-		t.Exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, turn.ID, of.ID)
-		if opening.LeaveOut != 0 {
-			t.Exec(`UPDATE deliveries SET state = 'left_out', turn = ?
-				WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND `+isChatter+` AND id <= ?`,
-				turn.ID, of.ID, opening.LeaveOut)
-		}
-		t.emit(turn.About(trace.TurnStarted))
 	})
 	return turn, entries, err
+}
+
+func (t turnTx) start(of conversation.Conversation, opening conversation.Opening) (turn *conversation.Turn, entries []conversation.Entry) {
+	var wakes []*conversation.Arrival
+	current := t.stillStanding(of.ID, opening.Sealed)
+	for _, s := range current {
+		if s.Entry.Delivery != 0 && s.Arrival.Waking {
+			wakes = append(wakes, s.Arrival)
+		}
+	}
+	if len(wakes) == 0 {
+		return nil, nil
+	}
+	begins, forBots := t.passLimits(of, wakes, opening.TroubleNotice)
+	if !begins {
+		return nil, nil
+	}
+
+	turn = &conversation.Turn{
+		Conversation: of, Wake: *wakes[len(wakes)-1], Started: time.UnixMilli(t.nowMS), Outcome: record.TurnRunning,
+		Progress: conversation.Progress{
+			SealedFor: opening.Room, LeftWakes: opening.LeftWakes,
+			Told: slices.ContainsFunc(wakes, func(a *conversation.Arrival) bool { return a.Told }),
+		},
+	}
+	turn.ID = t.Insert(`INSERT INTO turns (conversation, cause, channel, started_ms, progress) VALUES (?, ?, ?, ?, ?)`,
+		of.ID, turn.Wake.ID, turn.Wake.ChannelRow, t.nowMS, encode(t.Conn, turn.Progress))
+	b := branch{conversation: of.ID, turn: turn.ID, head: of.Mark.Head}
+	for _, s := range current {
+		entries = append(entries, t.seal(&b, s, turn.Wake.ChannelRow))
+	}
+	moved := t.Changing(`UPDATE conversations SET head = ?, turns = turns + 1, bot_turns = bot_turns + ? WHERE id = ? AND head = ?`,
+		b.head, forBots, of.ID, of.Mark.Head)
+	var isDue, hasTexts bool
+	t.Row(`SELECT turns, head, (SELECT revision FROM meta), coalesce(wake_ms <= ?2, false),
+		EXISTS (SELECT 1 FROM texts WHERE conversation = ?1 AND turn = 0) FROM conversations WHERE id = ?1`, of.ID, t.nowMS)(
+		&turn.Conversation.Turns, &turn.Conversation.Mark.Head, &turn.Conversation.Mark.Revision, &isDue, &hasTexts)
+	if moved() == 0 {
+		t.Fail(ErrGone)
+	}
+	if hasTexts {
+		t.Exec(`UPDATE texts SET turn = ? WHERE conversation = ? AND turn = 0`, turn.ID, of.ID)
+	}
+	if opening.LeaveOut != 0 {
+		t.Exec(`UPDATE deliveries SET state = 'left_out', turn = ?
+			WHERE conversation = ? AND state = 'unread' AND due_ms IS NULL AND `+isChatter+` AND id <= ?`,
+			turn.ID, of.ID, opening.LeaveOut)
+	}
+	if !isDue { // a conversation stays due while its turn runs, so that a restart takes that up
+		t.scheduleTurn(of.ID)
+	}
+	t.emit(turn.About(trace.TurnStarted))
+	return turn, entries
 }
 
 // stillStanding returns the entries that show what has been neither read, replaced, hidden nor erased since it was framed.

@@ -95,7 +95,7 @@ func conclude(c *sqldb.Conn, event int64, s record.Story) record.Story {
 		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), orEmpty(&s.Text), orEmpty(&tags), &acceptedMS,
 		&s.Erased, orEmpty(&facts.Unroutable), &facts.Held, orEmpty(&s.Coalesced), &facts.Queued)
 	c.Row(`SELECT code, detail FROM parked WHERE kind = 'event' AND item = ?1
-		UNION ALL SELECT code, detail FROM parked WHERE kind = 'input' AND item IN (SELECT id FROM deliveries WHERE event = ?1)`, event)(
+		UNION ALL SELECT p.code, p.detail FROM deliveries d CROSS JOIN parked p ON p.kind = 'input' AND p.item = d.id WHERE d.event = ?1`, event)(
 		&facts.Parked.Code, &facts.Parked.Detail)
 	s.Channel.Kind, s.Admitted, s.Tags = record.ChannelKind(kind.String()), timeOf(acceptedMS), append([]string{}, splitTags(tags)...)
 

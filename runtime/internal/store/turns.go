@@ -74,48 +74,30 @@ func (ts Turns) Commit(ctx context.Context, turn *conversation.Turn, step *conve
 }
 
 func (t turnTx) commit(turn *conversation.Turn, step *conversation.Step) {
-	of := &turn.Conversation
-	var used model.Usage
-	if step.Spent != nil {
-		used = step.Spent.Usage
-	}
-	outcome, why, endedMS, progress := record.TurnRunning, step.Wait.For, int64(0), encode(t.Conn, step.Progress)
-	if step.End.Outcome != "" {
-		outcome, why, endedMS, progress = step.End.Outcome, step.End.Why, t.nowMS, ""
-	}
-	updated := t.Changing(`UPDATE turns SET version = version + 1, outcome = ?, code = ?, detail = ?, retry_ms = ?, ended_ms = ?, progress = ?,
-			input = input + ?, output = output + ?, cache_read = cache_read + ?, cache_write = cache_write + ?
-		WHERE id = ? AND version = ? AND outcome = 'running' AND NOT EXISTS (SELECT 1 FROM tainted WHERE tainted.conversation = turns.conversation)`,
-		string(outcome), string(why.Code), why.Detail, millis(step.Wait.Until), endedMS, orNull(progress),
-		used.Input, used.Output, used.CacheRead, used.CacheWrite, turn.ID, turn.Version)
-	var answer int64
-	t.Row(`SELECT answer, input, output, cache_read, cache_write FROM turns WHERE id = ?`, turn.ID)(
-		&answer, &used.Input, &used.Output, &used.CacheRead, &used.CacheWrite)
-	if updated() == 0 {
+	if !t.advance(turn, step) {
 		t.Fail(ErrGone)
 		return
 	}
 	if step.Spent != nil {
 		t.spend(*step.Spent, turn)
 	}
-
+	of := &turn.Conversation
 	b := branch{conversation: of.ID, turn: turn.ID, head: of.Mark.Head}
 	t.join(&b, step, turn.Wake.ChannelRow)
 	for i := len(step.Joined); i < len(step.Entries); i++ {
 		e := &step.Entries[i]
 		t.grow(&b, e, turn.Wake.ChannelRow, "")
 		if e.Kind == record.EntryAssistant && len(step.Calls) > 0 {
-			answer = e.ID
-			t.Exec(`UPDATE turns SET answer = ? WHERE id = ?`, answer, turn.ID)
+			t.Exec(`UPDATE turns SET answer = ? WHERE id = ?`, e.ID, turn.ID)
 		}
 	}
 	for _, call := range step.Calls {
-		t.Exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES (?, ?, ?, ?, ?)
+		t.Exec(`INSERT INTO calls (entry, position, tool, state, outcome) VALUES ((SELECT answer FROM turns WHERE id = ?), ?, ?, ?, ?)
 			ON CONFLICT (entry, position) DO UPDATE SET state = excluded.state, outcome = excluded.outcome`,
-			answer, call.Index, call.Name, string(call.State), string(call.Outcome))
+			turn.ID, call.Index, call.Name, string(call.State), string(call.Outcome))
 	}
 	if step.Approval != nil {
-		approvalTx{t.tx}.await(turn, answer, step.Approval)
+		approvalTx(t).await(turn, step.Approval)
 	}
 	t.takeOut(turn, step)
 	for _, post := range step.Posts {
@@ -125,19 +107,61 @@ func (t turnTx) commit(turn *conversation.Turn, step *conversation.Step) {
 	if step.Gauge != of.Gauge {
 		t.Exec(`UPDATE conversations SET gauge = ? WHERE id = ?`, encode(t.Conn, step.Gauge), of.ID)
 	}
-	if endedMS != 0 {
-		t.Exec(`UPDATE conversations SET head = ?1, settled = ?1, last_turn_ms = ?2 WHERE id = ?3`, b.head, t.nowMS, of.ID)
-		if t.keepNote(turn, step.End.Answer); step.End.Handover != nil {
-			t.requestHandover(turn, step.End.Handover, b.head)
-		}
-		t.resumeHandovers(of.ID)
-	} else if b.head != of.Mark.Head {
+	t.report(turn, step)
+	if step.End.Outcome != "" {
+		t.end(turn, step.End, b.head)
+		return
+	}
+	if b.head != of.Mark.Head {
 		t.Exec(`UPDATE conversations SET head = ? WHERE id = ?`, b.head, of.ID)
 	}
-	if endedMS != 0 || step.Wait != turn.Wait {
+	if step.Wait != turn.Wait {
 		t.scheduleTurn(of.ID)
 	}
-	t.report(turn, step, used)
+}
+
+// advance writes a step into its turn's row, and reports whether that was still at the step's version.
+func (t turnTx) advance(turn *conversation.Turn, step *conversation.Step) bool {
+	const (
+		set = `UPDATE turns SET version = version + 1, progress = ?1,
+			input = input + ?2, output = output + ?3, cache_read = cache_read + ?4, cache_write = cache_write + ?5`
+		where = ` WHERE id = ?6 AND version = ?7 AND outcome = 'running'
+			AND NOT EXISTS (SELECT 1 FROM tainted WHERE tainted.conversation = turns.conversation)`
+	)
+	var used model.Usage
+	if step.Spent != nil {
+		used = step.Spent.Usage
+	}
+	outcome, why, endedMS, progress := step.End.Outcome, step.End.Why, t.nowMS, ""
+	if outcome == "" {
+		outcome, why, endedMS, progress = record.TurnRunning, step.Wait.For, 0, encode(t.Conn, step.Progress)
+	}
+	args := []any{orNull(progress), used.Input, used.Output, used.CacheRead, used.CacheWrite, turn.ID, turn.Version}
+	if none := (conversation.Wait{}); endedMS == 0 && step.Wait == none && turn.Wait == none { // so it spares the indexes
+		return t.Changed(set+where, args...) == 1
+	}
+	return t.Changed(set+`, outcome = ?8, code = ?9, detail = ?10, retry_ms = ?11, ended_ms = ?12`+where,
+		append(args, string(outcome), string(why.Code), why.Detail, millis(step.Wait.Until), endedMS)...) == 1
+}
+
+// end frees a turn's conversation for the next, and reports what the turn has used in all.
+func (t turnTx) end(turn *conversation.Turn, end conversation.End, head int64) {
+	of := turn.Conversation.ID
+	t.Exec(`UPDATE conversations SET head = ?1, settled = ?1, last_turn_ms = ?2 WHERE id = ?3`, head, t.nowMS, of)
+	if t.keepNote(turn, end.Answer); end.Handover != nil {
+		t.requestHandover(turn, end.Handover, head)
+	}
+	totals := t.Row(`SELECT input, output, cache_read, cache_write, EXISTS (SELECT 1 FROM approvals WHERE conversation = ? AND due_ms IS NOT NULL)
+		FROM turns WHERE id = ?`, of, turn.ID)
+	t.scheduleTurn(of)
+
+	e := turn.About(trace.TurnEnded)
+	e.Outcome, e.Reason, e.Duration = string(end.Outcome), end.Why.String(), time.UnixMilli(t.nowMS).Sub(turn.Started)
+	var hasApprovals bool
+	if totals(&e.Usage.Input, &e.Usage.Output, &e.Usage.CacheRead, &e.Usage.CacheWrite, &hasApprovals); hasApprovals {
+		t.resumeHandovers(of)
+	}
+	t.emit(e)
 }
 
 // takeOut stores what a step takes out of the context, and what becomes of the deliveries behind that.
@@ -156,9 +180,8 @@ func (t turnTx) takeOut(turn *conversation.Turn, step *conversation.Step) {
 	}
 }
 
-// report emits the events of a step. used is what its turn has used in all.
-func (t turnTx) report(turn *conversation.Turn, step *conversation.Step, used model.Usage) {
-	now := time.UnixMilli(t.nowMS)
+// report emits the events of a step, but for its end.
+func (t turnTx) report(turn *conversation.Turn, step *conversation.Step) {
 	if slices.ContainsFunc(step.Entries, func(e conversation.Entry) bool { return e.Kind == record.EntrySummary }) {
 		t.emit(turn.About(trace.Compacted))
 	}
@@ -169,12 +192,7 @@ func (t turnTx) report(turn *conversation.Turn, step *conversation.Step, used mo
 	}
 	if step.Delayed {
 		e := turn.About(trace.TurnDelayed)
-		e.Duration, e.Error = max(step.Wait.Until.Sub(now), 0), step.Wait.For.String()
-		t.emit(e)
-	}
-	if step.End.Outcome != "" {
-		e := turn.About(trace.TurnEnded)
-		e.Outcome, e.Reason, e.Usage, e.Duration = string(step.End.Outcome), step.End.Why.String(), used, now.Sub(turn.Started)
+		e.Duration, e.Error = max(step.Wait.Until.Sub(time.UnixMilli(t.nowMS)), 0), step.Wait.For.String()
 		t.emit(e)
 	}
 }

@@ -21,6 +21,7 @@ type tx struct {
 	channels      map[channelKey]channelRow
 	retired       map[channelKey][]int64 // the rows that a channel had before
 	events        []trace.Event
+	deliveredTo   []int64 // conversations
 	effects       []func(Listener)
 	fileBytes     int // written since the log was last emptied
 	lastQueued    routestore.Queue
@@ -31,7 +32,8 @@ func (t *tx) begin() {
 	if t.channels == nil || len(t.channels) > maxCachedChannels {
 		t.channels = map[channelKey]channelRow{}
 	}
-	t.events, t.effects, t.backlog, t.lastQueued = t.events[:0], t.effects[:0], map[string]int{}, 0
+	t.events, t.effects, t.deliveredTo = t.events[:0], t.effects[:0], t.deliveredTo[:0]
+	t.backlog, t.lastQueued = map[string]int{}, 0
 	t.Begin(true)
 }
 
@@ -66,6 +68,9 @@ func (t *tx) announce() {
 	publishClock(t)
 	t.store.backlog.add(t.backlog)
 	if l := t.store.listener; l != nil {
+		for _, id := range t.deliveredTo {
+			l.Delivered(id)
+		}
 		now := time.Now()
 		for i := range t.events {
 			t.events[i].Time = now

@@ -32,7 +32,8 @@ type run struct {
 	about    modules.Turn
 	session  *session
 	prompted prompted
-	draft    *live.Draft // nil in a one-shot run
+	worker   *worker     // nil in a one-shot run
+	draft    *live.Draft // likewise
 	form     *Form       // of a one-shot run's answer, or nil
 
 	// What the facts of the present action were worked out from.

@@ -59,8 +59,10 @@ type Runner struct {
 }
 
 type worker struct {
-	turn   atomic.Int64
-	cancel context.CancelCauseFunc
+	turn atomic.Int64
+	// caughtUp is set while its conversation has been given no message since the turn looked for its author's.
+	caughtUp atomic.Bool
+	cancel   context.CancelCauseFunc
 }
 
 // New returns a runner that is paused.
@@ -136,6 +138,15 @@ func (r *Runner) Forgot(id int64) {
 	r.changed.raise()
 }
 
+// Delivered has a conversation's turn look again for what its author has written.
+func (r *Runner) Delivered(id int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if w := r.workers[id]; w != nil {
+		w.caughtUp.Store(false)
+	}
+}
+
 func (r *Runner) interrupt(id, turn int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -161,7 +172,7 @@ func (r *Runner) work(ctx context.Context, id int64) error {
 	claim, err := r.opener.claim(ctx, id, r.mayBegin())
 	if claim != nil && err == nil {
 		w.turn.Store(claim.turn.ID)
-		err = r.take(ctx, claim)
+		err = r.take(ctx, w, claim)
 	}
 	if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrGone) {
 		return nil
@@ -170,7 +181,7 @@ func (r *Runner) work(ctx context.Context, id int64) error {
 }
 
 // take loads a turn's history, from memory if that is still good, and runs the turn.
-func (r *Runner) take(ctx context.Context, claim *claim) (err error) {
+func (r *Runner) take(ctx context.Context, w *worker, claim *claim) (err error) {
 	if agent := claim.turn.Conversation.Agent; claim.turn.Wait.For.Code == cause.Provider && r.parts.setup.Load().chains[agent].Up() {
 		r.modelAnswers(agent)
 	}
@@ -179,7 +190,7 @@ func (r *Runner) take(ctx context.Context, claim *claim) (err error) {
 	ctx, span := t.beginSpan(r.parts.Spans.Within(ctx, claim.turn.Wake.Trace))
 	defer func() { t.endSpan(span, err) }()
 	t.linkSpan(ctx, claim.waking)
-	t.session = kept.resume(claim.turn.ID)
+	t.worker, t.session = w, kept.resume(claim.turn.ID)
 	t.draft = r.drafts.Open(claim.turn.ID, modules.Channel{Server: claim.turn.Wake.Channel.Server, ID: claim.turn.Wake.Channel.ID})
 	defer t.draft.Close()
 	if kept != nil && kept.mark == claim.before {

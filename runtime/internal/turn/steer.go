@@ -9,10 +9,12 @@ import (
 	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 )
 
-// readSteers finds what the turn's author has written meanwhile.
+// readSteers finds what the turn's author has written meanwhile. It spares the read if there can be nothing.
 func (t *run) readSteers(ctx context.Context) (err error) {
-	if t.steers = nil; t.state.Steerable() {
-		t.steers, err = t.turns.Steers(ctx, &t.state.Turn)
+	if t.steers = nil; t.worker != nil && t.state.Steerable() && !t.worker.caughtUp.Swap(true) {
+		if t.steers, err = t.turns.Steers(ctx, &t.state.Turn); len(t.steers) > 0 || err != nil {
+			t.worker.caughtUp.Store(false)
+		}
 	}
 	t.state.Steered = len(t.steers) > 0
 	return err
