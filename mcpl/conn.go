@@ -44,7 +44,7 @@ func newConn(e *entry) *conn {
 	a := newAccess(r)
 	c := &conn{entry: e, attempt: e.begun, remote: r, access: a, inbox: newInbox()}
 	c.policy = &negotiator{
-		remote: r, access: a, onGain: c.useGained, report: e.report, policyDue: wakeup.New(), manifestDue: manifestSignal{wakeup.New()},
+		remote: r, access: a, onGain: c.useGained, report: e.report, policyDue: wakeup.New(), manifestDue: wakeup.New(),
 	}
 	c.tools = &toolClient{remote: r, access: a, entry: e, states: e.states, listDue: wakeup.New()}
 	c.channels = &channelClient{

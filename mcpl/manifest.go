@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ganglion-rt/ganglion/internal/backoff"
-	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/grant"
 	"github.com/ganglion-rt/ganglion/mcpl/internal/manifest"
 )
@@ -74,8 +73,3 @@ func impactsOf(before, after *grant.Grant) (impacts []Impact) {
 	}
 	return impacts
 }
-
-// A manifestSignal is raised when a server says that its manifest has changed.
-type manifestSignal struct{ wakeup.Signal }
-
-func (s manifestSignal) raise() { s.Raise() }

@@ -61,7 +61,7 @@ type negotiator struct {
 	report func(Change)
 
 	policyDue   wakeup.Signal
-	manifestDue manifestSignal
+	manifestDue wakeup.Signal
 
 	mu    sync.Mutex // held whenever the grant or the settings change
 	terms terms

@@ -57,7 +57,7 @@ func (c *conn) control(req *jsonrpc.Request) {
 	case "notifications/message":
 		c.remote.log.Debug("server's log", zap.String("entry", c.remote.printable(req.Params.Raw)))
 	case "mcpl/manifestChanged":
-		c.policy.manifestDue.raise()
+		c.policy.manifestDue.Raise()
 	default:
 		req.Fail(&jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Method not found: " + dialect.OneLine(req.Method, 100)})
 		return

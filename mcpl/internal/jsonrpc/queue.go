@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 )
 
 // Each sort of frame has room of its own in the queue, so that none can crowd out another.
@@ -40,8 +42,8 @@ type queued struct {
 
 // queue holds the frames that wait for the stream.
 type queue struct {
-	wake  chan struct{} // something was pushed
-	moved chan struct{} // something was popped
+	wake  wakeup.Signal // something was pushed
+	moved wakeup.Signal // something was popped
 
 	mu      sync.Mutex
 	items   []queued
@@ -57,15 +59,8 @@ func (q *queue) push(item queued) bool {
 	}
 	q.items = append(q.items, item)
 	q.size[item.sort] += len(item.frame) + frameOverhead
-	raise(q.wake)
+	q.wake.Raise()
 	return true
-}
-
-func raise(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }
 
 // pace slows down a side that asks faster than it reads the answers.
@@ -94,7 +89,7 @@ func (q *queue) pop() (frames [][]byte, reached chan struct{}) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.stalled = false
-	raise(q.moved)
+	q.moved.Raise()
 	for more := len(q.items) > 0; more; {
 		item := q.items[0]
 		q.items[0], q.items = queued{}, q.items[1:]

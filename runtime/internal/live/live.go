@@ -5,6 +5,7 @@ package live
 import (
 	"sync"
 
+	"github.com/ganglion-rt/ganglion/internal/wakeup"
 	"github.com/ganglion-rt/ganglion/modules"
 )
 
@@ -87,10 +88,7 @@ func (d *Draft) restart() {
 func (b *Board) cue(channel modules.Channel, stepped bool) {
 	for w := range b.watchers[channel] {
 		w.stepped = w.stepped || stepped
-		select {
-		case w.cues <- struct{}{}:
-		default:
-		}
+		w.cues.Raise()
 	}
 }
 
@@ -98,13 +96,13 @@ func (b *Board) cue(channel modules.Channel, stepped bool) {
 type Watcher struct {
 	board   *Board
 	channel modules.Channel
-	cues    chan struct{}
+	cues    wakeup.Signal
 	stepped bool
 }
 
 // Watch returns a watcher, which must be closed.
 func (b *Board) Watch(channel modules.Channel) *Watcher {
-	w := &Watcher{board: b, channel: channel, cues: make(chan struct{}, 1)}
+	w := &Watcher{board: b, channel: channel, cues: wakeup.New()}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.watchers == nil {
