@@ -24,8 +24,15 @@ func File(path, mode string) (driver.Connector, error) {
 // does without package sql, whose locks and bookkeeping cost about as much as a short statement does.
 type sqliteConn struct {
 	driver driver.Conn
-	stmts  map[string]statement
+	stmts  map[variant]statement
 	args   []driver.NamedValue // reused, since the driver copies what it binds
+}
+
+// A variant is a query, and which of its first arguments are 0 or 1. SQLite plans differently for those two values, and
+// compiles a statement afresh each time that one comes or goes, as when the channels 1 and 2 take turns.
+type variant struct {
+	query string
+	small [4]bool
 }
 
 type statement interface {
@@ -41,23 +48,31 @@ func (c *Conn) Connect(db driver.Connector) error {
 	}
 	opened, err := db.Connect(context.Background())
 	if err == nil {
-		*c = Conn{sql: &sqliteConn{driver: opened, stmts: map[string]statement{}}}
+		*c = Conn{sql: &sqliteConn{driver: opened, stmts: map[variant]statement{}}}
 	}
 	return err
 }
 
 // prepare returns a query's statement, and leaves its arguments in c.args.
 func (c *sqliteConn) prepare(query string, args []any) (statement, error) {
-	stmt := c.stmts[query]
+	if err := c.setArgs(args); err != nil {
+		return nil, err
+	}
+	key := variant{query: query}
+	for i := range min(len(c.args), len(key.small)) {
+		n, isNumber := c.args[i].Value.(int64)
+		key.small[i] = isNumber && (n == 0 || n == 1)
+	}
+	stmt := c.stmts[key]
 	if stmt == nil {
 		prepared, err := c.driver.Prepare(query)
 		if err != nil {
 			return nil, err
 		}
 		stmt = prepared.(statement)
-		c.stmts[query] = stmt
+		c.stmts[key] = stmt
 	}
-	return stmt, c.setArgs(args)
+	return stmt, nil
 }
 
 func (c *sqliteConn) setArgs(args []any) error {

@@ -15,8 +15,8 @@ import (
 func Statements(s *Store) []string {
 	var all []string
 	eachConn(s, func(c reflect.Value) {
-		for _, query := range c.FieldByName("stmts").MapKeys() {
-			all = append(all, query.String())
+		for _, variant := range c.FieldByName("stmts").MapKeys() {
+			all = append(all, variant.FieldByName("query").String())
 		}
 	})
 	slices.Sort(all)
@@ -25,16 +25,21 @@ func Statements(s *Store) []string {
 
 // Steps counts the instructions that SQLite has run for an idle store since the last call. Unlike time, that is the
 // same on every machine.
-func Steps(s *Store) (steps int) {
+func Steps(s *Store) int { return count(s, sqlite3.SQLITE_STMTSTATUS_VM_STEP) }
+
+// Recompilations is Steps for how often SQLite has compiled a prepared statement again.
+func Recompilations(s *Store) int { return count(s, sqlite3.SQLITE_STMTSTATUS_REPREPARE) }
+
+func count(s *Store, counter int32) (n int) {
 	tls := libc.NewTLS()
 	defer tls.Close()
 	eachConn(s, func(c reflect.Value) {
 		db := uintptr(c.FieldByName("driver").Elem().Elem().FieldByName("db").Uint()) // the driver has no call for this
 		for stmt := sqlite3.Xsqlite3_next_stmt(tls, db, 0); stmt != 0; stmt = sqlite3.Xsqlite3_next_stmt(tls, db, stmt) {
-			steps += int(sqlite3.Xsqlite3_stmt_status(tls, stmt, sqlite3.SQLITE_STMTSTATUS_VM_STEP, 1))
+			n += int(sqlite3.Xsqlite3_stmt_status(tls, stmt, counter, 1))
 		}
 	})
-	return steps
+	return n
 }
 
 // eachConn visits the SQLite side of each connection that has been opened.

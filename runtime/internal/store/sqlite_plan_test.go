@@ -71,3 +71,23 @@ func TestQueriesOfATurnScanNoTable(t *testing.T) {
 		}
 	}
 }
+
+func TestConversationsThatTakeTurnsCompileNoStatementAgain(t *testing.T) {
+	r := start(t, inDir(t.TempDir()))
+	talk := func(text string) {
+		for i, channel := range []string{"a", "b", "c"} {
+			id := int64(i + 1)
+			r.route(event(channel, text))
+			turn := r.begin(r.inbox(id))
+			got(r.Turns.Steers(ctx, turn))
+			r.step(id, proposing("tool"))
+			r.step(id, conversation.Step{Spent: &conversation.Spent{}, Posts: postTo(channel, "reply"), End: ended})
+			must(t, r.Outbox.Delivered(ctx, got(r.Outbox.Work(ctx, turn.Wake.ChannelRow)).Reply))
+		}
+	}
+	talk("one")
+	talk("two")
+	store.Recompilations(r.Store)
+	talk("three")
+	shows(t, store.Recompilations(r.Store), "0")
+}
