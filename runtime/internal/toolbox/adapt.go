@@ -15,13 +15,16 @@ import (
 const (
 	maxName        = 64
 	maxDescription = 16 << 10
-	maxRemembered  = 20_000
+	// An adapter that has remembered maxAdaptedBytes starts afresh, and so lets go of the tools of earlier lists.
+	maxAdaptedBytes = 64 << 20
+	bytesPerTool    = 400 // beside its texts
 )
 
 // An adapter turns tools into ones that every provider takes, and remembers them. It is safe for concurrent use.
 type adapter struct {
 	mu    sync.Mutex
 	known map[original]*adapted
+	bytes int
 }
 
 // An original identifies a tool. Its schema is known by its address, since no source changes one in place.
@@ -48,13 +51,14 @@ func (a *adapter) adapt(t content.Tool) *adapted {
 	if known := a.known[key]; known != nil {
 		return known
 	}
-	if a.known == nil || len(a.known) >= maxRemembered {
-		a.known = map[original]*adapted{}
-	}
 	fresh := &adapted{Tool: content.Tool{Name: alias(t.Name), Description: text.Valid(text.Clip(t.Description, maxDescription))}}
 	fresh.schema, fresh.err = adaptSchema(t.InputSchema)
 	fresh.InputSchema = fresh.schema.json
 	fresh.tokens = prompt.ToolTokens(fresh.Tool)
+	size := bytesPerTool + len(t.Name) + len(t.Description) + key.size + len(fresh.schema.json) + len(fresh.schema.flat)
+	if a.bytes += size; a.known == nil || a.bytes > maxAdaptedBytes {
+		a.known, a.bytes = map[original]*adapted{}, size
+	}
 	a.known[key] = fresh
 	return fresh
 }

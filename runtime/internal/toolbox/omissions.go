@@ -18,6 +18,9 @@ const (
 	maxOmissions = 100
 )
 
+// maxWarned is how many omissions are remembered, so that each is logged once.
+const maxWarned = 20_000
+
 // omissions are the tools that were left out of each agent's last request.
 type omissions struct {
 	mu      sync.Mutex
@@ -44,7 +47,7 @@ func (o *omissions) note(agent string, tools []tool, log *zap.Logger) {
 	}
 	o.byAgent[agent] = now
 	for key, names := range now {
-		if o.warned == nil || len(o.warned) >= maxRemembered {
+		if o.warned == nil || len(o.warned) >= maxWarned {
 			o.warned = map[omission]bool{}
 		}
 		if !o.warned[key] {

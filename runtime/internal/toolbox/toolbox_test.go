@@ -189,3 +189,20 @@ func TestWorkOnReferencesGrowsNoFasterThanTheirNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestAdapterKeepsABoundedNumberOfBytes(t *testing.T) {
+	var a adapter
+	listed := func() content.Tool { // each list of a server's tools has new bytes
+		return content.Tool{Name: "big", Description: strings.Repeat("x", 1<<20), InputSchema: []byte(`{}`)}
+	}
+	for range 2 * maxAdaptedBytes >> 20 {
+		a.adapt(listed())
+	}
+	if len(a.known) > maxAdaptedBytes>>20 {
+		t.Errorf("it keeps %d tools of a MiB each", len(a.known))
+	}
+	small := content.Tool{Name: "small"}
+	if first := a.adapt(small); a.adapt(small) != first {
+		t.Error("it remembers no tool")
+	}
+}
