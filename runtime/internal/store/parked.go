@@ -45,6 +45,7 @@ func retryParked(t *tx, condition string, args ...any) int {
 		case record.ParkedInput:
 			holdIfStrangers(t, t.Number(`UPDATE deliveries SET state = 'unread', turn = 0, due_ms = iif(due_ms IS NULL, due_ms, ?)
 				WHERE id = ? RETURNING event`, t.nowMS, p.item))
+			t.deliveredTo = append(t.deliveredTo, p.conversation)
 			t.scheduleTurn(p.conversation)
 		case record.ParkedReply:
 			retryReply(t, p)

@@ -46,7 +46,8 @@ type Listener interface {
 	EventsQueued(routestore.Queue)
 	TimersChanged()
 	TurnsDue()
-	// Delivered says that a conversation has been given a message. It comes before the events of that change.
+	// Delivered says that a conversation has been given a message, or one that was parked. It comes before the events of
+	// that change.
 	Delivered(conversation int64)
 	ApprovalsDue()
 	SendsDue(server string)
