@@ -2,7 +2,6 @@ package store_test
 
 import (
 	"fmt"
-
 	"testing"
 
 	"github.com/ganglion-rt/ganglion/internal/pgtest"
@@ -13,6 +12,7 @@ import (
 func TestWorkOnPostgresGrowsNoFasterThanItsInput(t *testing.T) {
 	url := pgtest.URL(t)
 	all := map[string]func(*rig, int) func(){"retention": jobs["retention across conversations"]}
+	all["inboxes"] = jobs["reading an inbox beside the wakes of other threads"]
 	all["whole turns"] = func(r *rig, n int) func() {
 		return func() {
 			for id := range int64(n) {

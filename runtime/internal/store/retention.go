@@ -81,7 +81,7 @@ func (e *Eraser) expireEntries(ctx context.Context, cutoff int64) error {
 	})
 }
 
-// contextsOf reads what conn.history does, from the head of each branch of some conversations, and from where a new fork
+// contextsOf reads what readHistory does, from the head of each branch of some conversations, and from where a new fork
 // would begin. A path ends at floor if its fork has a list of what it inherits, which counts unless a summary stands in for it.
 const contextsOf = `WITH RECURSIVE
 	starts AS (SELECT iif(b.present = 0, b.head, c.head) AS head, settled,

@@ -99,3 +99,14 @@ func TestPeopleBehindATurnThatWaitsForItsProviderAreToldOnceInTime(t *testing.T)
 	reply := got(r.Outbox.Work(ctx, 1)).Reply
 	shows(t, []any{reply.Text, reply.Place.Thread, got(r.Counts(ctx)).Unsent, len(r.inbox(1).Behind), dueIn()}, "[Sorry. t 1 0 1h0m0s]")
 }
+
+func TestBegunTurnIsDueAfterARestart(t *testing.T) {
+	r := open(t)
+	r.route(event("a", "wake"), event("b", "wake"))
+	r.begin(r.inbox(1))
+	putOff := r.inbox(2) // between the worker's read and its commit
+	must(t, r.Turns.Defer(ctx, putOff, conversation.Wait{For: cause.ToolList.With("chat"), Until: time.Now().Add(time.Hour)}))
+	shows(t, r.dueNow(), "[1]")
+	r.begin(putOff)
+	shows(t, r.restart().dueNow(), "[1 2]")
+}

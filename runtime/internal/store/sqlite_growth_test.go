@@ -114,6 +114,18 @@ var jobs = map[string]func(r *rig, n int) func(){
 			}
 		}
 	},
+	"reading an inbox beside the wakes of other threads": func(r *rig, n int) func() {
+		events := crowd(n, 1)
+		for i := range events {
+			events[i].Thread = events[i].ID
+		}
+		r.route(events...)
+		return func() {
+			for range n {
+				shows(r.t, len(r.inbox(1).Waking), "1")
+			}
+		}
+	},
 	"a post on each channel": func(r *rig, n int) func() {
 		r.route(crowd(n, n)...)
 		return func() {
