@@ -59,7 +59,7 @@ var replacements = []struct {
 	{regexp.MustCompile(`\bjson_each\((\$\d+) /\* texts \*/\)`), `each_text($1)`},
 	{regexp.MustCompile(`\bjson_each\(`), `each_id(`},
 	{regexp.MustCompile(`\bchar\(`), `chr(`},
-	{regexp.MustCompile(`substr\(CAST\(([\w.]+) AS BLOB\), 1, `), `substr($1, 1, 2 * `}, // at least so many bytes, even if each is escaped
+	{regexp.MustCompile(`substr\(CAST\((.+?) AS BLOB\), 1, `), `substr($1, 1, 2 * `}, // at least so many bytes, even if each is escaped
 	{regexp.MustCompile(` AS INTEGER\)`), ` AS bigint)`},
 	{regexp.MustCompile(`(\$\d+) IN \(0,`), `$1::bigint IN (0,`},
 	{regexp.MustCompile(`\b(` + flags + ` (?:=|<>)) ([01])\b`), `$1 '$2'`},

@@ -122,7 +122,7 @@ func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked,
 	before, limit := bounds(page)
 	err := r.read(ctx, func(c *sqldb.Conn) {
 		for row := range c.Rows(`SELECT p.id, p.kind, p.at_ms, p.code, p.detail, p.channel, p.conversation, j.message_id,
-				substr(coalesce(o.text, d.text, j.text), 1, 1000)
+				substr(CAST(coalesce(o.text, d.text, j.text) AS BLOB), 1, 4000)
 			FROM parked p LEFT JOIN outbox o ON p.kind = 'reply' AND o.id = p.item
 			LEFT JOIN deliveries d ON d.id = iif(p.kind = 'input', p.item, (SELECT cause FROM turns WHERE id = o.turn))
 			LEFT JOIN journal j ON j.id = iif(p.kind = 'event', p.item, coalesce(d.event, o.event))
@@ -130,7 +130,7 @@ func (r *Reader) Parked(ctx context.Context, page record.Page) ([]record.Parked,
 			var p record.Parked
 			var why cause.Cause
 			var atMS, channel int64
-			row(&p.ID, &p.Kind, &atMS, &why.Code, &why.Detail, &channel, &p.Conversation, orEmpty(&p.MessageID), orEmpty(&p.Text))
+			row(&p.ID, &p.Kind, &atMS, &why.Code, &why.Detail, &channel, &p.Conversation, orEmpty(&p.MessageID), clipped(&p.Text, 1000))
 			p.Time, p.Cause, p.Channel = timeOf(atMS), why.String(), describeChannel(channelByID(c, channel).Channel)
 			list = append(list, p)
 		}

@@ -158,7 +158,7 @@ func (s *search) candidates(c *sqldb.Conn, top int64) (batch []candidate) {
 			AND (`+mayHave(f.Outcome)+`)
 		ORDER BY j.id DESC LIMIT ?6`, top, top-searchSpan, millis(f.Since), likeLongestWord(f.Text), likeLongestWord(author), searchBatch) {
 		var e candidate
-		row(&e.seq, &e.description, &e.acceptedMS, orEmpty(&e.authorID), orEmpty(&e.authorName), orEmpty(&e.text))
+		row(&e.seq, &e.description, &e.acceptedMS, orEmpty(&e.authorID), orEmpty(&e.authorName), clipped(&e.text, maxShown))
 		batch = append(batch, e)
 	}
 	return batch

@@ -90,8 +90,8 @@ func latestUnread(c *sqldb.Conn, of int64, limit int) (entries []record.Entry) {
 		var kind conversation.ArrivalKind
 		var cameMS int64
 		c.Row(`SELECT d.kind, coalesce(j.id, 0), coalesce(j.accepted_ms, 0), coalesce(j.module, j.author_name, j.author_id),
-				coalesce(substr(d.text, 1, 65536), `+shownText+`)
-			FROM deliveries d LEFT JOIN journal j ON j.id = d.event WHERE d.id = ?`, id)(&kind, &e.Seq, &cameMS, orEmpty(&e.Author), orEmpty(&e.Text))
+				substr(CAST(coalesce(d.text, j.text) AS BLOB), 1, 262144)
+			FROM deliveries d LEFT JOIN journal j ON j.id = d.event WHERE d.id = ?`, id)(&kind, &e.Seq, &cameMS, orEmpty(&e.Author), clipped(&e.Text, maxShown))
 		switch e.Time = timeOf(cameMS); kind {
 		case conversation.ArrivalMessage:
 		case conversation.ArrivalUndelivered, conversation.ArrivalResent:

@@ -12,8 +12,11 @@ import (
 	"github.com/ganglion-rt/ganglion/wasmabi"
 )
 
-// shownText is as much of an event j's text as an operator is shown. It is cut only if need be, since SQLite's substr ends at a NUL.
-const shownText = `iif(octet_length(j.text) <= 65536, j.text, substr(j.text, 1, 65536))`
+// An operator is shown the first maxShown characters of a text, and shownText reads enough of an event j's for that.
+const (
+	maxShown  = 65536
+	shownText = `iif(octet_length(j.text) <= 262144, j.text, substr(CAST(j.text AS BLOB), 1, 262144))`
+)
 
 const maxStories = 1000
 
@@ -92,7 +95,7 @@ func conclude(c *sqldb.Conn, event int64, s record.Story) record.Story {
 			`+isQueued+`
 		FROM journal j JOIN channels c ON c.id = j.channel JOIN descriptions d ON d.id = j.description WHERE j.id = ?`, event)(
 		orEmpty(&s.MessageID), orEmpty(&s.EventID), &s.Channel.Server, &s.Channel.ID, &kind, &s.Channel.Label,
-		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), orEmpty(&s.Text), orEmpty(&tags), &acceptedMS,
+		orEmpty(&s.Thread), orEmpty(&s.AuthorID), orEmpty(&s.AuthorName), clipped(&s.Text, maxShown), orEmpty(&tags), &acceptedMS,
 		&s.Erased, orEmpty(&facts.Unroutable), &facts.Held, orEmpty(&s.Coalesced), &facts.Queued)
 	c.Row(`SELECT code, detail FROM parked WHERE kind = 'event' AND item = ?1
 		UNION ALL SELECT p.code, p.detail FROM deliveries d CROSS JOIN parked p ON p.kind = 'input' AND p.item = d.id WHERE d.event = ?1`, event)(

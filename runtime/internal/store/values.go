@@ -61,6 +61,23 @@ func (t *nullText) Scan(value any) error {
 
 func orEmpty(s *string) *nullText { return (*nullText)(s) }
 
+// A clippedText is a nullText that keeps only so many characters. Its query reads four bytes for each, from a blob, since
+// SQLite's substr ends a text at a NUL.
+type clippedText struct {
+	to         *string
+	characters int
+}
+
+func (t clippedText) Scan(value any) error {
+	err := orEmpty(t.to).Scan(value)
+	if len(*t.to) > t.characters {
+		*t.to = fmt.Sprintf("%.*s", t.characters, *t.to)
+	}
+	return err
+}
+
+func clipped(s *string, characters int) clippedText { return clippedText{s, characters} }
+
 // millis returns 0 for the zero time.
 func millis(t time.Time) int64 {
 	if t.IsZero() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/modules"
+	"github.com/ganglion-rt/ganglion/runtime/internal/cause"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
 	"github.com/ganglion-rt/ganglion/runtime/internal/store"
 	"github.com/ganglion-rt/ganglion/runtime/record"
@@ -90,4 +91,16 @@ func TestAbandonedStoreTakesNoWrite(t *testing.T) {
 	err := r.Modules.Commit(ctx, "memo", modules.Change{})
 	shows(t, []bool{errors.Is(err, store.ErrLost), errors.Is(err, why), errors.Is(r.Err(), why)}, "[true true true]")
 	must(t, r.restart().Err())
+}
+
+func TestLongTextIsShownPastItsNUL(t *testing.T) {
+	r := open(t)
+	long := "before \x00 after " + strings.Repeat("é", 200_000)
+	start := func(characters int) string { return string([]rune(long)[:characters]) }
+	admitted := r.route(by("u", "a", "1", long))
+	shows(t, got(r.Story(ctx, admitted[0].Event)).Text == start(65_536), "true")
+	shows(t, got(r.Transcript(ctx, 1, record.Page{})).Unread[0].Text == start(65_536), "true")
+	shows(t, len(got(r.Messages(ctx, record.MessageFilter{Text: "after"})).Messages), "1")
+	must(t, r.Turns.ParkWakes(ctx, r.inbox(1), cause.Stated.With("no")))
+	shows(t, got(r.Parked(ctx, record.Page{}))[0].Text == start(1000), "true")
 }
