@@ -8,6 +8,7 @@ import (
 	"github.com/ganglion-rt/ganglion/mcpl"
 	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/internal/prompt"
 )
 
 const (
@@ -91,10 +92,11 @@ func (c *cache) remove(at *list.Element) *resting {
 }
 
 func (r *resting) size() int {
+	prompt.Measure(r.history) // a turn has yet to measure its last entries
 	n := bytesPerEntry*(1+cap(r.history)) + bytesPerToken*r.history.Tokens()
 	count := func(blocks []content.Block) {
 		for _, b := range blocks {
-			n += len(b.Data)
+			n += len(b.Data) + len(b.Text)
 		}
 	}
 	for i := range r.history {
@@ -107,7 +109,6 @@ func (r *resting) size() int {
 	}
 	if r.session != nil {
 		for _, in := range r.session.injections {
-			n += len(content.JoinText(in.Content))
 			count(in.Content)
 		}
 	}

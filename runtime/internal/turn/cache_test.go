@@ -1,11 +1,14 @@
 package turn
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/mcpl/content"
 	"github.com/ganglion-rt/ganglion/runtime/internal/conversation"
+	"github.com/ganglion-rt/ganglion/runtime/model"
 )
 
 func weighing(bytes int) *resting {
@@ -41,4 +44,16 @@ func TestCacheLetsGoOfAnIdleConversation(t *testing.T) {
 			t.Fatal("the idle one stayed, or the busy one went")
 		}
 	})
+}
+
+func TestCacheCountsTextThatNoRequestHasShown(t *testing.T) {
+	long := model.Message{Role: model.User, Content: []content.Block{content.Text(strings.Repeat("x", 1<<20))}}
+	for name, e := range map[string]conversation.Entry{
+		"not yet measured, as a turn's answer": {Message: long},
+		"withheld":                             {Message: long, Withheld: conversation.WithheldAll},
+	} {
+		if size := (&resting{history: conversation.History{e}}).size(); size < 1<<20 {
+			t.Errorf("%s: a MiB counts as %d bytes", name, size)
+		}
+	}
 }
