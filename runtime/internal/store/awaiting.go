@@ -46,7 +46,7 @@ func (t approvalTx) await(turn *conversation.Turn, ask *conversation.ApprovalReq
 	t.Exec(`UPDATE calls SET approval = ? WHERE entry = ? AND position = ?`, id, answer, ask.Call)
 	t.closeCalls(id)
 	if tell != "" && ask.Tell.Channel.ID != "" {
-		turnTx{t.tx}.postFor(turn, conversation.Post{Place: ask.Tell, Text: tell, Notice: true})
+		turnTx(t).postFor(turn, conversation.Post{Place: ask.Tell, Text: tell, Notice: true})
 	}
 }
 

@@ -81,15 +81,15 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 }
 
 // Knows reports whether a channel has had an event or a reply.
-func (c Channels) Knows(ctx context.Context, channel modules.Channel) (known bool, err error) {
-	err = c.s.read(ctx, func(c *sqldb.Conn) { _, known = channelByName(c, channel.Server, channel.ID) })
+func (cs Channels) Knows(ctx context.Context, channel modules.Channel) (known bool, err error) {
+	err = cs.s.read(ctx, func(c *sqldb.Conn) { _, known = channelByName(c, channel.Server, channel.ID) })
 	return known, err
 }
 
 // Find returns, by name, the channels of a server that have one of the names as their id or their raw id. Of
 // those that share a raw id, as threads may with their parent, the oldest has it.
-func (c Channels) Find(ctx context.Context, server string, names []string) (found map[string]mcpl.Channel, err error) {
-	err = c.s.read(ctx, func(c *sqldb.Conn) {
+func (cs Channels) Find(ctx context.Context, server string, names []string) (found map[string]mcpl.Channel, err error) {
+	err = cs.s.read(ctx, func(c *sqldb.Conn) {
 		found = map[string]mcpl.Channel{}
 		for row := range c.Rows(`SELECT j.value, c.name, coalesce(c.raw_id, ''), d.kind, d.label, d.platform
 			FROM json_each(?2 /* texts */) j CROSS JOIN channels c ON c.id = coalesce(
@@ -112,8 +112,8 @@ func (c Channels) Find(ctx context.Context, server string, names []string) (foun
 }
 
 // ServersBound returns the servers on whose channel of this id a conversation is bound, or was until it stopped.
-func (c Channels) ServersBound(ctx context.Context, conversation int64, channel string) (servers []string, err error) {
-	err = c.s.read(ctx, func(c *sqldb.Conn) {
+func (cs Channels) ServersBound(ctx context.Context, conversation int64, channel string) (servers []string, err error) {
+	err = cs.s.read(ctx, func(c *sqldb.Conn) {
 		// It steps from server to server, since both the channels and one conversation's bindings may be many.
 		servers = column[string](c, `WITH RECURSIVE known (server) AS (
 				SELECT min(server) FROM channels
@@ -125,8 +125,8 @@ func (c Channels) ServersBound(ctx context.Context, conversation int64, channel 
 }
 
 // WantOpen returns those of a server's channels that have a conversation, or that an agent has opened.
-func (c Channels) WantOpen(ctx context.Context, server string, channels []string) (open []string, err error) {
-	err = c.s.read(ctx, func(c *sqldb.Conn) {
+func (cs Channels) WantOpen(ctx context.Context, server string, channels []string) (open []string, err error) {
+	err = cs.s.read(ctx, func(c *sqldb.Conn) {
 		open = column[string](c, `SELECT c.name FROM json_each(? /* texts */) j CROSS JOIN channels c
 			ON c.server = ? AND c.name = j.value WHERE c.open <> ''`, c.Texts(channels), server)
 	})
@@ -134,16 +134,16 @@ func (c Channels) WantOpen(ctx context.Context, server string, channels []string
 }
 
 // SetOpen remembers that an agent has opened or closed a channel.
-func (c Channels) SetOpen(ctx context.Context, channel modules.Channel, open bool) error {
-	return c.s.write(ctx, func(t *tx) {
+func (cs Channels) SetOpen(ctx context.Context, channel modules.Channel, open bool) error {
+	return cs.s.write(ctx, func(t *tx) {
 		row := t.channel(channel.Server, mcpl.Channel{ID: channel.ID})
 		t.Exec(`UPDATE channels SET open = iif(?, 'asked', ''), opening = 0 WHERE id = ?`, open, row.id)
 	})
 }
 
 // Of returns the channels that a conversation is bound on, or was until it stopped.
-func (c Channels) Of(ctx context.Context, conversation int64) (channels []wasmabi.Channel, err error) {
-	err = c.s.read(ctx, func(c *sqldb.Conn) { channels = channelsOf(c, conversation, 10_000) })
+func (cs Channels) Of(ctx context.Context, conversation int64) (channels []wasmabi.Channel, err error) {
+	err = cs.s.read(ctx, func(c *sqldb.Conn) { channels = channelsOf(c, conversation, 10_000) })
 	return channels, err
 }
 

@@ -65,7 +65,7 @@ func (t turnTx) abortFor(channel, id int64, by *wasmabi.Message) (stopped bool, 
 	if id == 0 {
 		return false, nil
 	}
-	cancelled = approvalTx{t.tx}.cancelAll(id, channel, cause.AskedToStop)
+	cancelled = approvalTx(t).cancelAll(id, channel, cause.AskedToStop)
 	var asker, author string
 	if by != nil {
 		asker = by.AuthorID

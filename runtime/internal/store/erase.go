@@ -79,20 +79,6 @@ func (t eraseTx) forgetEvent(event int64) {
 	t.eraseEvent(event)
 }
 
-// isQueued holds for an event j that waits to be routed.
-const isQueued = `(EXISTS (SELECT 1 FROM queue WHERE channel = j.channel AND position = j.id AND event = j.id)
-	OR EXISTS (SELECT 1 FROM queue WHERE event = j.id AND position <> event))`
-
-func unqueue(t *tx, event int64) {
-	channel := t.Number(`SELECT channel FROM journal WHERE id = ?`, event)
-	n := t.Changed(`DELETE FROM queue WHERE channel = ?1 AND position = ?2 AND event = ?2`, channel, event) +
-		t.Changed(`DELETE FROM queue WHERE event = ? AND position <> event`, event)
-	if n > 0 {
-		t.backlog[channelByID(t.Conn, channel).Server] -= int(n)
-		t.Exec(`UPDATE channels SET version = version + 1 WHERE id = ?`, channel) // a batch that has read it must not commit
-	}
-}
-
 // forgetOrigin erases an entry that shows someone's words. What the agent wrote in a turn that took a message in goes
 // too, since an answer repeats its question.
 func (t eraseTx) forgetOrigin(entry int64) {
@@ -149,11 +135,6 @@ func (t eraseTx) endTurn(turn int64) {
 	t.interrupt(of)
 	t.emit(trace.Event{Kind: trace.TurnEnded, Conversation: of, Turn: turn,
 		Outcome: string(record.TurnAborted), Reason: cause.Cause{Code: cause.AnswerErased}.String()})
-}
-
-// interrupt has a conversation's worker read the store afresh.
-func (t *tx) interrupt(conversation int64) {
-	t.signal(func(l Listener) { l.Forgot(conversation) })
 }
 
 // forgetReply deletes a reply, sent or not, with the notices and entries that repeat it.

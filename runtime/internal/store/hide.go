@@ -228,7 +228,7 @@ func (t moveTx) tryHide(events []int64, o Order) (record.Move, error) {
 	for _, of := range holders {
 		t.noteMoved(t.noteMove(of, record.MoveHide, o), "hidden", p.events[of])
 		if turns != nil {
-			approvalTx{t.tx}.cancelOfTurns(of, turns)
+			approvalTx(t).cancelOfTurns(of, turns)
 		}
 		t.scheduleTurn(of)
 	}

@@ -192,10 +192,16 @@ func (t *tx) queued(channel channelRow) {
 	}
 }
 
-// Queues lists the queues that hold events, the one with the oldest first.
-func (r Routing) Queues(ctx context.Context) (queues []routestore.Queue, err error) {
-	err = r.s.read(ctx, func(c *sqldb.Conn) {
-		queues = column[routestore.Queue](c, `SELECT channel FROM queue GROUP BY channel ORDER BY min(position)`)
-	})
-	return queues, err
+// isQueued holds for an event j that waits to be routed.
+const isQueued = `(EXISTS (SELECT 1 FROM queue WHERE channel = j.channel AND position = j.id AND event = j.id)
+	OR EXISTS (SELECT 1 FROM queue WHERE event = j.id AND position <> event))`
+
+func unqueue(t *tx, event int64) {
+	channel := t.Number(`SELECT channel FROM journal WHERE id = ?`, event)
+	n := t.Changed(`DELETE FROM queue WHERE channel = ?1 AND position = ?2 AND event = ?2`, channel, event) +
+		t.Changed(`DELETE FROM queue WHERE event = ? AND position <> event`, event)
+	if n > 0 {
+		t.backlog[channelByID(t.Conn, channel).Server] -= int(n)
+		t.Exec(`UPDATE channels SET version = version + 1 WHERE id = ?`, channel) // a batch that has read it must not commit
+	}
 }

@@ -19,9 +19,9 @@ const refusedOnDoomed = `j.variant LIKE 'refused %' AND EXISTS (SELECT 1 FROM fo
 
 // NoteRefusals journals why messages were refused, without their authors or content, so that each has a story. One that
 // is sent again and accepted is no retry of that. A channel that the store does not know gets no row by it.
-func (c Channels) NoteRefusals(ctx context.Context, server string, refusals []mcpl.Refusal) error {
+func (cs Channels) NoteRefusals(ctx context.Context, server string, refusals []mcpl.Refusal) error {
 	refusals = refusals[:min(len(refusals), maxRefusals)]
-	return c.s.writeEvents(ctx, len(refusals), func(t *tx) {
+	return cs.s.writeEvents(ctx, len(refusals), func(t *tx) {
 		for _, r := range refusals {
 			why := r.Why
 			on, known := channelByName(t.Conn, server, r.Channel)

@@ -15,6 +15,14 @@ type Routing struct{ s *Store }
 // maxBatchBytes bounds the text that one channel's batch holds in memory.
 const maxBatchBytes = 256 << 10
 
+// Queues lists the queues that hold events, the one with the oldest first.
+func (r Routing) Queues(ctx context.Context) (queues []routestore.Queue, err error) {
+	err = r.s.read(ctx, func(c *sqldb.Conn) {
+		queues = column[routestore.Queue](c, `SELECT channel FROM queue GROUP BY channel ORDER BY min(position)`)
+	})
+	return queues, err
+}
+
 // Next implements [routestore.Store]. The events share one description of their channel.
 func (r Routing) Next(ctx context.Context, queue routestore.Queue, limit int) (view routestore.View, events []routestore.Event, err error) {
 	err = r.s.read(ctx, func(c *sqldb.Conn) {
@@ -93,16 +101,16 @@ func latestGeneration(c *sqldb.Conn, channel int64, id routestore.Identity) (lat
 func (r Routing) Commit(ctx context.Context, change routestore.Change) error {
 	view := change.View
 	return r.s.writeEvents(ctx, change.Events, func(t *tx) {
-		r := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: change.Epoch}
+		batch := routingTx{tx: t, at: channelRow{Channel: view.Channel, id: int64(view.Queue)}, epoch: change.Epoch}
 		var version, inForce, data int64
 		t.Row(`SELECT version, iif(abs(? - bot_reply_ms) < ?, bot_replies, 0), (SELECT max(epoch) FROM policies),
 			coalesce((SELECT max(event) FROM versions), 0), coalesce((SELECT max(id) FROM policy_data), 0) FROM channels WHERE id = ?`,
-			t.nowMS, botQuietMS, r.at.id)(&version, &r.botReplies, &inForce, &r.lastVersion, &data)
+			t.nowMS, botQuietMS, batch.at.id)(&version, &batch.botReplies, &inForce, &batch.lastVersion, &data)
 		if version != view.Version || inForce != change.Epoch || data != view.Data.Version {
 			t.Fail(routestore.ErrConflict)
 			return
 		}
-		t.Fail(change.Apply(&r))
-		r.flush()
+		t.Fail(change.Apply(&batch))
+		batch.flush()
 	})
 }

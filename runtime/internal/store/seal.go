@@ -100,7 +100,7 @@ func (t turnTx) seal(b *branch, s conversation.Sealed, channel int64) conversati
 	from := cmp.Or(s.Arrival, &conversation.Arrival{ChannelRow: channel})
 	switch from.Kind {
 	case conversation.ArrivalMessage:
-		versionTx{t.tx}.consume(from.Event)
+		versionTx(t).consume(from.Event)
 		if head := from.ThreadHead; head != nil { // so that it is shown once
 			t.Exec(`INSERT INTO deliveries (conversation, kind, event, channel, thread, state, asked, turn) VALUES (?, 'message', ?, ?, '', 'read', false, ?)`,
 				b.conversation, head.Event, from.ChannelRow, b.turn)

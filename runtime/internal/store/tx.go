@@ -64,6 +64,11 @@ func (t *tx) emit(e trace.Event) { t.events = append(t.events, e) }
 // signal tells the listener of new work if the transaction commits.
 func (t *tx) signal(effect func(Listener)) { t.effects = append(t.effects, effect) }
 
+// interrupt has a conversation's worker read the store afresh.
+func (t *tx) interrupt(conversation int64) {
+	t.signal(func(l Listener) { l.Forgot(conversation) })
+}
+
 func (t *tx) announce() {
 	publishClock(t)
 	t.store.backlog.add(t.backlog)

@@ -78,11 +78,11 @@ func (t moveTx) tryMove(o Order, plan func(*sqldb.Conn) (headMove, error)) (reco
 func (t moveTx) moveHead(p headMove) (from, to int) {
 	from, to = t.leaveBranch(p.conversation, p.from), p.branch
 	if undone := turnsOf(p.left); undone != nil {
-		approvalTx{t.tx}.cancelOfTurns(p.conversation, undone)
+		approvalTx(t).cancelOfTurns(p.conversation, undone)
 		t.Exec(`UPDATE turns SET undone = 1 WHERE id IN (SELECT value FROM json_each(?))`, encode(t.Conn, undone))
 	}
 	if returned := turnsOf(p.returned); returned != nil {
-		approvalTx{t.tx}.recallCancelled(p.conversation, returned)
+		approvalTx(t).recallCancelled(p.conversation, returned)
 		t.Exec(`UPDATE turns SET undone = 0 WHERE id IN (SELECT value FROM json_each(?))`, encode(t.Conn, returned))
 	}
 	if p.carry != 0 {
