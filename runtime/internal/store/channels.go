@@ -14,8 +14,6 @@ import (
 // Channels is the part of a store that knows the channels which have had a message or a reply.
 type Channels struct{ s *Store }
 
-const maxCachedChannels = 4096
-
 type channelKey struct{ server, name string }
 
 type channelRow struct {
@@ -50,8 +48,7 @@ func channelByName(c *sqldb.Conn, server, name string) (row channelRow, found bo
 
 // channel finds or creates a channel. What said leaves empty stays as it was known.
 func (t *tx) channel(server string, said mcpl.Channel) channelRow {
-	key := channelKey{server, said.ID}
-	row, found := t.channels[key]
+	row, found := t.channels.rows[channelKey{server, said.ID}]
 	if !found {
 		if row, found = channelByName(t.Conn, server, said.ID); !found {
 			row.Channel = wasmabi.Channel{Server: server, ID: said.ID}
@@ -76,7 +73,7 @@ func (t *tx) channel(server string, said mcpl.Channel) channelRow {
 		row.rawID = said.RawID
 		t.Exec(`UPDATE channels SET raw_id = ?1 WHERE id = ?2 AND raw_id IS DISTINCT FROM ?1`, said.RawID, row.id)
 	}
-	t.channels[key] = row
+	t.channels.keep(row)
 	return row
 }
 

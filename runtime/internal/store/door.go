@@ -121,7 +121,7 @@ func (d *door) admits(e *entrant) bool {
 func setPeer(t *tx, channel *channelRow, author string) {
 	if channel.peer != author {
 		channel.peer = author
-		t.channels[channelKey{channel.Server, channel.ID}] = *channel
+		t.channels.keep(*channel)
 		t.Exec(`UPDATE channels SET peer = ? WHERE id = ?`, author, channel.id)
 	}
 }

@@ -9,3 +9,13 @@ func BeginForgetting(ctx context.Context, s *Store, target Target, event int64) 
 		eraseTx{t}.forgetEvent(event)
 	})
 }
+
+// CachedChannelBytes measures the names of the channels that the writer has in memory.
+func CachedChannelBytes(s *Store) (bytes int) {
+	_ = s.writer.submit(context.Background(), &change{alone: true, apply: func(t *tx) {
+		for key := range t.channels.rows {
+			bytes += len(key.name)
+		}
+	}})
+	return bytes
+}

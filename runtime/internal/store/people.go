@@ -215,5 +215,5 @@ func (t eraseTx) forgetPerson(who string) {
 	t.Exec(`DELETE FROM people WHERE server = ? AND author = ?`, server, author)
 	t.Exec(`UPDATE channels SET peer = '' WHERE server = ? AND peer = ?`, server, author)
 	t.Exec(`UPDATE approvals SET decided_by = '(erased)', why = '' WHERE decided_by = ?`, who)
-	clear(t.channels)
+	t.channels = channelCache{}
 }

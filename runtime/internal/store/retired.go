@@ -20,8 +20,7 @@ func (t eraseTx) retire(row channelRow) {
 		send_ms = NULL, raw_id = NULL, peer = '' WHERE id = ?`, fmt.Sprintf("(erased %d)", row.id), t.store.digest(row.Server, row.ID), row.id)
 	t.Exec(`UPDATE descriptions SET label = '', platform = id WHERE channel = ?`, row.id) // the rows must still differ
 	t.Exec(`DELETE FROM bindings WHERE channel = ?`, row.id)
-	delete(t.channels, channelKey{row.Server, row.ID})
-	t.retired = nil
+	t.channels = channelCache{}
 }
 
 func hashedID(t *tx, id, variant string) string {
@@ -43,13 +42,10 @@ func (t eraseTx) hashEvent(event int64) {
 // retiredTry returns the event of a retired channel of which e is a retry, or 0.
 func retiredTry(t *tx, server string, e *mcpl.Event) int64 {
 	key := channelKey{server, e.Channel.ID}
-	rows, known := t.retired[key]
+	rows, known := t.channels.retired[key]
 	if !known {
-		if t.retired == nil || len(t.retired) > maxCachedChannels {
-			t.retired = map[channelKey][]int64{}
-		}
 		rows = column[int64](t.Conn, `SELECT id FROM channels WHERE digest = ?`, t.store.digest(server, e.Channel.ID))
-		t.retired[key] = rows
+		t.channels.keepRetired(key, rows)
 	}
 	for _, row := range rows {
 		if event := t.Number(`SELECT id FROM journal WHERE message_id = ?1 AND channel = ?3 AND variant = ?4

@@ -18,8 +18,7 @@ type tx struct {
 	notedMS       int64 // meta.clock_ms
 	setBackFromMS int64
 	lastID        int64 // of the journal, and of positions in the queue
-	channels      map[channelKey]channelRow
-	retired       map[channelKey][]int64 // the rows that a channel had before
+	channels      channelCache
 	events        []trace.Event
 	deliveredTo   []int64 // conversations
 	effects       []func(Listener)
@@ -29,9 +28,6 @@ type tx struct {
 }
 
 func (t *tx) begin() {
-	if t.channels == nil || len(t.channels) > maxCachedChannels {
-		t.channels = map[channelKey]channelRow{}
-	}
 	t.events, t.effects, t.deliveredTo = t.events[:0], t.effects[:0], t.deliveredTo[:0]
 	t.backlog, t.lastQueued = map[string]int{}, 0
 	t.Begin(true)
@@ -52,7 +48,7 @@ func (t *tx) signalIf(holds func() bool, effect func(Listener)) {
 
 // abandon rolls back, and returns why that was needed.
 func (t *tx) abandon() error {
-	t.channels, t.retired = nil, nil // they may hold rows that are now undone
+	t.channels = channelCache{} // it may hold rows that are now undone
 	t.queueMS, t.setBackFromMS = t.store.latestMS.Load(), t.store.setBackFromMS.Load()
 	t.notedMS = min(t.notedMS, t.queueMS)
 	return t.Rollback()

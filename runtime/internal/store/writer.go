@@ -44,13 +44,14 @@ type writer struct {
 	bulkTurn   time.Time        // from when large ones no longer give way
 	crowded    bool             // the last commit had several changes
 	trimsTried int              // in vain, since the log was last emptied
+	idle       *time.Timer      // fires when nothing has been committed for long
 	nextProbe  <-chan time.Time // set while writes fail
 }
 
 func newWriter(s *Store) *writer {
 	return &writer{
 		changes: make(chan *change), bulk: make(chan *change), closing: make(chan struct{}), stopped: make(chan struct{}),
-		tx: tx{Conn: new(sqldb.Conn), store: s},
+		tx: tx{Conn: new(sqldb.Conn), store: s}, idle: time.NewTimer(channelsKeptFor),
 	}
 }
 
@@ -144,6 +145,8 @@ func (w *writer) next() *change {
 		case <-turn:
 		case <-w.nextProbe:
 			w.probe()
+		case <-w.idle.C:
+			w.tx.channels = channelCache{}
 		case <-w.closing:
 			return nil
 		}
@@ -200,6 +203,7 @@ func (w *writer) commit(group []*change) []*change {
 		}
 	}
 	w.crowded = n > 1
+	w.idle.Reset(channelsKeptFor)
 	w.trimLog()
 	return slices.Delete(group, 0, n)
 }
