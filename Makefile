@@ -12,11 +12,25 @@ EXEMPT := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory \
 	$(addprefix github.com/tetratelabs/wazero/internal/,wasm/binary leb128) \
 	$(addprefix github.com/tetratelabs/wazero/internal/engine/wazevo/,ssa frontend backend/...) \
 	image image/color image/draw image/jpeg image/png golang.org/x/image/draw
-RACE := -race $(foreach package,$(EXEMPT),'-gcflags=$(package)=-race=false -d=checkptr=0')
+RACE := -race $(foreach package,$(EXEMPT),'-gcflags=$(package)=-dwarf=false -race=false -d=checkptr=0')
 export GORACE ?= atexit_sleep_ms=0
 
+# Compiling takes most of a first run, and debug information and inlining each take a quarter of that. Inlining stays
+# where the tests spend their time. Of the patterns that match a package, the last counts.
+NOT_INLINED := github.com/... golang.org/... google.golang.org/... go.mau.fi/... go.opentelemetry.io/... maunium.net/... \
+	crypto/tls crypto/x509 go/... net/...
+INLINED := github.com/ganglion-rt/... github.com/tetratelabs/... github.com/tidwall/...
+QUICK_BUILD := -gcflags=all=-dwarf=false $(foreach package,$(NOT_INLINED),'-gcflags=$(package)=-dwarf=false -l') \
+	$(foreach package,$(INLINED),-gcflags=$(package)=-dwarf=false) \
+	'-gcflags=github.com/anthropics/anthropic-sdk-go/v2=-dwarf=false -l -N'
+
+# These are in the environment so that they also reach the programs that the tests build.
+test interop: export GOFLAGS := $(shell go env GOFLAGS) $(QUICK_BUILD)
+test interop: export GOGC ?= 400
+
+# The lint target runs go vet. More packages and tests run at once than there may be cores, since many wait.
 test:
-	go test $(RACE) -p 4 -timeout 25m ./...
+	go test $(RACE) -vet=off -p 4 -parallel 4 -timeout 25m ./...
 
 # Runs the growth test and the crash test of a turn at their full size, which is quick only without the race detector.
 .PHONY: test-sizes

@@ -27,8 +27,8 @@ func TestANewGoProjectBuildsAndPassesItsTestWithNothingToDownload(t *testing.T) 
 		if info, err := sandbox.Inspect(sandbox.Source{Wasm: wasm}, sandbox.Limits{}); err != nil || len(info.ABI) != 1 {
 			t.Errorf("got %+v, %v", info, err)
 		}
-		test := exec.Command("go", "test", "-trimpath", "-vet=off", "./...")
-		test.Dir = dir
+		test := exec.Command("go", "test", "-vet=off", "./...")
+		test.Dir, test.Env = dir, append(os.Environ(), "CGO_ENABLED=0") // shares the standard library with the other tests' builds
 		if out, err := test.CombinedOutput(); err != nil {
 			t.Errorf("%v\n%s", err, out)
 		}

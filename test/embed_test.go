@@ -18,19 +18,21 @@ func TestAProgramInAnotherModuleEmbedsTheRuntimeWithoutCgoOrWhatItDoesNotUse(t *
 	h.Write("go.mod", fmt.Sprintf("module example.com/app\n%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, module, harness.Root(t)))
 	h.Write("go.sum", read(t, filepath.Join(harness.Root(t), "go.sum")))
 	h.Write("main.go", read(t, "testdata/embed/main.go"))
-	run := func(command ...string) string {
+	run := func(cmd *exec.Cmd) string {
 		t.Helper()
-		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Env = h.Dir, append(h.Env, "CGO_ENABLED=0", "GOPROXY=off", "GOWORK=off")
+		cmd.Dir, cmd.Env = h.Dir, append(cmd.Environ(), "GOPROXY=off", "GOWORK=off")
 		out, err := cmd.CombinedOutput()
 		if err != nil {
-			t.Fatalf("%q: %v\n%s", command, err, out)
+			t.Fatalf("%q: %v\n%s", cmd.Args, err, out)
 		}
 		return string(out)
 	}
-	run("go", "build", "-trimpath", "-o", "app")
-	equal(t, run("./app"), "[echo] Will it rain? (repeated: this is no model)\n")
-	linked := run("go", "version", "-m", "app")
-	holds(t, linked, "wazero", "CGO_ENABLED=0")
-	lacks(t, linked, "anthropic", "openai", "cobra", "pflag", "wasmtime", "prometheus", "toml", "fsnotify")
+	harness.Binary(t) // or else both builds would compile the same packages at once
+	run(harness.Go(h.Dir, "build", "-ldflags=-w", "-o", "app"))
+	equal(t, run(exec.Command("./app")), "[echo] Will it rain? (repeated: this is no model)\n")
+	linked := run(harness.Go(h.Dir, "version", "-m", "app"))
+	holds(t, linked, "CGO_ENABLED=0")
+	modules, _, _ := strings.Cut(linked, "\tbuild\t") // the settings may name any package
+	holds(t, modules, "wazero")
+	lacks(t, modules, "anthropic", "openai", "cobra", "pflag", "wasmtime", "prometheus", "toml", "fsnotify")
 }

@@ -18,7 +18,7 @@ import (
 func TestTheSupportExampleRunsARefundThatIsApprovedAfterAKill(t *testing.T) {
 	h := newHost(t)
 	binary := filepath.Join(h.Dir, "support")
-	if out, err := exec.Command("go", "build", "-o", binary, module+"runtime/examples/support").CombinedOutput(); err != nil {
+	if out, err := harness.Go(".", "build", "-ldflags=-w", "-o", binary, module+"runtime/examples/support").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	h.Model.Script(func(r harness.Request) harness.Answer {

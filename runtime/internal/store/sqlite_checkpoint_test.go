@@ -8,6 +8,7 @@ import (
 )
 
 func TestLogIsEmptiedAfterAFileButNotAfterASmallWrite(t *testing.T) {
+	t.Parallel()
 	const size = 1 << 20
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
@@ -23,6 +24,7 @@ func TestLogIsEmptiedAfterAFileButNotAfterASmallWrite(t *testing.T) {
 }
 
 func TestReaderThatKeepsTheLogInUseStopsNoWrite(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	db := openSQL(dir)

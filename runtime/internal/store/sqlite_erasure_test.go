@@ -74,6 +74,7 @@ func spread(r *rig) {
 var personal = []string{"WORDS", "PERSON", phone, "LABEL", "NAME", "PIXELS", "MODULE-STATE"}
 
 func TestForgottenAuthorLeavesNoByteInTheFiles(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	spread(r)
@@ -104,6 +105,7 @@ func (c *stopAfter) Err() error {
 }
 
 func TestForgettingThatIsCutOffAtAnyBatchIsFinishedAfterARestart(t *testing.T) {
+	t.Parallel()
 	for batches := range int64(100) {
 		dir := emptyStore(t)
 		r := start(t, inDir(dir))
@@ -124,6 +126,7 @@ func TestForgettingThatIsCutOffAtAnyBatchIsFinishedAfterARestart(t *testing.T) {
 }
 
 func TestForgettingThatWasCutOffCanBeAskedForAgain(t *testing.T) {
+	t.Parallel()
 	for _, target := range []store.Target{{Conversation: 1}, {Channel: chat(phone)}} {
 		dir := emptyStore(t)
 		r := start(t, inDir(dir))
@@ -137,6 +140,7 @@ func TestForgettingThatWasCutOffCanBeAskedForAgain(t *testing.T) {
 
 // SQLite zeroes the rows that it deletes, but not the copies that it leaves when it moves rows between pages.
 func TestForgettingLeavesNoCopyOfRowsThatHaveMovedBetweenPages(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	random := rand.New(rand.NewPCG(1, 2))
@@ -155,6 +159,7 @@ func TestForgettingLeavesNoCopyOfRowsThatHaveMovedBetweenPages(t *testing.T) {
 }
 
 func TestWhatTheReleaseDeletedIsGoneFromAMigratedStore(t *testing.T) {
+	t.Parallel()
 	dir := released(t)
 	execSQL(t, dir, `INSERT INTO texts VALUES (99, 1, 1, 1, replace(hex(zeroblob(900000)), '00', 'DELETED')); DELETE FROM texts WHERE id = 99`)
 	shows(t, inFiles(dir, "DELETED"), "[DELETED]")
@@ -163,6 +168,7 @@ func TestWhatTheReleaseDeletedIsGoneFromAMigratedStore(t *testing.T) {
 }
 
 func TestMigratedEntryIsForgottenThoughItsEventHadExpired(t *testing.T) {
+	t.Parallel()
 	for _, expired := range []string{`false`, `true`} {
 		dir := released(t)
 		words := selectText(t, dir, `SELECT text FROM journal WHERE message_id = 'plain-1'`)
@@ -175,6 +181,7 @@ func TestMigratedEntryIsForgottenThoughItsEventHadExpired(t *testing.T) {
 }
 
 func TestExpiryLeavesNoByteOfAChannelThatIsOver(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	e := by("PERSON", phone, "m", "wake WORDS")
@@ -191,6 +198,7 @@ func TestExpiryLeavesNoByteOfAChannelThatIsOver(t *testing.T) {
 }
 
 func TestStrangerIsForgottenOrExpiresWithTheirWaitingMessage(t *testing.T) {
+	t.Parallel()
 	for _, erase := range []func(*rig){
 		func(r *rig) { got(r.Eraser.Forget(ctx, store.Target{Author: "chat/PERSON"})) },
 		func(r *rig) { time.Sleep(2 * time.Hour); r.expireAll() },
@@ -210,6 +218,7 @@ func TestStrangerIsForgottenOrExpiresWithTheirWaitingMessage(t *testing.T) {
 }
 
 func TestReaderThatKeepsTheLogDelaysTheScrubButNoWrite(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	r.route(by("u", "a", "m", "wake WORDS"))
@@ -233,6 +242,7 @@ func TestReaderThatKeepsTheLogDelaysTheScrubButNoWrite(t *testing.T) {
 }
 
 func TestErasedChannelsIDStaysInNoRefusalAndNoMessagesID(t *testing.T) {
+	t.Parallel()
 	for name, erase := range map[string]func(*rig){
 		"forget":    func(r *rig) { got(r.Eraser.Forget(ctx, store.Target{Channel: chat(phone)})) },
 		"retention": func(r *rig) { must(r.t, r.Eraser.Expire(ctx, time.Now().Add(time.Hour))) },

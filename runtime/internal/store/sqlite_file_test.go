@@ -27,11 +27,13 @@ func execSQL(t *testing.T, dir, statements string) {
 }
 
 func TestReleasedMigrationsNeverChange(t *testing.T) {
+	t.Parallel()
 	format1 := string(got(os.ReadFile("migrations/001.sql")))
 	shows(t, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(format1, "\r", "")))), "3a851d428a0c601a9f04e83c24dca8d411c65dbf21f06ff36bbb2f534f6cd3fd")
 }
 
 func TestStoreThatCannotBeOpenedIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
 	alter := func(statements string) func(string) {
 		return func(dir string) {
 			must(t, start(t, inDir(dir)).Close())
@@ -66,6 +68,7 @@ func TestStoreThatCannotBeOpenedIsRefusedUntouched(t *testing.T) {
 }
 
 func TestReadingAStoppedStoreLeavesItsFolderAsItWas(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	r.route(event("a", "hello"))

@@ -173,6 +173,7 @@ var jobs = map[string]func(r *rig, n int) func(){
 var growthSize = flag.Int("growth.size", 25, "the smaller input of TestWorkGrowsNoFasterThanItsInput")
 
 func TestWorkGrowsNoFasterThanItsInput(t *testing.T) {
+	t.Parallel()
 	if onPostgres {
 		t.Skip("PostgreSQL has a test of its own")
 	}

@@ -22,6 +22,7 @@ import (
 )
 
 func TestFullDiskShowsUntilThereIsRoomAgain(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, inDir(t.TempDir()))
 		_, err := r.Eraser.Forget(ctx, store.Target{Conversation: 9})
@@ -63,6 +64,7 @@ func (r *rig) remindAt(name string, at time.Time) {
 }
 
 func TestClockThatWasFarAheadStopsNothing(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	inYear(t, 2030, func(t *testing.T) {
 		start(t, inDir(dir)).remindAt("set by the right clock", time.Now().Add(100*time.Hour))
@@ -106,6 +108,7 @@ func TestClockThatWasFarAheadStopsNothing(t *testing.T) {
 }
 
 func TestClockThatWasBehindFiresNoTimerEarlyAfterwards(t *testing.T) {
+	t.Parallel()
 	for _, wrong := range []int{2001, 2029} {
 		dir := t.TempDir()
 		inYear(t, 2030, func(t *testing.T) { start(t, inDir(dir)).remindAt("tomorrow", time.Now().Add(24*time.Hour)) })
@@ -121,6 +124,7 @@ func TestClockThatWasBehindFiresNoTimerEarlyAfterwards(t *testing.T) {
 }
 
 func TestBackupHasItsNameOnlyOnceItIsWhole(t *testing.T) {
+	t.Parallel()
 	r := open(t)
 	r.admit(withPicture("a", "look", strings.Repeat("p", 16<<20)))
 	dir := t.TempDir()

@@ -21,6 +21,7 @@ var (
 )
 
 func TestQueriesOfATurnScanNoTable(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	r := start(t, inDir(dir))
 	r.route(version("chatter", mcpl.Coalesce{}), withPicture("a", "look", "pixels"))
@@ -73,6 +74,7 @@ func TestQueriesOfATurnScanNoTable(t *testing.T) {
 }
 
 func TestConversationsThatTakeTurnsCompileNoStatementAgain(t *testing.T) {
+	t.Parallel()
 	r := start(t, inDir(t.TempDir()))
 	talk := func(text string) {
 		for i, channel := range []string{"a", "b", "c"} {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestSearchReadsAStoreOfTheReleaseAsItDoesAfterTheMigration(t *testing.T) {
+	t.Parallel()
 	dir := released(t)
 	reader := got(store.OpenReader(dir))
 	defer reader.Close()

@@ -82,6 +82,7 @@ var releasedContexts = map[int64][]int64{
 }
 
 func TestMigratedContextsAreWhatTheReleaseWouldHaveSent(t *testing.T) {
+	t.Parallel()
 	original, dir := released(t), released(t)
 	r := migrated(t, dir)
 	for id, want := range releasedContexts {
@@ -127,6 +128,7 @@ func records(t *testing.T, r *store.Reader) string {
 }
 
 func TestReaderShowsTheSameBeforeAndAfterAMigrationUnderIt(t *testing.T) {
+	t.Parallel()
 	dir := released(t)
 	reader := got(store.OpenReader(dir))
 	defer reader.Close()
@@ -141,6 +143,7 @@ func TestReaderShowsTheSameBeforeAndAfterAMigrationUnderIt(t *testing.T) {
 }
 
 func TestMigratedStoreKeepsWhatWasInProgress(t *testing.T) {
+	t.Parallel()
 	dir := released(t)
 	execSQL(t, dir, `UPDATE meta SET quiesced = 1; UPDATE module_timers SET due_ms = 1`)
 	r := migrated(t, dir)
@@ -178,6 +181,7 @@ func TestMigratedStoreKeepsWhatWasInProgress(t *testing.T) {
 }
 
 func TestMigratedDebounceIsStillExtended(t *testing.T) {
+	t.Parallel()
 	r := migrated(t, released(t))
 	r.adopt("assistant")
 	r.SetGate(got(wake.Compile(gate.Config{Rules: []gate.Rule{
@@ -194,6 +198,7 @@ func TestMigratedDebounceIsStillExtended(t *testing.T) {
 }
 
 func TestMigratedRepliesAreRetriedAndTheirNoticesTakenBack(t *testing.T) {
+	t.Parallel()
 	r := migrated(t, released(t))
 	unread := func() (counts []int) {
 		for _, id := range []int64{6, 10, 11} {
@@ -220,6 +225,7 @@ type progressListener struct {
 func (l progressListener) Upgrading(done, total int64) { l.report(done, total) }
 
 func TestMigrationThatIsCancelledAtAnyReportChangesNothing(t *testing.T) {
+	t.Parallel()
 	dir := released(t)
 	before := got(os.ReadFile(filepath.Join(dir, fileName)))
 	for stopAt := 1; stopAt < 100; stopAt++ {
@@ -244,6 +250,7 @@ func TestMigrationThatIsCancelledAtAnyReportChangesNothing(t *testing.T) {
 }
 
 func TestMigrationPairsThoseAnsweredByAToolOrBeforeTheirMessagesExpired(t *testing.T) {
+	t.Parallel()
 	const turn = `(SELECT turn FROM deliveries d JOIN journal j ON j.id = d.event WHERE message_id = 'plain-1')`
 	const asked = `UPDATE journal SET author_id = 'asker', sent_ms = 1 WHERE message_id = 'plain-1'; DELETE FROM outbox;`
 	calls := func(tool string) string {

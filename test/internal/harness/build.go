@@ -28,6 +28,15 @@ func Binary(t testing.TB) string {
 	return program(t, "ganglion")
 }
 
+// Go returns a go command that runs in dir without cgo, as a release is built. Builds that add no flag of the compiler
+// share their compiled packages.
+func Go(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	return cmd
+}
+
 func program(t testing.TB, name string) string {
 	t.Helper()
 	dir, err := build()
@@ -55,8 +64,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/ganglion", "./test/internal/relay")
-	cmd.Dir = top
+	cmd := Go(top, "build", "-buildvcs=false", "-ldflags=-w", "-o", dir, "./cmd/ganglion", "./test/internal/relay")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the CLI: %w\n%s", err, out)
 	}
