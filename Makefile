@@ -2,13 +2,14 @@ TOOLS := $(CURDIR)/.tools
 LINT_VERSION := v2.15.0
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)
 
-.PHONY: test lint
+.PHONY: build test lint
 
 # Instrumenting SQLite's translated C, wazero's decoder and compiler, and the loops over a picture's pixels would double
-# the time of the tests, and find no race of ours.
+# the time of the tests, and find no race of ours. SQLite takes a mutex for each allocation, and internal/sync reports
+# each lock and unlock to the detector even when its own atomics are not instrumented.
 # Exempt no package that instantiates a generic as others do, such as sync.Map's: the linker may give its uninstrumented
 # copy to all, which then report false races.
-EXEMPT := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory \
+EXEMPT := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory internal/sync \
 	$(addprefix github.com/tetratelabs/wazero/internal/,wasm/binary leb128) \
 	$(addprefix github.com/tetratelabs/wazero/internal/engine/wazevo/,ssa frontend backend/...) \
 	image image/color image/draw image/jpeg image/png golang.org/x/image/draw
@@ -24,9 +25,14 @@ QUICK_BUILD := -gcflags=all=-dwarf=false $(foreach package,$(NOT_INLINED),'-gcfl
 	$(foreach package,$(INLINED),-gcflags=$(package)=-dwarf=false) \
 	'-gcflags=github.com/anthropics/anthropic-sdk-go/v2=-dwarf=false -l -N'
 
-# These are in the environment so that they also reach the programs that the tests build.
-test interop: export GOFLAGS := $(shell go env GOFLAGS) $(QUICK_BUILD)
-test interop: export GOGC ?= 400
+# The flags are in the environment so that they also reach the programs that the tests build. Each other set of flags
+# compiles every dependency again, so all the checks use this one.
+CHECKS := build lint test test-sizes test-postgres test-guests test-rust test-browser interop
+$(CHECKS): export GOFLAGS := $(shell go env GOFLAGS) $(QUICK_BUILD)
+test: export GOGC ?= 400
+
+build:
+	go build ./...
 
 # The lint target runs go vet. More packages and tests run at once than there may be cores, since many wait.
 test:
