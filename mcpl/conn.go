@@ -25,6 +25,7 @@ type conn struct {
 	transport transport.Transport // nil for Streamable HTTP
 	pid       atomic.Int64
 	endedAt   time.Time
+	stopped   chan struct{} // closed once stop has refused the requests that waited
 
 	remote     *remote
 	access     *access
@@ -42,7 +43,7 @@ type conn struct {
 func newConn(e *entry) *conn {
 	r, handler := newRemote(e), e.registry.handler
 	a := newAccess(r)
-	c := &conn{entry: e, attempt: e.begun, remote: r, access: a, inbox: newInbox()}
+	c := &conn{entry: e, attempt: e.begun, remote: r, access: a, inbox: newInbox(), stopped: make(chan struct{})}
 	c.policy = &negotiator{
 		remote: r, access: a, onGain: c.useGained, report: e.report, policyDue: wakeup.New(), manifestDue: wakeup.New(),
 	}
@@ -154,6 +155,7 @@ func (c *conn) interrupt(cause error) {
 // stop ends the connection's work, but for storing what has arrived. A server that can still hear is told to send its
 // requests again.
 func (c *conn) stop() {
+	defer close(c.stopped)
 	if c.remote.session == nil {
 		return
 	}

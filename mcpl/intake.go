@@ -20,6 +20,9 @@ const (
 func (c *conn) takeIn() {
 	c.sitOutHold()
 	for {
+		if c.remote.ctx.Err() != nil || c.admitter.keeper.life.Err() != nil {
+			<-c.stopped // or a request that is taken now might be answered only after the session has closed
+		}
 		closed := c.inbox.isClosed()
 		switch items := c.inbox.take(nextRun); {
 		case items == nil && closed:
