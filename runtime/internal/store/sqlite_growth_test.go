@@ -103,11 +103,7 @@ var jobs = map[string]func(r *rig, n int) func(){
 		return func() { r.route(stops...) }
 	},
 	"a turn for each thread of one conversation": func(r *rig, n int) func() {
-		events := crowd(n, 1)
-		for i := range events {
-			events[i].Thread = events[i].ID
-		}
-		r.route(events...)
+		r.route(inThreads(n)...)
 		return func() {
 			for range n {
 				r.answer(1)
@@ -115,11 +111,7 @@ var jobs = map[string]func(r *rig, n int) func(){
 		}
 	},
 	"reading an inbox beside the wakes of other threads": func(r *rig, n int) func() {
-		events := crowd(n, 1)
-		for i := range events {
-			events[i].Thread = events[i].ID
-		}
-		r.route(events...)
+		r.route(inThreads(n)...)
 		return func() {
 			for range n {
 				shows(r.t, len(r.inbox(1).Waking), "1")
@@ -198,4 +190,13 @@ func TestWorkGrowsNoFasterThanItsInput(t *testing.T) {
 			}
 		})
 	}
+}
+
+// inThreads returns n messages on one channel, each in a thread of its own.
+func inThreads(n int) []mcpl.Event {
+	events := crowd(n, 1)
+	for i := range events {
+		events[i].Thread = events[i].ID
+	}
+	return events
 }
