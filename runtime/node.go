@@ -101,11 +101,7 @@ func (n *node) run() {
 		if failures > 0 {
 			pause = backoff.Delay(failures, time.Second, maxLeadPause)
 		}
-		select {
-		case <-time.After(pause):
-		case <-rt.life.Done():
-		}
-		if rt.life.Err() != nil {
+		if backoff.Sleep(rt.life, pause) != nil {
 			return
 		}
 		switch err := n.campaign(rt.life); {

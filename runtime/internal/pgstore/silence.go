@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 )
 
 // One connection can go silent while the others work, as when a firewall forgets it. A timeout cannot tell that from a
@@ -62,9 +64,7 @@ func (c *connection) awaitSilence(ctx context.Context) bool {
 		default:
 			pause, idleAt = quietTime, reads
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, pause) != nil {
 			return false
 		}
 	}

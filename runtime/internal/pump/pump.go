@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 )
 
 // failurePause is how long an item, or the search for items, rests after an error.
@@ -195,8 +197,5 @@ func (p *Pump) fail(err error) {
 		return
 	}
 	p.job.Failed(err)
-	select {
-	case <-time.After(failurePause):
-	case <-p.ctx.Done():
-	}
+	_ = backoff.Sleep(p.ctx, failurePause)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ganglion-rt/ganglion/internal/backoff"
 	"github.com/ganglion-rt/ganglion/runtime/internal/sqldb"
 )
 
@@ -121,10 +122,8 @@ func (e *Eraser) emptyLog(ctx context.Context) error {
 		if err := e.s.writer.submit(ctx, &change{alone: true, apply: func(t *tx) { emptied = truncateLog(t.Conn, logWaitMS) }}); err != nil || emptied {
 			return err
 		}
-		select {
-		case <-time.After(logPause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := backoff.Sleep(ctx, logPause); err != nil {
+			return err
 		}
 	}
 	return errLogInUse
